@@ -1,0 +1,236 @@
+"""The values that a store holds."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from hashlib import blake2b
+from typing import Any, Literal, TypeAlias
+
+import attrs
+
+GLOBAL = "global"
+SUPERSEDES = "supersedes"
+EXTERNAL = "external"
+DEFAULT_TYPE = "entity"
+NOTES_TYPE = "notes"
+NOTES_PREFIX = "notes:"
+DATE = re.compile(r"20\d\d-\d\d-\d\d", re.ASCII)
+
+State: TypeAlias = Literal["current", "archived", "superseded"]
+CURRENT: tuple[State, ...] = ("current",)
+ARCHIVED: tuple[State, ...] = ("archived",)
+SUPERSEDED: tuple[State, ...] = ("superseded",)
+ANY_STATE: tuple[State, ...] = ("current", "archived", "superseded")
+
+
+def new_id() -> str:
+    return os.urandom(7).hex()
+
+
+def derived_id(*parts: str) -> str:
+    """An id that every process works out alike."""
+    return blake2b("\0".join(parts).encode(), digest_size=7).hexdigest()
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def is_notes(entity: str) -> bool:
+    """Whether this is the name of an entity that collects a scope's loose facts."""
+    return entity.startswith(NOTES_PREFIX)
+
+
+def _as_json(value: Mapping[str, Any] | str | None) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(dict(value), separators=(",", ":")) if value else ""
+
+
+@attrs.frozen(kw_only=True)
+class Source:
+    """Where a fact came from."""
+
+    project: str | None = None
+    session: str | None = None
+    file: str | None = None
+    agent: str | None = None
+    ref: str | None = None
+
+
+@attrs.frozen(kw_only=True, weakref_slot=False)
+class Entity:
+    """A named thing that facts are about.
+
+    Every record has a `key`, its identity in the store, and a `position`, which gives the
+    order of writing. Both are unique across all records, and a position is never reused.
+    """
+
+    id: str
+    name: str
+    type: str
+    position: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+
+@attrs.frozen(kw_only=True, weakref_slot=False)
+class Relation:
+    """A directed edge between two entities, by name."""
+
+    subject: str
+    type: str
+    object: str
+    position: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"r{len(self.subject)},{len(self.type)}:{self.subject}{self.type}{self.object}"
+
+
+@attrs.frozen(kw_only=True, weakref_slot=False)
+class Fact:
+    """One statement about the entity that `entity` names.
+
+    Times are `None` for a fact that was first seen in a graph file. `superseded_by` is derived
+    from the `supersedes` link that points here.
+    """
+
+    id: str
+    entity: str
+    text: str
+    kind: str = "fact"
+    tags: tuple[str, ...] = ()
+    scope: str = GLOBAL
+    importance: int = 3
+    pinned: bool = False
+    source: Source | None = None
+    # Held as JSON text, so that no caller can change a stored fact in place.
+    _metadata: str = attrs.field(default="", converter=_as_json)
+    occurred_at: datetime | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    archived: bool = False
+    superseded_by: str | None = None
+    position: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A fresh copy of the caller's own JSON data."""
+        return json.loads(self._metadata) if self._metadata else {}
+
+    @property
+    def state(self) -> State:
+        if self.superseded_by is not None:
+            return "superseded"
+        return "archived" if self.archived else "current"
+
+    @property
+    def dated(self) -> bool:
+        """Whether the text holds a date, which lets the count cap archive the fact."""
+        return DATE.search(self.text) is not None
+
+    @property
+    def session(self) -> str | None:
+        return self.source.session if self.source else None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@attrs.frozen(kw_only=True, weakref_slot=False)
+class Link:
+    """A directed edge between two facts, by id."""
+
+    source: str
+    type: str
+    target: str
+    position: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"l{len(self.source)},{len(self.type)}:{self.source}{self.type}{self.target}"
+
+
+Record: TypeAlias = Entity | Relation | Fact | Link
+
+
+def entities_of(record: Record) -> tuple[str, ...]:
+    """The names of the entities that a record is about."""
+    if isinstance(record, Fact):
+        return (record.entity,)
+    if isinstance(record, Entity):
+        return (record.name,)
+    if isinstance(record, Relation):
+        ends = (record.subject, record.object)
+        return ends[:1] if record.subject == record.object else ends
+    return ()
+
+
+@attrs.frozen(weakref_slot=False)
+class Edit:
+    """One record before and after a Change. `None` means that it did not exist."""
+
+    before: Record | None
+    after: Record | None
+
+    @property
+    def record(self) -> Record:
+        """The latest value that the record had."""
+        record = self.after or self.before
+        assert record is not None
+        return record
+
+    @property
+    def versions(self) -> tuple[Record, ...]:
+        return tuple(record for record in (self.before, self.after) if record is not None)
+
+    @property
+    def about(self) -> frozenset[str]:
+        """The entity names and fact ids under which history lists this edit."""
+        names = {name for record in self.versions for name in entities_of(record)}
+        record = self.record
+        if isinstance(record, Link):
+            names.update((record.source, record.target))
+        elif not isinstance(record, Relation):
+            names.add(record.id)
+        return frozenset(names)
+
+    def inverse(self) -> "Edit":
+        return Edit(self.after, self.before)
+
+
+def net_edits(edits: Iterable[Edit]) -> list[Edit]:
+    """One edit for each record that ends up different, in the order of first touch."""
+    net: dict[str, Edit] = {}
+    for edit in edits:
+        key = edit.record.key
+        first = net.get(key)
+        net[key] = Edit(first.before, edit.after) if first else edit
+    return [edit for edit in net.values() if edit.before != edit.after]
+
+
+@attrs.frozen(kw_only=True)
+class Change:
+    """One committed write: who made it, when, and the values before and after.
+
+    Attributes:
+        action: What was asked for, such as "remember". It never holds stored text.
+        size: How many edits there were. `edits` may hold only the first of them.
+    """
+
+    revision: int
+    time: datetime
+    agent: str
+    session: str | None = None
+    action: str
+    size: int = 0
+    edits: tuple[Edit, ...] = ()

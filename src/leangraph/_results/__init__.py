@@ -1,0 +1,1 @@
+"""Result values and their budgeted text."""

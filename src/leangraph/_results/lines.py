@@ -1,0 +1,70 @@
+"""How one record reads in an answer."""
+
+from leangraph._model import GLOBAL, Edit, Entity, Fact, Link, Record, Relation
+from leangraph._text.display import label, one_line, quoted
+
+
+def entity_line(entity: Entity) -> str:
+    return f"{label(entity.name)} [{label(entity.type)}]" if entity.type else label(entity.name)
+
+
+def relation_line(relation: Relation) -> str:
+    return f"{label(relation.subject)} -{label(relation.type)}-> {label(relation.object)}"
+
+
+def fact_text(fact: Fact, text: str | None = None) -> str:
+    """A fact's text, or a part of it, after what a reader must know to trust it."""
+    marks = [] if fact.state == "current" else [str(fact.state)]
+    if fact.occurred_at and not fact.dated:
+        marks.append(fact.occurred_at.date().isoformat())
+    shown = one_line(fact.text if text is None else text)
+    return f"({', '.join(marks)}) {shown}" if marks else shown
+
+
+def fact_details(fact: Fact, score: float | None = None) -> str:
+    """A fact with the id and the attributes that the id-based tools work with."""
+    details = [fact.kind, *(f"#{tag}" for tag in fact.tags)]
+    if fact.scope != GLOBAL:
+        details.append(fact.scope)
+    if fact.importance != 3:
+        details.append(f"importance {fact.importance}")
+    if fact.pinned:
+        details.append("pinned")
+    if score is not None:
+        details.append(f"score {score:.2g}" if score < 10 else f"score {score:.0f}")
+    shown = one_line(", ".join(details)).replace("]", ")")
+    return f"{label(fact.id)} [{shown}] {fact_text(fact)}"
+
+
+def record_line(record: Record) -> str:
+    if isinstance(record, Fact):
+        return f"{label(record.entity)}: {quoted(record.text)}"
+    if isinstance(record, Entity):
+        return f"entity {entity_line(record)}"
+    if isinstance(record, Link):
+        return f"link {label(record.source)} -{label(record.type)}-> {label(record.target)}"
+    return relation_line(record)
+
+
+def edit_line(edit: Edit) -> str:
+    before, after = edit.before, edit.after
+    if before is None or after is None:
+        return f"{'+' if before is None else '-'} {record_line(edit.record)}"
+    if isinstance(before, Fact) and isinstance(after, Fact):
+        return f"~ {record_line(before)} {_fact_difference(before, after)}"
+    now = entity_line(after) if isinstance(after, Entity) else "moved"
+    return f"~ {record_line(before)} → {now}"
+
+
+def _fact_difference(before: Fact, after: Fact) -> str:
+    parts = []
+    if before.text != after.text:
+        parts.append(quoted(after.text))
+    if before.entity != after.entity:
+        parts.append(f"on {label(after.entity)}")
+    if before.state != after.state:
+        parts.append(after.state)
+    for name in ("kind", "tags", "scope", "importance", "pinned"):
+        if (value := getattr(after, name)) != getattr(before, name):
+            parts.append(one_line(f"{name} {', '.join(value) if name == 'tags' else value}"))
+    return "→ " + ("; ".join(parts) or "details changed")

@@ -1,0 +1,1 @@
+"""Plain text: its words, its cost in tokens, and its safe display."""

@@ -1,0 +1,87 @@
+"""What a built-in Store or Searcher can do beyond its protocol. The Graph works without these."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from leangraph._model import Fact
+from leangraph._seam.query import Candidate
+from leangraph._seam.where import Where
+from leangraph.protocols._searcher import Searcher
+from leangraph.protocols._store import Reader, Store
+
+
+@runtime_checkable
+class KeepsBackups(Protocol):
+    def back_up(self) -> str:
+        """Copy the store as it is now, and return the copy's name. Call it inside `write`."""
+
+    def backups(self) -> Sequence[str]:
+        """The names of the copies, newest first."""
+
+    def open_backup(self, name: str) -> Store: ...
+
+
+@runtime_checkable
+class ReadsOddFiles(Protocol):
+    def oddities(self) -> Sequence[str]:
+        """Harmless irregularities, such as repeated lines, that the next write tidies."""
+
+    def version(self) -> str:
+        """Differs whenever the content does: a file can change without a new revision."""
+
+
+@runtime_checkable
+class LoadsWhole(Protocol):
+    def peek_entity(self, name: str) -> str | None:
+        """The stored spelling of a name, found much faster than by a first `read`."""
+
+
+@runtime_checkable
+class KeepsCache(Protocol):
+    @property
+    def cache_folder(self) -> Path:
+        """Where disposable files go. It may not exist yet, and `erase` removes it."""
+
+
+class Vectors(Protocol):
+    """One model's vectors for the texts of one store's facts. All have unit length."""
+
+    def missing(self, reader: Reader) -> Collection[str]:
+        """The texts of facts, in any state, that have no vector yet."""
+
+    def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
+        """Keep these vectors, by text. Never wait for an open write."""
+
+    def nearest(
+        self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
+    ) -> Sequence[tuple[Fact, float]]:
+        """Matching facts with their cosine similarity, best first."""
+
+
+@runtime_checkable
+class KeepsVectors(Protocol):
+    def vectors(self, model: str) -> Vectors | None:
+        """The store's own vector index, if it has one."""
+
+
+@runtime_checkable
+class ReadsMeaning(Searcher, Protocol):
+    """A Searcher that works on embeddings of one store's facts."""
+
+    def prepare(self, progress: Callable[[int, int], None] | None = None) -> None:
+        """Embed what is new. Called outside any read, so that a long job holds nobody up."""
+
+    def similar(
+        self, reader: Reader, text: str, where: Where[Fact], limit: int
+    ) -> Sequence[Candidate] | None:
+        """Facts by cosine similarity, or `None` while the model is not ready."""
+
+    def status(self) -> str:
+        """Why answers are lexical for now, or "" if they are not."""
+
+
+@runtime_checkable
+class BindsToStore(Protocol):
+    def bind(self, store: Store) -> Searcher:
+        """The Searcher to use for this store, so that one object can serve many."""
