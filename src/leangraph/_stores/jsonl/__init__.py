@@ -1,0 +1,9 @@
+"""The JSONL store: the reference server's file, with a journal beside it.
+
+docs/storage.md describes the files and the commit protocol.
+"""
+
+from leangraph._stores.jsonl.layout import namespace_file
+from leangraph._stores.jsonl.store import JsonlStore
+
+__all__ = ["JsonlStore", "namespace_file"]

@@ -1,0 +1,205 @@
+"""The commit protocol. All of it runs under the write locks."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
+from datetime import datetime, timedelta
+from itertools import dropwhile
+
+from leangraph._model import Change, now
+from leangraph._stores.jsonl import backups, disk, journal
+from leangraph._stores.jsonl.mirror import Mirror
+from leangraph._stores.jsonl.parsing import GraphFile, line_numbers, parse
+from leangraph._stores.jsonl.patching import patched
+from leangraph._stores.overlay import Overlay
+from leangraph.errors import StoreError
+
+HISTORY_DAYS = 90
+_ATTEMPTS = 5
+_SMALLEST_TAIL = 256 * 1024
+
+
+class Committer:
+    """One writer's turn. `publishing` keeps this process's readers out while the mirror changes."""
+
+    def __init__(
+        self,
+        mirror: Mirror,
+        publishing: AbstractContextManager[object],
+        still_locked: Callable[[], bool],
+    ) -> None:
+        self._mirror, self._layout = mirror, mirror.layout
+        self._publishing, self._still_locked = publishing, still_locked
+        self.like = disk.status_of(self._layout.graph)
+        self.notices: list[str] = []
+
+    def settle(self) -> None:
+        """Clear up after a writer that died: cut what did not happen, and mark what did."""
+        ledger = self._mirror.ledger
+        if ledger.cursor and not ledger.damaged:
+            if self._layout.journal.stat().st_size > ledger.cursor.offset:
+                disk.truncate(self._layout.journal, ledger.cursor.offset)
+            if ledger.unmarked is not None:
+                self._append(journal.mark_line(ledger.unmarked))
+                ledger.unmarked = None
+        elif ledger.cursor:
+            self._keep_copy("damaged-journal", self._mirror.data or b"")
+            self.rewrite_journal()
+        # Only now: while the journal names a staged file, its absence would mean "committed".
+        for path in self._layout.folder.glob(f"{disk.STAGED}*"):
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+    def commit(self, change: Change, after: Overlay, backups_kept: int | None) -> None:
+        mirror = self._mirror
+        with suppress(OSError):  # A backup that fails is no reason to refuse a write.
+            backups.take_daily(self._layout, mirror.data or b"", self.like, backups_kept)
+        if mirror.ledger.cursor is None:
+            self.rewrite_journal()
+        elif outside := mirror.outside:
+            line = journal.change_line(outside, **({"archive": 1} if mirror.takes_archive else {}))
+            self._append(line)
+            with self._publishing:
+                mirror.committed(outside, line)
+
+        file, data = mirror.file, mirror.data or b""
+        for _ in range(_ATTEMPTS):
+            new_file = patched(file, mirror.ledger.tables, after, change.edits)
+            new_data = new_file.render()
+            if journaled := self._attempt(change, file, data, new_data):
+                with self._publishing:
+                    mirror.committed(change, journaled)
+                    # After a retry the file also holds an outside edit, still to be reconciled.
+                    mirror.file, mirror.data = new_file, new_data if file is mirror.file else None
+                return
+            data = disk.read(self._layout.graph)
+            file, _ = parse(data, self._layout.graph.name)
+            if file.foreign:
+                break
+        raise StoreError(
+            f"Another program keeps changing {self._layout.graph} without taking its lock. "
+            "Nothing was written; try again."
+        )
+
+    def _attempt(
+        self, change: Change, file: GraphFile, data: bytes, new_data: bytes
+    ) -> bytes | None:
+        """The Change's line once it is committed, or `None` if the graph file changed meanwhile."""
+        if new_data == data:
+            line = journal.change_line(change)
+            self._append(line)
+            return line
+        if file.odd:
+            self._tidy(file, data)
+        layout, ledger = self._layout, self._mirror.ledger
+        staged, start = disk.staged_path(layout.folder), ledger.cursor
+        assert start is not None
+        line = journal.change_line(change, staged=staged.name)
+        try:
+            disk.write(staged, [new_data], self.like)
+            self._append(line)
+            if not self._still_locked():
+                raise StoreError(
+                    f"Another program broke the lock on {layout.graph}. Nothing was written."
+                )
+            if disk.read(layout.graph) != data:
+                return None
+            disk.rename(staged, layout.graph)
+        finally:
+            if staged.exists():
+                # The line goes first, and if it cannot, the staged file stays to disown it.
+                ledger.cursor = start
+                disk.truncate(layout.journal, start.offset)
+                staged.unlink()
+        disk.sync_folder(layout.graph.parent)
+        ledger.unmarked = change.revision
+        with suppress(OSError):
+            self._append(journal.mark_line(change.revision), sync=False)
+            ledger.unmarked = None
+        return line
+
+    def _tidy(self, file: GraphFile, data: bytes) -> None:
+        """Keep all that writing an odd file back would lose."""
+        name = self._layout.graph.name
+        copy = self._keep_copy("original", data)
+        if file.damaged:
+            kept = disk.read(self._layout.unreadable)
+            lines = (
+                piece.text.encode("utf-8", "backslashreplace") + b"\n" for piece in file.damaged
+            )
+            known = set(kept.splitlines(keepends=True))
+            fresh = [line for line in lines if line not in known]
+            start = [b"\n"] if kept and not kept.endswith(b"\n") else []
+            disk.write(self._layout.unreadable, [b"".join(start + fresh)], self.like, append=True)
+            disk.sync_folder(self._layout.graph.parent)
+            where = line_numbers([piece.line for piece in file.damaged])
+            self.notices.append(
+                f"The damaged text at {where} of {name} is now in {name}.unreadable."
+            )
+        elif file.problems:
+            self.notices.append(
+                f"{file.problems[0]} It is tidied now; the original is backup {copy}."
+            )
+
+    def _keep_copy(self, reason: str, data: bytes) -> str:
+        return backups.take(self._layout, backups.stamped(reason), data, self.like)
+
+    def _append(self, line: bytes, *, sync: bool = True) -> None:
+        ledger = self._mirror.ledger
+        cursor = ledger.cursor
+        assert cursor is not None
+        if not cursor.guard.endswith(b"\n"):
+            line = b"\n" + line
+        try:
+            if self._layout.journal.stat().st_size != cursor.offset:
+                raise StoreError(f"{self._layout.journal} changed during the write. Try again.")
+            disk.write(self._layout.journal, [line], self.like, append=True, sync=sync)
+        except OSError:
+            with suppress(OSError):
+                disk.truncate(self._layout.journal, cursor.offset)
+            raise
+        ledger.cursor = cursor.past(line)
+
+    def compact_if_due(self) -> None:
+        """Keep opening fast: replaying Changes must never cost much more than the snapshot."""
+        ledger = self._mirror.ledger
+        start, end = ledger.snapshot_span
+        if ledger.cursor and ledger.cursor.offset - end > max(_SMALLEST_TAIL, (end - start) // 4):
+            with suppress(OSError):
+                self.rewrite_journal(since=now() - timedelta(days=HISTORY_DAYS))
+
+    def rewrite_journal(
+        self, *, since: datetime | None = None, past: Iterable[bytes] | None = None
+    ) -> None:
+        rewrite_journal(self._mirror, self.like, since, past)
+        with self._publishing:
+            self._mirror.rewritten()
+
+
+def rewrite_journal(
+    mirror: Mirror,
+    like: os.stat_result | None,
+    since: datetime | None = None,
+    past: Iterable[bytes] | None = None,
+) -> None:
+    """Replace the journal by a snapshot, after `past` or else the history from `since` on."""
+    ledger = mirror.ledger
+    if past is None:
+        past = list(journal.change_lines(mirror.layout.journal, ledger.revision).values())
+        past += [journal.change_line(mirror.outside)] if mirror.outside else []
+    if since:
+        past = dropwhile(lambda line: _time_of(line) < since, past)
+    lines = journal.whole(
+        list(past),
+        ledger.tables.by_key.values(),
+        ledger.tombstones.values(),
+        revision=mirror.revision,
+        position=ledger.tables.last_position,
+        archive=ledger.took_archive or mirror.takes_archive,
+    )
+    disk.write_atomically(mirror.layout.journal, lines, like, mirror.layout.folder)
+
+
+def _time_of(line: bytes) -> datetime:
+    return datetime.fromisoformat(json.loads(line[line.index(b",") + 1 :].split(b",", 1)[0]))

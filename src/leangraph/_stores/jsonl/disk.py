@@ -1,0 +1,143 @@
+"""File operations that survive a crash, and that keep the graph file's permissions."""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+STAGED = "staged-"
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    mtime: int
+    ctime: int
+
+    def settled(self, now_ns: int) -> bool:
+        """Whether a later edit is sure to change this stamp: two clock ticks have passed."""
+        tick = 2_000_000_000 if self.mtime % 1_000_000_000 == 0 else 16_000_000
+        return all(abs(now_ns - moment) > 2 * tick for moment in (self.mtime, self.ctime))
+
+
+def stamp(path: Path) -> Stamp | None:
+    status = status_of(path)
+    return status and Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def status_of(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
+
+
+def read(path: Path) -> bytes:
+    """A missing file is an empty one."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def staged_path(folder: Path) -> Path:
+    return folder / f"{STAGED}{os.urandom(8).hex()}"
+
+
+def make_folder(path: Path, like: os.stat_result | None) -> None:
+    if not path.is_dir():
+        path.mkdir(parents=True, exist_ok=True)
+        match_access(path, like, folder=True)
+        sync_folder(path.parent)
+
+
+def match_access(path: Path, like: os.stat_result | None, *, folder: bool = False) -> None:
+    """Give a file of ours the mode and owner of the graph file, as far as we may."""
+    if like is None:
+        return
+    mode, now = stat.S_IMODE(like.st_mode) & 0o777, path.stat()
+    if folder:
+        mode |= 0o700 | (mode & 0o044) >> 2 | now.st_mode & stat.S_ISGID
+    with suppress(OSError):
+        if stat.S_IMODE(now.st_mode) != mode:
+            path.chmod(mode)
+        if sys.platform != "win32" and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
+            os.chown(path, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
+
+
+def write(
+    path: Path,
+    chunks: Iterable[bytes],
+    like: os.stat_result | None,
+    *,
+    append: bool = False,
+    sync: bool = True,
+) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | _BINARY | (os.O_APPEND if append else os.O_EXCL)
+    descriptor = os.open(path, flags, 0o600 if like else 0o666)
+    try:
+        match_access(path, like)
+        for chunk in chunks:
+            rest = memoryview(chunk)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+        if sync:
+            _sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_atomically(
+    path: Path, chunks: Iterable[bytes], like: os.stat_result | None, folder: Path
+) -> None:
+    staged = staged_path(folder)
+    try:
+        write(staged, chunks, like)
+        rename(staged, path)
+    finally:
+        staged.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def truncate(path: Path, size: int) -> None:
+    with path.open("r+b") as file:
+        file.truncate(size)
+        _sync(file.fileno())
+
+
+def rename(source: Path, target: Path) -> None:
+    # On Windows, a reader or a virus scanner that has the target open makes this fail for a moment.
+    for pause in (0.01, 0.05, 0.2, 0.5, 1.0):
+        try:
+            source.replace(target)
+        except PermissionError:
+            time.sleep(pause)
+        else:
+            return
+    source.replace(target)
+
+
+def sync_folder(path: Path) -> None:
+    """Best effort: Windows and some network file systems cannot do it."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync leaves the data in the drive's cache.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)

@@ -1,0 +1,212 @@
+"""The graph file wins on what is current: this finds the edits that make our records agree."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+
+from leangraph._model import (
+    SUPERSEDES,
+    Edit,
+    Entity,
+    Fact,
+    Link,
+    Record,
+    Relation,
+    State,
+    derived_id,
+    net_edits,
+)
+from leangraph._seam.where import Where
+from leangraph._stores.jsonl.parsing import Content, Node
+from leangraph._stores.tables import Tables
+
+Tombstones = dict[str, Record]
+_HIDDEN: tuple[State, ...] = ("archived", "superseded")
+
+
+def _is_hidden(record: Record | None) -> bool:
+    return isinstance(record, Fact) and record.state != "current"
+
+
+def update_tombstones(tombstones: Tombstones, edits: Iterable[Edit], *, external: bool) -> None:
+    """Keep what an outside edit removed or uncovered, so that the reverse edit can put it back."""
+    for edit in edits:
+        before, after = edit.before, edit.after
+        uncovered = _is_hidden(before) and not _is_hidden(after)
+        if (
+            external
+            and before
+            and (after is None or uncovered)
+            and not isinstance(before, Relation)
+        ):
+            tombstones[before.key] = before
+        elif tombstones and (not external or before is None or _is_hidden(after)):
+            tombstones.pop(edit.record.key, None)
+
+
+def differences(content: Content, tables: Tables, tombstones: Mapping[str, Record]) -> list[Edit]:
+    return _Reconciler(content, tables, tombstones).edits
+
+
+class _Reconciler:
+    def __init__(self, content: Content, tables: Tables, tombstones: Mapping[str, Record]) -> None:
+        self._content, self._tables, self._tombstones = content, tables, tombstones
+        self._position = tables.last_position
+        self._taken: set[str] = set()
+        self.edits: list[Edit] = []
+
+        known = {entity.name: entity for entity in tables.scan(Where(Entity))}
+        current: dict[str, list[Fact]] = defaultdict(list)
+        for fact in tables.scan(Where(Fact)):
+            current[fact.entity].append(fact)
+        changed = {
+            name: node
+            for name, node in content.entities.items()
+            if name not in known
+            or known[name].type != node.type
+            or [fact.text for fact in current.get(name, ())] != node.texts
+        }
+        gone = [name for name in {**known, **current} if name not in content.entities]
+        if changed or gone:
+            candidates = [fact for name in (*changed, *gone) for fact in current.get(name, ())]
+            self._reconcile_entities(changed, gone, known, candidates)
+        relations = {relation.key: relation for relation in tables.scan(Where(Relation))}
+        for key in (key for key in relations if key not in content.relations):
+            self.edits.append(Edit(relations[key], None))
+        for key, relation in content.relations.items():
+            if key not in relations:
+                self.edits.append(Edit(None, attrs.evolve(relation, position=self._next())))
+
+    def _next(self) -> int:
+        self._position += 1
+        return self._position
+
+    def _id(self, *parts: str) -> str:
+        id_ = derived_id(*parts)
+        while id_ in self._tables.by_key or id_ in self._tombstones or id_ in self._taken:
+            id_ = derived_id(id_)
+        self._taken.add(id_)
+        return id_
+
+    def _set(self, record: Record) -> None:
+        before = self._tables.by_key.get(record.key)
+        if before != record:
+            self.edits.append(Edit(before, record))
+
+    def _reconcile_entities(
+        self,
+        changed: dict[str, Node],
+        gone: list[str],
+        known: dict[str, Entity],
+        current: list[Fact],
+    ) -> None:
+        tables = self._tables
+        dead = [record for key, record in self._tombstones.items() if key not in tables.by_key]
+        dead_facts = [record for record in dead if isinstance(record, Fact)]
+        hidden = list(tables.scan(Where(Fact, entities=[*changed, *gone], states=_HIDDEN)))
+        matches = _match(changed, [*dead_facts, *hidden, *current])
+        claimed = {fact.id for fact in matches.values()}
+        departed = {record.name: record for record in dead if isinstance(record, Entity)}
+        departed.update((name, known[name]) for name in gone if name in known)
+
+        moved = {name: name for name in changed if name in known}
+        for name, node in changed.items():
+            entity = known.get(name)
+            if entity is None:
+                entity = _forebear(name, node, matches, departed, dead_facts)
+                if entity:
+                    moved[departed.pop(entity.name).name] = name
+            if entity is None:
+                entity = Entity(id=self._id(name), name=name, type=node.type, position=self._next())
+            self._set(attrs.evolve(entity, name=name, type=node.type))
+            self._reconcile_facts(name, node, matches)
+
+        # The archive follows an entity that was renamed or came back, and leaves with it.
+        returning = [
+            f for f in dead_facts if _is_hidden(f) and f.entity in moved and f.entity not in known
+        ]
+        for fact in (*current, *hidden, *returning):
+            if fact.id in claimed:
+                continue
+            covered = fact if _is_hidden(fact) else self._tombstones.get(fact.id)
+            if isinstance(covered, Fact) and _is_hidden(covered) and fact.entity in moved:
+                self._cover(attrs.evolve(covered, entity=moved[fact.entity]))
+            else:
+                self.edits.append(Edit(fact, None))
+        self.edits += [Edit(known[n], None) for n in gone if n in known and n not in moved]
+        if tables.by_key:
+            self.edits = net_edits(self.edits)
+
+    def _reconcile_facts(self, name: str, node: Node, matches: dict[tuple[str, str], Fact]) -> None:
+        last = 0
+        for text in node.texts:
+            fact = matches.get((name, text))
+            if fact is None:
+                last = self._next()
+                details: Any = node.details.get(text) if node.details else ""
+                new = Fact(
+                    id=self._id(name, text), entity=name, text=text, position=last, metadata=details
+                )
+                self.edits.append(Edit(None, new))
+                continue
+            # Positions must follow the file's order, and one is never given to another record.
+            last = fact.position if fact.position > last else self._next()
+            if fact.superseded_by is not None:
+                links = self._tables.scan(Where(Link, ends=(fact.id,), types=(SUPERSEDES,)))
+                self.edits += [Edit(link, None) for link in links if link.target == fact.id]
+            self._set(
+                attrs.evolve(fact, entity=name, position=last, archived=False, superseded_by=None)
+            )
+
+    def _cover(self, fact: Fact) -> None:
+        self._set(fact)
+        if fact.superseded_by is not None:
+            link = Link(source=fact.superseded_by, type=SUPERSEDES, target=fact.id)
+            if link.key not in self._tables.by_key:
+                self._set(attrs.evolve(link, position=self._next()))
+
+
+def _match(changed: dict[str, Node], candidates: list[Fact]) -> dict[tuple[str, str], Fact]:
+    """Which known fact each line's text is: by entity and text, then by a text that is unique.
+
+    Of candidates with the same entity and text, the last wins.
+    """
+    if not candidates:
+        return {}
+    free = {(fact.entity, fact.text): fact for fact in candidates}
+    wanted = [(name, text) for name, node in changed.items() for text in node.texts]
+    matches = {pair: free.pop(pair) for pair in wanted if pair in free}
+    offered: dict[str, list[Fact]] = defaultdict(list)
+    for fact in free.values():
+        if fact.state == "current":
+            offered[fact.text].append(fact)
+    asked: dict[str, list[str]] = defaultdict(list)
+    for name, text in wanted:
+        if (name, text) not in matches:
+            asked[text].append(name)
+    for text, names in asked.items():
+        if len(names) == 1 and len(offered.get(text, ())) == 1:
+            matches[names[0], text] = offered[text][0]
+    return matches
+
+
+def _forebear(
+    name: str,
+    node: Node,
+    matches: dict[tuple[str, str], Fact],
+    departed: dict[str, Entity],
+    dead_facts: list[Fact],
+) -> Entity | None:
+    """The entity that this one was. Its facts are the proof: a name alone inherits nothing."""
+    if not departed:
+        return None
+    homes = [fact.entity for text in node.texts if (fact := matches.get((name, text)))]
+    if name in homes and name in departed:
+        return departed[name]
+    if not node.texts and name in departed:
+        had_facts = any(fact.entity == name and not _is_hidden(fact) for fact in dead_facts)
+        return None if had_facts else departed[name]
+    home = max(dict.fromkeys(homes), key=homes.count, default=None)
+    return departed.get(home) if home and 2 * homes.count(home) >= len(node.texts) else None

@@ -1,0 +1,242 @@
+"""The JSONL Store: ties the mirror, the locks and the commit protocol together."""
+
+import os
+import re
+import threading
+import time
+import weakref
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+
+from leangraph import _limits
+from leangraph._model import Change, Edit, Record
+from leangraph._stores.held import HeldReader, HeldWriter, last_position, turn
+from leangraph._stores.jsonl import disk, journal
+from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.mirror import Mirror
+from leangraph._stores.jsonl.usage import Usage
+from leangraph._stores.tables import Tables
+from leangraph._text.decoding import decode
+from leangraph._text.words import fold_name
+from leangraph.errors import StoreError
+from leangraph.protocols import Reader, Writer
+
+if TYPE_CHECKING:
+    from leangraph._stores.jsonl.commit import Committer
+
+_STORES: "weakref.WeakSet[JsonlStore]" = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    # Another thread may have been halfway through anything, and it does not exist in the child.
+    for store in _STORES:
+        store.start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+class JsonlStore:
+    """Holds no file open between calls, and reads nothing until it is first asked.
+
+    The modules that only a write needs are imported then, to keep a prompt hook's start-up short.
+    """
+
+    def __init__(
+        self, path: Path, *, backups_kept: int | None = 7, folder: Path | None = None
+    ) -> None:
+        self._path, self._folder, self._backups_kept = path, folder, backups_kept
+        self.start_afresh()
+        _STORES.add(self)
+
+    def start_afresh(self) -> None:
+        self._reading = threading.RLock()
+        self._writing = threading.Lock()
+        self._locked = False
+        self._notices: list[str] = []
+        self._follow(os.path.realpath(self._path))
+
+    def _follow(self, target: str) -> None:
+        self._target = target
+        self._mirror = Mirror(Layout(Path(target), self._folder))
+        self._usage = Usage(self._mirror.layout)
+
+    @property
+    def location(self) -> str:
+        return str(self._path)
+
+    @property
+    def cache_folder(self) -> Path:
+        return self._mirror.layout.cache
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        with self._reading:
+            # While our own writer has the locks, it alone moves the mirror.
+            if not self._locked:
+                self._refresh()
+            yield self._reader()
+
+    @contextmanager
+    def write(self) -> Iterator[Writer]:
+        from leangraph._stores.jsonl import locks
+        from leangraph._stores.jsonl.commit import Committer
+
+        deadline = time.monotonic() + _limits.LOCK_SECONDS
+        with turn(self._writing, self.location), ExitStack() as stack:
+            with self._reading:
+                self._refresh()
+            layout = self._mirror.layout
+            with self._explained("write"):
+                like = self._check_writable()
+                layout.graph.parent.mkdir(parents=True, exist_ok=True)
+                disk.make_folder(layout.folder, like)
+                names = {self._path, layout.graph} if self._path.is_symlink() else {layout.graph}
+                peers = sorted(Path(f"{name}.lock") for name in names)
+                held = stack.enter_context(locks.exclusive(layout.lock, peers, like, deadline))
+                stack.callback(setattr, self, "_locked", False)
+                with self._reading:
+                    # Writers re-read the bytes: an editor can save twice within one mtime tick.
+                    self._mirror.refresh(distrust=True)
+                    self._locked, self._notices = True, []
+                self._check_writable()
+                committer = Committer(self._mirror, self._reading, held)
+                writer = HeldWriter(self._reader())
+                committer.settle()
+            yield writer
+            try:
+                with self._explained("write"):
+                    self._commit(writer, committer)
+            except BaseException:
+                # The files are the truth, wherever the failure left the mirror.
+                with self._reading:
+                    self._mirror.distrust()
+                    self._locked = False
+                raise
+
+    def touch(self, ids: Collection[str]) -> None:
+        with self._reading:
+            self._usage.touch(ids)
+
+    def close(self) -> None:
+        with self._reading:
+            self._usage.save()
+
+    def version(self) -> str:
+        with self.read() as reader:
+            return f"{reader.revision}.{self._mirror.serial}"
+
+    def oddities(self) -> Sequence[str]:
+        with self.read():
+            return list(self._mirror.file.oddities)
+
+    def peek_entity(self, name: str) -> str | None:
+        text = decode(disk.read(self._mirror.layout.graph))[0]
+        names = (match[1] for match in re.finditer(r'"name": ?"([^"\\]*)"', text))
+        wanted = fold_name(name)
+        alike = [other for other in names if fold_name(other) == wanted]
+        return name if name in alike else next(iter(alike), None)
+
+    def backups(self) -> Sequence[str]:
+        from leangraph._stores.jsonl import backups
+
+        with self._explained("read"):
+            return backups.names(self._mirror.layout)
+
+    def back_up(self) -> str:
+        from leangraph._stores.jsonl import backups
+
+        layout = self._mirror.layout
+        with self._explained("back up"):
+            like = disk.status_of(layout.graph)
+            name = backups.take(layout, backups.stamped("manual"), self._mirror.data or b"", like)
+            backups.rotate(layout, self._backups_kept)
+        return name
+
+    def open_backup(self, name: str) -> "JsonlStore":
+        layout = self._mirror.layout.backup(name)
+        return JsonlStore(layout.graph, folder=layout.folder)
+
+    def _refresh(self) -> None:
+        with self._explained("read"):
+            if (target := os.path.realpath(self._path)) != self._target:
+                self._follow(target)
+            self._mirror.refresh()
+
+    def _reader(self) -> HeldReader:
+        mirror = self._mirror
+        warnings = [*mirror.warnings(), *self._notices]
+        tables = mirror.ledger.tables
+        return HeldReader(tables, mirror.revision, mirror.history, self._usage.counts, warnings)
+
+    def _check_writable(self) -> os.stat_result | None:
+        if refusal := self._mirror.refusal():
+            raise StoreError(f"{refusal} Nothing was written.")
+        # A rename would replace a read-only file without complaint.
+        graph = self._mirror.layout.graph
+        like = disk.status_of(graph)
+        if like and not os.access(graph, os.W_OK):
+            raise StoreError(f"{graph} is read-only. Nothing was written.")
+        return like
+
+    @contextmanager
+    def _explained(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename not in (None, self._target) else ""
+            nothing = " Nothing was written." if verb == "write" else ""
+            raise StoreError(
+                f"Cannot {verb} {self.location}: {error.strerror or error}{where}.{nothing}"
+            ) from error
+
+    def _commit(self, writer: HeldWriter, committer: "Committer") -> None:
+        if writer.seeded:
+            self._seed(*writer.seeded, committer)
+        elif writer.erased and writer.change:
+            self._erase(writer, writer.change, committer)
+        elif writer.change:
+            committer.commit(writer.change, writer, self._backups_kept)
+            committer.compact_if_due()
+        if writer.forget_before:
+            committer.rewrite_journal(since=writer.forget_before)
+        self._notices = committer.notices
+
+    def _erase(self, writer: HeldWriter, change: Change, committer: "Committer") -> None:
+        """A delete first, and the journal last: if this is cut short, it can be run again."""
+        from leangraph._stores.jsonl.erasing import Erasure
+
+        mirror, erasure = self._mirror, Erasure(writer.erased)
+        live = filter(None, map(mirror.ledger.tables.by_key.get, erasure.keys))
+        writer.apply([Edit(record, None) for record in live])
+        committer.commit(
+            attrs.evolve(change, edits=tuple(writer.pending())), writer, self._backups_kept
+        )
+        try:
+            erasure.scrub_copies(mirror.layout, committer.like)
+            with self._reading:
+                erasure.forget_tombstones(mirror)
+                self._usage.save(without=erasure.keys)
+            committer.rewrite_journal(past=erasure.history(mirror, erasure.keys))
+        except OSError as error:
+            raise StoreError(
+                f"Deleted, but not yet erased everywhere: {error}. Purge again."
+            ) from error
+
+    def _seed(self, records: list[Record], history: list[Change], committer: "Committer") -> None:
+        from leangraph._stores.jsonl.patching import patched
+
+        mirror, tables = self._mirror, Tables(records)
+        tables.last_position = last_position(records, history)
+        file = patched(mirror.file, Tables(), tables, [Edit(None, record) for record in records])
+        data = file.render()
+        disk.write_atomically(mirror.layout.graph, [data], committer.like, mirror.layout.folder)
+        with self._reading:
+            mirror.file, mirror.data, mirror.ledger.tables = file, data, tables
+            mirror.ledger.revision = history[-1].revision if history else 0
+        committer.rewrite_journal(past=map(journal.change_line, history))

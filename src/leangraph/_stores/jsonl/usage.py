@@ -1,0 +1,49 @@
+"""Use counts for a JSONL store. They are bookkeeping: losing some is no error."""
+
+import json
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
+
+from leangraph._stores.held import Uses, count_uses
+from leangraph._stores.jsonl import disk
+from leangraph._stores.jsonl.layout import Layout
+
+_SAVE_EVERY_SECONDS = 60
+
+
+class Usage:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.counts = self._load()
+        self._unsaved: list[str] = []
+        self._saved_at = time.monotonic()
+
+    def touch(self, ids: Collection[str]) -> None:
+        count_uses(self.counts, ids)
+        self._unsaved += ids
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
+            self.save()
+
+    def save(self, without: Collection[str] = ()) -> None:
+        """Add our counts to those on disk. A store that was never written gets no file."""
+        unsaved, self._unsaved, self._saved_at = self._unsaved, [], time.monotonic()
+        layout = self._layout
+        if (unsaved or without) and layout.journal.exists():
+            counts = self._load()
+            count_uses(counts, unsaved)
+            self.counts = {id_: use for id_, use in counts.items() if id_ not in without}
+            rows = {id_: [count, last.isoformat()] for id_, (count, last) in self.counts.items()}
+            with suppress(OSError):
+                like = disk.status_of(layout.graph)
+                disk.write_atomically(layout.uses, [json.dumps(rows).encode()], like, layout.folder)
+
+    def _load(self) -> Uses:
+        try:
+            rows = json.loads(self._layout.uses.read_bytes()).items()
+            return {
+                id_: (abs(int(n)), datetime.fromisoformat(at).astimezone()) for id_, (n, at) in rows
+            }
+        except (OSError, ValueError, TypeError, AttributeError):
+            return {}

@@ -1,0 +1,72 @@
+"""Sorted lists of positions, and lazy set algebra over them."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable, Iterator, Sequence
+
+Postings = list[int]
+AnyOf = Sequence[Postings]
+
+_FIRST_WINDOW = 256
+
+
+def insert(index: dict[str, Postings], values: Iterable[str], position: int) -> None:
+    for value in values:
+        postings = index.get(value)
+        if postings is None:
+            index[value] = [position]
+        elif postings[-1] < position:
+            postings.append(position)
+        else:
+            insort(postings, position)
+
+
+def remove(index: dict[str, Postings], values: Iterable[str], position: int) -> None:
+    for value in values:
+        postings = index[value]
+        del postings[bisect_left(postings, position)]
+        if not postings:
+            del index[value]
+
+
+def select(conditions: Sequence[AnyOf], *, reverse: bool) -> Iterator[Postings]:
+    """The positions that are in some list of every condition, in order, a window at a time.
+
+    Windows double in size, so a caller that wants few results pays for few.
+    """
+    driver, *others = sorted(conditions, key=lambda lists: sum(map(len, lists)))
+    if not driver:
+        return
+    longest = max(driver, key=len)
+    for low, high in _windows(longest, reverse):
+        slices = [p[bisect_left(p, low) : bisect_left(p, high)] for p in driver]
+        if others:
+            found = set().union(*slices)
+            for lists in others:
+                found = _within(found, lists, low, high)
+            window = sorted(found)
+        else:
+            window = slices[0] if len(slices) == 1 else sorted(set().union(*slices))
+        yield window[::-1] if reverse else window
+
+
+def _windows(postings: Postings, reverse: bool) -> Iterator[tuple[float, float]]:
+    edge = float("inf") if reverse else 0.0
+    taken = _FIRST_WINDOW
+    while taken < len(postings):
+        cut = postings[-taken if reverse else taken]
+        yield (cut, edge) if reverse else (edge, cut)
+        edge, taken = cut, taken * 2
+    yield (0, edge) if reverse else (edge, float("inf"))
+
+
+def _within(found: set[int], lists: AnyOf, low: float, high: float) -> set[int]:
+    kept: set[int] = set()
+    for postings in lists:
+        start, end = bisect_left(postings, low), bisect_left(postings, high)
+        # Probing costs about as much as walking past twelve entries.
+        if end - start > 12 * len(found):
+            last = end - 1
+            kept.update(p for p in found if postings[bisect_left(postings, p, start, last)] == p)
+        else:
+            kept.update(found.intersection(postings[start:end]))
+    return kept

@@ -1,0 +1,190 @@
+"""Records in memory, with indexes that are built when first needed and then kept in step."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, cast
+
+from leangraph._model import Edit, Entity, Fact, Link, Record, Relation, entities_of
+from leangraph._seam.terms import index_terms
+from leangraph._seam.where import Facet, R, Where, facet_values
+from leangraph._stores import postings
+from leangraph._stores.postings import AnyOf, Postings
+from leangraph._stores.vocabulary import Vocabulary, shortest
+
+Index = dict[str, Postings]
+
+# Records are shelved by class, and facts by state, so the commonest filter costs nothing.
+_SHELF: dict[type, str] = {Entity: "entity", Relation: "relation", Link: "link"}
+_VALUES: dict[str, Callable[[Any], Iterable[str]]] = {
+    "all": lambda record: ("",),
+    "entity": entities_of,
+    "type": lambda record: facet_values(record, "type"),
+    "term": index_terms,
+    "end": lambda link: {link.source, link.target},
+    "text": lambda fact: (fact.text,),
+    "scope": lambda fact: (fact.scope,),
+    "tag": lambda fact: set(fact.tags),
+    "dated": lambda fact: (str(fact.dated),),
+}
+_SEARCHED = ("current", "archived", "superseded", "entity", "relation")
+# Checking this many records one by one is cheaper than building an index of a whole shelf.
+_FEW = 64
+
+
+def _shelf(record: Record) -> str:
+    return record.state if isinstance(record, Fact) else _SHELF[type(record)]
+
+
+class Tables:
+    """The record-reading half of a `Reader`. The owner keeps reads apart from `apply`."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.by_key: dict[str, Record] = {record.key: record for record in records}
+        self._rows = {record.position: record for record in self.by_key.values()}
+        self.last_position = max(self._rows, default=0)
+        self._indexes: dict[str, dict[str, Index]] = defaultdict(dict)
+        self._vocabulary: Vocabulary | None = None
+
+    def put(self, key: str, record: Record | None) -> None:
+        """Set or remove the record with this key."""
+        if (old := self.by_key.pop(key, None)) is not None:
+            del self._rows[old.position]
+            for name, index in self._indexes[_shelf(old)].items():
+                postings.remove(index, _VALUES[name](old), old.position)
+        if record is None:
+            return
+        self.by_key[key] = self._rows[record.position] = record
+        self.last_position = max(self.last_position, record.position)
+        for name, index in self._indexes[_shelf(record)].items():
+            values = _VALUES[name](record)
+            if name == "term" and self._vocabulary:
+                for term in values:
+                    if term not in index:
+                        self._vocabulary.add(term)
+            postings.insert(index, values, record.position)
+
+    def apply(self, edits: Iterable[Edit]) -> None:
+        for edit in edits:
+            self.put(edit.record.key, edit.after)
+
+    def become(self, other: "Tables") -> "Tables":
+        """Tables equal to `other`: these, if changing them is cheaper than indexing anew."""
+        keys = [key for key, record in other.by_key.items() if self.by_key.get(key) != record]
+        keys.extend(self.by_key.keys() - other.by_key.keys())
+        if len(keys) > len(other.by_key) // 4:
+            return other
+        # Two histories may have given one position to different records.
+        for key in keys:
+            self.put(key, None)
+        for key in keys:
+            self.put(key, other.by_key.get(key))
+        self.last_position = other.last_position
+        return self
+
+    def scan(
+        self, where: Where[R], *, limit: int | None = None, reverse: bool = False
+    ) -> Iterable[R]:
+        found = islice(self._positions(where, reverse), limit)
+        return cast("Iterable[R]", map(self._rows.__getitem__, found))
+
+    def locate(self, where: Where[Fact], limit: int) -> dict[int, str]:
+        facts = cast("dict[int, Fact]", self._rows)
+        return {at: facts[at].entity for at in islice(self._positions(where, True), limit)}
+
+    def count(self, where: Where[R]) -> int:
+        if where.keys is None and where.positions is None:
+            plans = [self._plan(where, shelf) for shelf in _shelves(where)]
+            if all(len(plan) == 1 and len(plan[0]) < 2 for plan in plans):
+                return sum(len(found) for plan in plans for found in plan[0])
+        return sum(1 for _ in self._positions(where, False))
+
+    def tally(self, where: Where[R], facet: Facet) -> dict[str, int]:
+        wanted = where.entities if facet == "entity" else None
+        if wanted is not None and where == Where(where.of, entities=wanted, states=where.states):
+            indexes = [self._index(shelf, "entity") for shelf in _shelves(where)]
+            counts = {name: sum(len(index.get(name, ())) for index in indexes) for name in wanted}
+            return {name: count for name, count in counts.items() if count}
+        values = chain.from_iterable(facet_values(record, facet) for record in self.scan(where))
+        return dict(Counter(values if wanted is None else filter(set(wanted).__contains__, values)))
+
+    def frequencies(self, terms: Collection[str]) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for shelf in _SEARCHED:
+            index = self._index(shelf, "term")
+            for term in index.keys() & terms if len(terms) > len(index) else terms:
+                if term in index:
+                    counts[term] = counts.get(term, 0) + len(index[term])
+        return counts
+
+    def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> list[str]:
+        indexes = [self._index(shelf, "term") for shelf in _SEARCHED]
+        if self._vocabulary is None:
+            self._vocabulary = Vocabulary(set().union(*indexes))
+        found = set(self._vocabulary.find(prefix, containing))
+        unused = found
+        for index in indexes:
+            unused = unused.difference(index)
+        return shortest(found - unused, limit)
+
+    def _positions(self, where: Where[R], reverse: bool) -> Iterator[int]:
+        named = self._named(where)
+        if named is not None:
+            return (at for at in sorted(named, reverse=reverse) if where.matches(self._rows[at]))
+        streams = [
+            chain.from_iterable(postings.select(self._plan(where, shelf), reverse=reverse))
+            for shelf in _shelves(where)
+        ]
+        return streams[0] if len(streams) == 1 else heapq.merge(*streams, reverse=reverse)
+
+    def _named(self, where: Where[R]) -> Collection[int] | None:
+        """The few positions to check one by one, or `None` if the indexes should answer."""
+        if where.keys is not None:
+            return {self.by_key[key].position for key in where.keys if key in self.by_key}
+        if where.positions is not None:
+            return {at for at in where.positions if at in self._rows}
+        if where.entities is not None and (where.texts is not None or where.dated is not None):
+            indexes = [self._index(shelf, "entity") for shelf in _shelves(where)]
+            lists = [index.get(name, ()) for index in indexes for name in where.entities]
+            if sum(map(len, lists)) <= _FEW:
+                return set().union(*lists)
+        return None
+
+    def _plan(self, where: Where[R], shelf: str) -> list[AnyOf]:
+        asked: list[tuple[str, Collection[str] | None]] = [
+            ("entity", where.entities),
+            ("type", where.types),
+            *(("term", group) for group in where.terms),
+        ]
+        if where.of is Link:
+            asked.append(("end", where.ends))
+        elif where.of is Fact:
+            asked += [("text", where.texts), ("scope", where.scopes)]
+            asked += [("tag", (tag,)) for tag in where.tags]
+            asked.append(("dated", None if where.dated is None else (str(where.dated),)))
+        given = [(self._index(shelf, name), v) for name, v in asked if v is not None]
+        return [
+            [index[value] for value in values if value in index]
+            for index, values in given or [(self._index(shelf, "all"), ("",))]
+        ]
+
+    def _index(self, shelf: str, name: str) -> Index:
+        index = self._indexes[shelf].get(name)
+        if index is None:
+            building: Index = defaultdict(list)
+            if name == "all":
+                rows = self._rows.items()
+                building[""] = sorted(at for at, record in rows if _shelf(record) == shelf)
+            else:
+                values_of = _VALUES[name]
+                for at in self._index(shelf, "all").get("", ()):
+                    for value in values_of(self._rows[at]):
+                        building[value].append(at)
+            index = {value: found for value, found in building.items() if found}
+            self._indexes[shelf][name] = index
+        return index
+
+
+def _shelves(where: Where[R]) -> Collection[str]:
+    return set(where.states) if where.of is Fact else (_SHELF[where.of],)
