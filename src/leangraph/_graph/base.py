@@ -1,0 +1,176 @@
+"""What every Graph method stands on: a snapshot to read, or a draft to write."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Self
+
+import attrs
+
+from leangraph._graph import checks
+from leangraph._graph.draft import Draft
+from leangraph._limits import Limits
+from leangraph._model import Change, new_id, now
+from leangraph.errors import InputError, StoreError
+from leangraph.protocols import Reader, Searcher, Store, Writer
+from leangraph.protocols._abilities import ReadsMeaning, ReadsOddFiles
+
+
+@attrs.define
+class _Shared:
+    """State that a Graph shares with the views made from it."""
+
+    closed: bool = False
+    writing_thread: int | None = None
+    logged: set[str] = attrs.field(factory=set)
+
+
+@attrs.define
+class _Transaction:
+    draft: Draft
+    open: bool = True
+    lock: AbstractContextManager[object] = attrs.field(factory=threading.RLock)
+
+
+class Base:
+    def __init__(self, store: Store, searcher: Searcher, limits: Limits) -> None:
+        self._store = store
+        self._searcher = searcher
+        self._meaning = searcher if isinstance(searcher, ReadsMeaning) else None
+        self._limits = limits
+        self._agent = "library"
+        self._session = new_id()[:8]
+        self._shared = _Shared()
+        self._transaction: _Transaction | None = None
+        self._rewind: Callable[[Reader], Reader] | None = None
+        self._owner = True
+
+    def __repr__(self) -> str:
+        return f"<leangraph.Graph {self.location}>"
+
+    @property
+    def location(self) -> str:
+        return self._store.location
+
+    @property
+    def limits(self) -> Limits:
+        return self._limits
+
+    @property
+    def session(self) -> str:
+        return self._session
+
+    @property
+    def revision(self) -> int:
+        with self._reading() as reader:
+            return reader.revision
+
+    def version(self) -> str:
+        if isinstance(self._store, ReadsOddFiles):
+            return self._store.version()
+        return str(self.revision)
+
+    def using(
+        self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
+    ) -> Self:
+        view = self._view()
+        view._agent = self._agent if agent is None else checks.name(agent, "agent")
+        view._session = self._session if session is None else checks.name(session, "session")
+        view._limits = limits or self._limits
+        return view
+
+    @contextmanager
+    def transaction(self) -> Iterator[Self]:
+        with self._writing("") as draft:
+            view = self._view()
+            view._transaction = transaction = _Transaction(draft)
+            try:
+                yield view
+            finally:
+                with transaction.lock:
+                    transaction.open = False
+
+    def close(self) -> None:
+        if self._owner and not self._shared.closed:
+            self._shared.closed = True
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _view(self) -> Self:
+        view = copy.copy(self)
+        view._owner = False
+        return view
+
+    @contextmanager
+    def _reading(self) -> Iterator[Reader]:
+        self._check_open()
+        with self._joined() if self._transaction else self._store.read() as reader:
+            self._log(reader)
+            yield self._rewind(reader) if self._rewind else reader
+
+    @contextmanager
+    def _writing(self, action: str) -> Iterator[Draft]:
+        """A draft whose edits become a Change, or part of the transaction's, if all goes well."""
+        with self._joined() if self._transaction else self._exclusive() as target:
+            draft = Draft(target)
+            yield draft
+            draft.flush()
+            if draft.size:
+                target.record(self._change(draft, action or ", ".join(draft.actions), draft.size))
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[Writer]:
+        self._check_open()
+        if self._rewind:
+            raise InputError("A view of the past is read-only. Write to the graph it came from.")
+        if self._transaction:
+            raise InputError("This cannot be undone, so it cannot be part of a transaction.")
+        if self._shared.writing_thread == threading.get_ident():
+            raise InputError(
+                "This thread has a transaction open. Write through the Graph that it gave you."
+            )
+        with self._store.write() as writer:
+            self._log(writer)
+            self._shared.writing_thread = threading.get_ident()
+            try:
+                yield writer
+            finally:
+                self._shared.writing_thread = None
+
+    @contextmanager
+    def _joined(self) -> Iterator[Draft]:
+        assert self._transaction is not None
+        with self._transaction.lock:
+            if not self._transaction.open:
+                raise InputError("This transaction has ended. Use the graph that it came from.")
+            if self._rewind:
+                raise InputError("as_of cannot be used inside a transaction.")
+            yield self._transaction.draft
+
+    def _change(self, reader: Reader, action: str, size: int) -> Change:
+        return Change(
+            revision=reader.revision + 1,
+            time=now(),
+            agent=self._agent,
+            session=self._session,
+            action=action,
+            size=size,
+        )
+
+    def _check_open(self) -> None:
+        if self._shared.closed:
+            raise StoreError(f"The graph at {self.location} is closed. Open it again.")
+
+    def _log(self, reader: Reader) -> None:
+        for warning in reader.warnings():
+            if warning not in self._shared.logged:
+                import logging  # Slow to import, and rarely needed.
+
+                self._shared.logged.add(warning)
+                logging.getLogger("leangraph").warning("%s", warning)

@@ -1,0 +1,211 @@
+"""Whole graphs in and out, as streams of records."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext, suppress
+from itertools import islice
+from typing import Any
+
+import attrs
+
+from leangraph._graph import checks
+from leangraph._graph.base import Base
+from leangraph._graph.draft import Draft, fact_by_id
+from leangraph._limits import Limits
+from leangraph._model import (
+    ANY_STATE,
+    CURRENT,
+    SUPERSEDES,
+    Entity,
+    Fact,
+    Link,
+    Record,
+    Relation,
+    derived_id,
+    new_id,
+)
+from leangraph._results.values import Loaded
+from leangraph._seam.where import Where, all_classes
+from leangraph._text.display import counted
+from leangraph.errors import InputError
+
+_BATCH = 2_000
+_PLURALS = {Entity: "entities", Relation: "relations", Fact: "facts", Link: "links"}
+
+
+class _DryRunError(Exception):
+    """Rolls a finished load back."""
+
+
+class Bulk(Base):
+    def records(self, *, current: bool = False, entity: str | None = None) -> Iterator[Record]:
+        names = None if entity is None else (checks.string(entity, "entity"),)
+        wheres = all_classes(CURRENT)[:3] if current else all_classes()
+        with self._reading() as reader:
+            for where in wheres:
+                yield from reader.scan(attrs.evolve(where, entities=names))
+
+    def load(
+        self,
+        records: Iterable[Record],
+        *,
+        dry_run: bool = False,
+        progress: Callable[[int], None] | None = None,
+    ) -> Loaded:
+        # A load flushes as it goes. To fail cleanly inside a transaction, it needs its own.
+        own = self.transaction() if self._transaction else nullcontext(self)
+        with suppress(_DryRunError), own as graph, graph._writing("import") as draft:
+            loader = _Loader(draft, self._limits)
+            supply, done = iter(records), 0
+            while batch := list(islice(supply, _BATCH)):
+                loader.take(batch, done)
+                draft.flush()
+                done += len(batch)
+                if progress:
+                    progress(done)
+            loader.finish()
+            revision = None if dry_run else draft.new_revision()
+            if dry_run:
+                raise _DryRunError
+        added = {plural: loader.added[kind] for kind, plural in _PLURALS.items()}
+        parts = [counted(loader.added[k], k.__name__.lower(), p) for k, p in _PLURALS.items()]
+        text = f"{'Would add' if dry_run else 'Added'} {', '.join(parts)}"
+        text += f"; {loader.present:,} already there." if loader.present else "."
+        return Loaded(
+            text="\n".join([text, *(f"Not taken: {problem}" for problem in loader.problems)]),
+            revision=revision,
+            added=added,
+            present=loader.present,
+            problems=tuple(loader.problems),
+        )
+
+
+class _Loader:
+    """Takes records a batch at a time, with a few store reads for each batch."""
+
+    def __init__(self, draft: Draft, limits: Limits) -> None:
+        self._draft, self._limits = draft, limits
+        self._new_ids: dict[str, str] = {}
+        self._links: list[Link] = []
+        self.added: Counter[type[Record]] = Counter()
+        self.present = 0
+        self.problems: list[str] = []
+
+    def take(self, batch: list[Record], done: int) -> None:
+        records = []
+        for number, record in enumerate(batch, done + 1):
+            try:
+                records.append(self._checked(record, number))
+            except InputError as error:
+                self.problems.append(str(error))
+        draft = self._draft
+        facts = [record for record in records if isinstance(record, Fact)]
+        names = {f.entity for f in facts} | {r.name for r in records if isinstance(r, Entity)}
+        keys = {record.key for record in records}
+        self._names = {entity.name for entity in draft.scan(Where(Entity, entities=names))}
+        self._by_key = {
+            record.key: record
+            for where in all_classes()
+            for record in draft.scan(attrs.evolve(where, keys=keys))
+        }
+        twins = Where(Fact, entities=self._names, texts={f.text for f in facts}, states=ANY_STATE)
+        self._by_text = {(f.entity, f.text, f.state): f for f in draft.scan(twins)}
+        for record in records:
+            if isinstance(record, Fact):
+                self._take_fact(record)
+            elif isinstance(record, Link):
+                self._links.append(record)
+            elif isinstance(record, Entity):
+                self._take_entity(record)
+            elif record.key in self._by_key:
+                self.present += 1
+            else:
+                self._add(record)
+
+    def finish(self) -> None:
+        """Links go last, when it is known which ids had to change."""
+        for link in dict.fromkeys(attrs.evolve(link, position=0) for link in self._links):
+            source, target = (self._new_ids.get(end, end) for end in (link.source, link.target))
+            old = fact_by_id(self._draft, target)
+            if old and old.superseded_by == link.source != source:
+                self._draft.alter(old, superseded_by=source)
+            if source != target and self._draft.add_link(
+                attrs.evolve(link, source=source, target=target)
+            ):
+                self.added[Link] += 1
+            else:
+                self.present += 1
+
+    def _checked(self, record: Record, number: int) -> Record:
+        if type(record) not in _PLURALS:
+            raise InputError(f"Record {number} is no Entity, Relation, Fact or Link.")
+        subject = f"Record {number}"
+        fields: dict[str, Any] = {
+            field.name: checks.string(getattr(record, field.name), f"{subject}'s {field.name}")
+            for field in attrs.fields(type(record))
+            if field.type is str and field.name != "_metadata"
+        }
+        record = attrs.evolve(record, **fields)
+        if isinstance(record, Fact) and (record.tags or record.source or record.importance != 3):
+            try:
+                details = checks.details(
+                    tags=record.tags, source=record.source, importance=record.importance
+                )
+            except InputError as error:
+                raise InputError(f"{subject}: {error}") from None
+            record = attrs.evolve(record, **details)
+        checks.no_credential(record, self._limits, subject)
+        return record
+
+    def _add(self, record: Record) -> Record:
+        self.added[type(record)] += 1
+        self._by_key[record.key] = record = self._draft.add(record)
+        return record
+
+    def _take_entity(self, entity: Entity) -> None:
+        if entity.name in self._names:
+            self.present += 1
+            return
+        self._names.add(entity.name)
+        self._add(
+            entity
+            if entity.id and entity.id not in self._by_key
+            else attrs.evolve(entity, id=new_id())
+        )
+
+    def _take_fact(self, fact: Fact) -> None:
+        given = fact.id
+        if fact.superseded_by is not None:
+            self._links.append(Link(source=fact.superseded_by, type=SUPERSEDES, target=given))
+        holder = self._by_key.get(given)
+        if holder and not _is_same(holder, fact):
+            # Derived, so that importing the same file again finds it.
+            fact = attrs.evolve(fact, id=derived_id(given, fact.entity, fact.text))
+            holder = self._by_key.get(fact.id) or fact_by_id(self._draft, fact.id)
+        if holder is None and (fact.state == "current" or not given):
+            # A record without an id cannot say that it is a different fact from an older one.
+            states = ("current",) if given else ANY_STATE
+            twins = (self._by_text.get((fact.entity, fact.text, state)) for state in states)
+            holder = next(filter(None, twins), None)
+            if holder and (twin := fact_by_id(self._draft, holder.id)):
+                self._draft.absorb(twin, fact)
+        if holder is None:
+            if fact.entity not in self._names:
+                self._names.add(self._draft.ensure_entity(fact.entity).name)
+                self.added[Entity] += 1
+            fact = fact if given else attrs.evolve(fact, id=new_id())
+            holder = self._add(fact)
+            self._by_text[fact.entity, fact.text, fact.state] = fact
+        else:
+            self.present += 1
+        if given and holder.key != given:
+            self._new_ids[given] = holder.key
+
+
+def _is_same(holder: Record, fact: Fact) -> bool:
+    """Whether a stored record with this fact's id is that fact, perhaps edited since."""
+    if not isinstance(holder, Fact):
+        return False
+    return holder.text == fact.text or (
+        fact.created_at is not None and holder.created_at == fact.created_at
+    )

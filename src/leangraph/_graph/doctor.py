@@ -1,0 +1,179 @@
+"""What is damaged or untidy in a graph, and the remedy for each."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from leangraph._graph import checks
+from leangraph._graph.credentials import credential_in
+from leangraph._graph.draft import everything
+from leangraph._graph.lookup import is_a
+from leangraph._limits import Limits
+from leangraph._model import ANY_STATE, Entity, Fact, Link, Relation, entities_of, is_notes, now
+from leangraph._results.lines import record_line, relation_line
+from leangraph._results.values import Finding, Report
+from leangraph._seam.terms import days_of
+from leangraph._seam.where import Where
+from leangraph._text.display import counted, label, one_line, quoted
+from leangraph._text.words import fold_name
+from leangraph.protocols import Reader
+
+QUIET_DAYS = 30
+_SHOWN_PER_CHECK = 10
+
+
+def examine(reader: Reader, limits: Limits, oddities: Sequence[str]) -> Report:
+    entities = {entity.name: entity for entity in reader.scan(Where(Entity))}
+    tidied = "The next write tidies this, after a backup; `leangraph compact` does it now."
+    findings = [
+        *(
+            Finding(
+                check="damaged", message=w, remedy="Mend it in an editor. " + tidied, damage=True
+            )
+            for w in reader.warnings()
+        ),
+        *(Finding(check="duplicate", message=oddity, remedy=tidied) for oddity in oddities),
+        *_credentials(reader),
+        *_dangling(reader, entities),
+        *(
+            finding
+            for entity in entities.values()
+            for finding in _of_entity(reader, entity, limits)
+        ),
+        *_alike_names(sorted(entities, key=fold_name)),
+    ]
+    order = list(dict.fromkeys(finding.check for finding in findings))
+    findings.sort(key=lambda finding: (not finding.damage, order.index(finding.check)))
+    pending = tuple(name for name, entity in entities.items() if is_a(entity, "pending"))
+    return Report(text=_text(findings), findings=tuple(findings), pending=pending)
+
+
+def _text(findings: Sequence[Finding]) -> str:
+    damage = sum(finding.damage for finding in findings)
+    lines = [f"{counted(damage, 'fault')}, {counted(len(findings) - damage, 'suggestion')}."]
+    for check, count in Counter(finding.check for finding in findings).items():
+        group = [finding for finding in findings if finding.check == check]
+        lines.append(f"## {check} ({count:,}){' — fault' if group[0].damage else ''}")
+        shared = len({finding.remedy for finding in group}) == 1
+        for finding in group[:_SHOWN_PER_CHECK]:
+            lines.append(one_line(f"- {finding.message}{'' if shared else ' ' + finding.remedy}"))
+        if count > _SHOWN_PER_CHECK:
+            lines.append(f"- and {count - _SHOWN_PER_CHECK:,} more")
+        if shared:
+            lines.append(f"Remedy: {group[0].remedy}")
+    return "\n".join(lines) if findings else "No problems found."
+
+
+def _credentials(reader: Reader) -> Iterator[Finding]:
+    for record in everything(reader):
+        if kind := credential_in("\n".join(checks.texts_of(record))):
+            ids = (record.id,) if isinstance(record, Fact) else ()
+            names = tuple(name for name in entities_of(record) if not credential_in(name))
+            what = (
+                f"Fact {ids[0]}"
+                if ids
+                else f"The name or type of some {type(record).__name__.lower()}"
+            )
+            yield Finding(
+                check="credential",
+                message=f"{what} holds {kind}.",
+                remedy=f"Revoke it, then run `leangraph purge {ids[0] if ids else 'NAME'} --yes`.",
+                damage=True,
+                entities=names,
+                facts=ids,
+            )
+
+
+def _dangling(reader: Reader, entities: dict[str, Entity]) -> Iterator[Finding]:
+    for relation in reader.scan(Where(Relation)):
+        if lost := [name for name in entities_of(relation) if name not in entities]:
+            yield Finding(
+                check="dangling-relation",
+                message=f"{relation_line(relation)}: there is no entity {quoted(lost[0])}.",
+                remedy="Create the missing entity, or delete the relation.",
+                damage=True,
+                entities=tuple(name for name in entities_of(relation) if name in entities),
+            )
+    for link in list(reader.scan(Where(Link))):
+        ends = Where(Fact, keys=(link.source, link.target), states=ANY_STATE)
+        if len(present := list(reader.scan(ends))) < 2:
+            yield Finding(
+                check="dangling-link",
+                message=f"The {record_line(link)} has lost a fact.",
+                remedy="Undo the change that removed the fact, or run `leangraph unlink` on it.",
+                damage=True,
+                entities=tuple(fact.entity for fact in present),
+                facts=tuple(fact.id for fact in present),
+            )
+
+
+def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Finding]:
+    name, shown = (entity.name,), label(entity.name)
+    facts = list(reader.scan(Where(Fact, entities=name)))
+
+    def finding(check: str, message: str, remedy: str, about: Sequence[Fact] = ()) -> Finding:
+        ids = tuple(fact.id for fact in about)
+        return Finding(
+            check=check, message=f"{shown} {message}.", remedy=remedy, entities=name, facts=ids
+        )
+
+    texts = Counter(" ".join(fact.text.casefold().split()) for fact in facts)
+    if repeats := [fact for fact in facts if texts[" ".join(fact.text.casefold().split())] > 1]:
+        message = f"has {len(repeats)} facts that differ only in case or spacing"
+        yield finding("duplicate", message, "Run `leangraph dedupe --merge`.", repeats)
+    if is_notes(entity.name):
+        return
+    if limits.facts_per_entity is not None and len(facts) > limits.facts_per_entity:
+        message = f"has {len(facts):,} facts; the cap is {limits.facts_per_entity}"
+        remedy = "`leangraph compact` archives dated facts; archive or split the rest by hand."
+        yield finding("over-budget", message, remedy)
+    most = limits.fact_chars
+    if most and (long := [f for f in facts if len(f.text) > most and f.kind != "snippet"]):
+        message = f"has {counted(len(long), 'fact')} over {most} characters"
+        yield finding("long-fact", message, "Shorten or split each with `leangraph update`.", long)
+    relations = list(reader.scan(Where(Relation, entities=name)))
+    if is_a(entity, "pending"):
+        if not relations:
+            remedy = "Relate it to what it blocks, or delete it if it is done."
+            yield finding("pending-unattached", "is pending work that blocks nothing", remedy)
+        last = max((day for fact in facts for day in days_of(fact)), default=None)
+        if last and last < (now() - timedelta(days=QUIET_DAYS)).date().isoformat():
+            remedy = "Add a dated fact with its state, or delete it if it is done."
+            yield finding("pending-quiet", f"is pending work with no news since {last}", remedy)
+        return
+    if not relations:
+        yield finding(
+            "no-relation", "has no relation", "Relate it to what it belongs to or affects."
+        )
+    if all(fact.dated for fact in facts):
+        remedy = "Add an undated fact that says what it is."
+        yield finding("no-identity", "has no fact that says what it is", remedy)
+
+
+def _alike_names(names: Sequence[str]) -> Iterator[Finding]:
+    """Compares each name with its neighbours in two sort orders, not with all."""
+    from rapidfuzz.distance import OSA
+
+    folded = {name: fold_name(name) for name in names}
+    pairs: dict[tuple[str, ...], None] = {}
+    for ordered in (names, sorted(names, key=lambda name: folded[name][::-1])):
+        for at, name in enumerate(ordered):
+            for other in ordered[at + 1 : at + 4]:
+                a, b = folded[name], folded[other]
+                # Task-1 and Task-2 are different things, as are Task-1.2 and Task-12.
+                same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
+                slips = 1 if min(len(a), len(b)) > 6 else 0
+                if (
+                    same_numbers
+                    and not is_notes(name)
+                    and OSA.distance(a, b, score_cutoff=1) <= slips
+                ):
+                    pairs[tuple(sorted((name, other)))] = None
+    for pair in pairs:
+        yield Finding(
+            check="similar-names",
+            message=f"{label(pair[0])} and {label(pair[1])} may be the same thing.",
+            remedy="If so, run `leangraph merge-entities ONE OTHER`.",
+            entities=pair,
+        )

@@ -1,0 +1,171 @@
+"""The edits of one operation, and the rules that keep records consistent with each other."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import attrs
+
+from leangraph._model import (
+    ANY_STATE,
+    DEFAULT_TYPE,
+    NOTES_TYPE,
+    SUPERSEDES,
+    Change,
+    Edit,
+    Entity,
+    Fact,
+    Link,
+    Record,
+    Relation,
+    State,
+    is_notes,
+    new_id,
+    now,
+)
+from leangraph._results.values import Outcome
+from leangraph._seam.where import R, Where, all_classes
+from leangraph._stores.overlay import Overlay
+from leangraph.protocols import Reader, Writer
+
+
+def first(reader: Reader, where: Where[R]) -> R | None:
+    return next(iter(reader.scan(where, limit=1)), None)
+
+
+def everything(reader: Reader) -> Iterator[Record]:
+    for where in all_classes():
+        yield from reader.scan(where)
+
+
+def stored(reader: Reader, record: R) -> R | None:
+    """The record that has this one's key now."""
+    return first(reader, Where(type(record), keys=(record.key,), states=ANY_STATE))
+
+
+def fact_by_id(reader: Reader, fact_id: str) -> Fact | None:
+    return first(reader, Where(Fact, keys=(fact_id,), states=ANY_STATE))
+
+
+def entity_by_name(reader: Reader, name: str) -> Entity | None:
+    return first(reader, Where(Entity, entities=(name,)))
+
+
+def fact_by_text(reader: Reader, entity: str, text: str, *states: State) -> Fact | None:
+    return first(reader, Where(Fact, entities=(entity,), texts=(text,), states=states))
+
+
+class Draft(Overlay):
+    """Reads as the store will once the operation has succeeded. Until then, nothing is applied."""
+
+    def __init__(self, target: "Writer | Draft") -> None:
+        super().__init__(target)
+        self._target = target
+        self.time = now()
+        self.size = 0
+        self.actions: dict[str, None] = {}
+
+    def flush(self) -> None:
+        """Hand the edits so far to the target. A long operation does this to bound its memory."""
+        if edits := self.pending():
+            self._target.apply(edits)
+            self.size += len(edits)
+        self._reset()
+
+    def record(self, change: Change) -> None:
+        self.actions[change.action] = None
+
+    def outcome(
+        self, text: str, facts: Iterable[Fact] = (), archived: Iterable[Fact] = ()
+    ) -> Outcome:
+        return Outcome(
+            text=text, revision=self.new_revision(), facts=tuple(facts), archived=tuple(archived)
+        )
+
+    def new_revision(self) -> int | None:
+        return self.revision + 1 if self.size or self.pending() else None
+
+    def add(self, record: R) -> R:
+        record = attrs.evolve(record, position=self.last_position + 1)
+        self.apply([Edit(None, record)])
+        return record
+
+    def drop(self, record: Record) -> None:
+        self.apply([Edit(record, None)])
+
+    def alter(self, fact: Fact, **changes: Any) -> Fact:
+        if attrs.evolve(fact, **changes) == fact:
+            return fact
+        after = attrs.evolve(fact, **changes, updated_at=self.time)
+        self.apply([Edit(fact, after)])
+        return after
+
+    def ensure(self, edge: Relation | Link) -> bool:
+        """Add an edge unless it is there."""
+        if stored(self, edge) is not None:
+            return False
+        self.add(edge)
+        return True
+
+    def ensure_entity(self, name: str) -> Entity:
+        type_ = NOTES_TYPE if is_notes(name) else DEFAULT_TYPE
+        return entity_by_name(self, name) or self.add(Entity(id=new_id(), name=name, type=type_))
+
+    def add_link(self, link: Link) -> bool:
+        added = self.ensure(link)
+        target = fact_by_id(self, link.target) if link.type == SUPERSEDES else None
+        if target and target.superseded_by is None:
+            self.alter(target, superseded_by=link.source)
+        return added
+
+    def drop_link(self, link: Link, *, revive: bool) -> None:
+        """Remove a link. A fact that it superseded becomes current if `revive`, else archived."""
+        self.drop(link)
+        target = fact_by_id(self, link.target) if link.type == SUPERSEDES else None
+        if target is None or target.superseded_by != link.source:
+            return
+        others = self.scan(Where(Link, ends=(target.id,), types=(SUPERSEDES,)))
+        successor = next((other.source for other in others if other.target == target.id), None)
+        if successor is None and not target.archived:
+            twin = fact_by_text(self, target.entity, target.text, "current")
+            self.alter(target, superseded_by=None, archived=twin is not None or not revive)
+        else:
+            self.alter(target, superseded_by=successor)
+
+    def drop_fact(self, fact_id: str) -> None:
+        """Remove a fact and its links. What it superseded passes to what superseded it."""
+        fact = fact_by_id(self, fact_id)
+        assert fact is not None
+        self.drop(fact)
+        for link in list(self.scan(Where(Link, ends=(fact_id,)))):
+            heir = fact.superseded_by
+            if heir and link.type == SUPERSEDES and link.source == fact_id and heir != link.target:
+                self.ensure(attrs.evolve(link, source=heir))
+            self.drop_link(link, revive=False)
+
+    def absorb(self, keeper: Fact, repeat: Fact) -> Fact:
+        """Give a fact what a repeat of it adds."""
+        return self.alter(
+            keeper,
+            kind=repeat.kind if keeper.kind == "fact" else keeper.kind,
+            tags=tuple(dict.fromkeys(keeper.tags + repeat.tags)),
+            scope=keeper.scope if keeper.scope == repeat.scope else "global",
+            importance=max(keeper.importance, repeat.importance),
+            pinned=keeper.pinned or repeat.pinned,
+            source=keeper.source or repeat.source,
+            occurred_at=keeper.occurred_at or repeat.occurred_at,
+            metadata={**keeper.metadata, **repeat.metadata},
+        )
+
+    def fold(self, keeper: Fact, other: Fact) -> Fact:
+        """Replace a stored fact by the keeper, which takes over its attributes and links."""
+        self.absorb(keeper, other)
+        for link in list(self.scan(Where(Link, ends=(other.id,)))):
+            source, target = (keeper.id if e == other.id else e for e in (link.source, link.target))
+            # What replaced the other fact says nothing against the keeper.
+            if source != target and not (link.type == SUPERSEDES and target == keeper.id):
+                self.ensure(Link(source=source, type=link.type, target=target))
+            self.drop_link(link, revive=link.target == keeper.id)
+        self.drop_fact(other.id)
+        kept = fact_by_id(self, keeper.id)
+        assert kept is not None
+        return kept

@@ -1,0 +1,111 @@
+"""Finds the entity or fact that a caller means, or says what they might have meant."""
+
+from collections.abc import Collection
+
+from leangraph._graph import checks
+from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
+from leangraph._model import GLOBAL, Entity, Fact, State
+from leangraph._results.browsing import no_entity
+from leangraph._seam.terms import name_term
+from leangraph._seam.where import Where
+from leangraph._text.display import listed, quoted
+from leangraph._text.words import fold_name, words
+from leangraph.errors import InputError, NotFoundError
+from leangraph.protocols import Reader
+
+SHORTEST_PART = 8
+_NAMES_COMPARED = 2_000
+
+
+def need_entity(reader: Reader, name: str) -> Entity:
+    """Writes take exact names: a guess could change the wrong entity."""
+    name = checks.string(name, "The entity's name")
+    entity = entity_by_name(reader, name)
+    if entity is None:
+        raise NotFoundError(no_entity(name, suggestions(reader, name)))
+    return entity
+
+
+def forgiving_entity(reader: Reader, name: str) -> Entity | None:
+    if exact := entity_by_name(reader, name):
+        return exact
+    folded = fold_name(name)
+    alike = reader.scan(Where(Entity, terms=[(name_term(name),)]), limit=10)
+    matches = [entity for entity in alike if fold_name(entity.name) == folded]
+    return matches[0] if len(matches) == 1 else None
+
+
+def entity_to_read(reader: Reader, name: str) -> Entity:
+    return forgiving_entity(reader, checks.string(name, "entity")) or need_entity(reader, name)
+
+
+def suggestions(reader: Reader, name: str) -> tuple[str, ...]:
+    from rapidfuzz import fuzz, process
+
+    name = name[:200]
+    names = {e.name for e in reader.scan(Where(Entity), limit=_NAMES_COMPARED, reverse=True)}
+    if len(names) == _NAMES_COMPARED:
+        for word in [name_term(name), *sorted(words(name))[:8]]:
+            names.update(e.name for e in reader.scan(Where(Entity, terms=[(word,)]), limit=200))
+    folded, known = fold_name(name), sorted(names)
+    close = process.extract(folded, list(map(fold_name, known)), scorer=fuzz.ratio, limit=3)
+    found = [known[at] for _, score, at in close if score >= max(70, close[0][1] - 10)]
+    if len(folded) > 2:
+        found += sorted((other for other in known if folded in fold_name(other)), key=len)
+    return tuple(dict.fromkeys(found))[:3]
+
+
+def need_fact(reader: Reader, fact_id: str) -> Fact:
+    fact = fact_by_id(reader, checks.string(fact_id, "A fact's id"))
+    if fact is None:
+        raise NotFoundError(f"No fact has the id {quoted(fact_id, 40)}. Search to get its id.")
+    return fact
+
+
+def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
+    if exact := fact_by_text(reader, entity, text, state):
+        return exact
+    noun = "archived fact" if state == "archived" else "fact"
+    part = text.strip()
+    facts = list(reader.scan(Where(Fact, entities=(entity,), states=(state,))))
+    if len(part) < SHORTEST_PART:
+        matches = [fact for fact in facts if fact.text == part]
+        advice = f"Give its whole text, or a part of {SHORTEST_PART}+ characters."
+    else:
+        matches = [fact for fact in facts if part in fact.text]
+        advice = "Open the entity to see its facts."
+    if len(matches) > 1:
+        examples = listed([quoted(fact.text, 60) for fact in matches], 3)
+        raise InputError(
+            f"{quoted(part, 60)} is in {len(matches)} {noun}s of {quoted(entity)}: {examples}. "
+            "Give a longer part."
+        )
+    if not matches:
+        raise NotFoundError(f"No {noun} of {quoted(entity)} matches {quoted(text, 60)}. {advice}")
+    return matches[0]
+
+
+def fact_filter(
+    reader: Reader,
+    states: Collection[State],
+    *,
+    entity: str | None = None,
+    scope: str | None = None,
+    kind: str | None = None,
+    tag: str | None = None,
+) -> Where[Fact]:
+    return Where(
+        Fact,
+        states=states,
+        entities=None if entity is None else (entity_to_read(reader, entity).name,),
+        scopes=None if scope is None else {checks.string(scope, "scope"), GLOBAL},
+        types=None if kind is None else (checks.string(kind, "kind"),),
+        tags=() if tag is None else (checks.string(tag, "tag"),),
+    )
+
+
+def is_a(entity: Entity, word: str) -> bool:
+    """Whether an entity is a "rule" or "pending" work, by its type or the start of its name."""
+    return not words(entity.type).isdisjoint((word, word + "s")) or entity.name.startswith(
+        word.upper()
+    )

@@ -1,0 +1,255 @@
+"""Reads that do not rank."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from leangraph._graph import checks, lookup
+from leangraph._graph.base import Base
+from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Link, Relation, State
+from leangraph._results import browsing
+from leangraph._results.lines import fact_details, fact_text
+from leangraph._results.page import Page
+from leangraph._results.values import EntityView, Listing, Opened, Stats
+from leangraph._seam.where import Where
+from leangraph._search.analysis import analyse
+from leangraph._search.lexical import score
+from leangraph._text.display import counted, label, listed, quoted
+from leangraph.protocols import Reader
+
+_SUGGESTED = 10
+
+
+def emptiness(reader: Reader, location: str) -> str:
+    """An empty memory is usually a wrong path, so the answer names the path."""
+    if any(reader.scan(Where(Entity), limit=1)):
+        return ""
+    return f"The memory at {location} is empty."
+
+
+class Reading(Base):
+    def get(self, fact_id: str) -> Fact:
+        with self._reading() as reader:
+            return lookup.need_fact(reader, fact_id)
+
+    def find_fact(self, entity: str, text: str, *, archived: bool = False) -> Fact:
+        with self._reading() as reader:
+            name = lookup.need_entity(reader, entity).name
+            state: State = "archived" if archived else "current"
+            return lookup.fact_by_part(reader, name, checks.string(text, "text"), state)
+
+    def entity(self, name: str) -> Entity | None:
+        with self._reading() as reader:
+            return lookup.forgiving_entity(reader, checks.string(name, "name"))
+
+    def links(self, fact_id: str) -> tuple[Link, ...]:
+        with self._reading() as reader:
+            return tuple(reader.scan(Where(Link, ends=(lookup.need_fact(reader, fact_id).id,))))
+
+    def facts(
+        self,
+        *,
+        entity: str | None = None,
+        scope: str | None = None,
+        kind: str | None = None,
+        tag: str | None = None,
+        containing: str | None = None,
+        archived: bool = False,
+        include_superseded: bool = False,
+        limit: int | None = 20,
+        offset: int = 0,
+        max_tokens: int | None = None,
+        ids: bool = False,
+    ) -> Listing[Fact]:
+        checks.paging(max_tokens, limit, offset)
+        states: list[State] = ["archived" if archived else "current"]
+        states += ["superseded"] if include_superseded else []
+        end = None if limit is None else offset + limit
+        with self._reading() as reader:
+            where = lookup.fact_filter(
+                reader, states, entity=entity, scope=scope, kind=kind, tag=tag
+            )
+            if containing:
+                parts = checks.query(containing).casefold().split()
+                found = reader.scan(where, reverse=True)
+                kept = [fact for fact in found if all(p in fact.text.casefold() for p in parts)]
+                total, items = len(kept), kept[offset:end]
+            else:
+                total = reader.count(where)
+                items = list(islice(reader.scan(where, limit=end, reverse=True), offset, None))
+            empty = "" if total else emptiness(reader, self.location)
+
+        def line(fact: Fact) -> str:
+            text = fact_details(fact) if ids else fact_text(fact).removeprefix("(archived) ")
+            return f"- {text}" if entity is not None else f"- {label(fact.entity)}: {text}"
+
+        noun = counted(total, "archived fact" if archived else "fact")
+        heading = f"{noun}{f' of {label(entity)}' if entity else ''}"
+        heading = empty or heading + (", newest first:" if total else ".")
+        return browsing.listing(
+            heading, items, line, total=total, offset=offset, max_tokens=max_tokens
+        )
+
+    def open_entities(
+        self,
+        names: Iterable[str],
+        *,
+        related: bool = False,
+        query: str | None = None,
+        offset: int = 0,
+        max_tokens: int | None = None,
+    ) -> Opened:
+        checks.paging(max_tokens, offset=offset)
+        views: dict[str, EntityView] = {}
+        missing: dict[str, tuple[str, ...]] = {}
+        notes = []
+        with self._reading() as reader:
+            for name in dict.fromkeys(checks.strings(names, "names")):
+                if entity := lookup.forgiving_entity(reader, name):
+                    views[entity.name] = _view(reader, entity, query)
+                else:
+                    missing[name] = (
+                        lookup.suggestions(reader, name) if len(missing) < _SUGGESTED else ()
+                    )
+            if missing and (empty := emptiness(reader, self.location)):
+                notes.append(empty)
+            leads = _leads(reader, views) if related else {}
+        notes += [browsing.no_entity(name, near) for name, near in missing.items()]
+        if query and views:
+            notes.append(f"Only facts matching {quoted(query, 60)}:")
+        shown = list(views.values())
+        text = browsing.opened(shown, notes, leads, offset=offset, max_tokens=max_tokens)
+        return Opened(text=text, entities=tuple(shown), missing=missing)
+
+    def index(
+        self, *, type: str | None = None, offset: int = 0, max_tokens: int | None = None
+    ) -> Listing[Entity]:
+        checks.paging(max_tokens, offset=offset)
+        with self._reading() as reader:
+            types = reader.tally(Where(Entity), "type")
+            if type is not None and types:
+                return _one_type(
+                    reader, dict(types), checks.string(type, "type"), offset, max_tokens
+                )
+            named: list[Entity] = []
+
+            def names(type_: str, most: int) -> Iterator[tuple[str, int]]:
+                # The best connected of a type's newest entities orient a reader best.
+                where = Where(Entity, types=(type_,))
+                pool = list(reader.scan(where, limit=max(most, 500), reverse=True))[::-1]
+                wanted = [entity.name for entity in pool]
+                facts = reader.tally(Where(Fact, entities=wanted), "entity")
+                edges = reader.tally(Where(Relation, entities=wanted), "entity")
+                pool.sort(key=lambda e: (-edges.get(e.name, 0), -facts.get(e.name, 0)))
+                for entity in pool:
+                    yield entity.name, facts.get(entity.name, 0)
+                    named.append(entity)
+
+            heading = emptiness(reader, self.location) or (
+                f"{counted(sum(types.values()), 'entity', 'entities')}, "
+                f"{counted(reader.count(Where(Relation)), 'relation')}, "
+                f"{counted(reader.count(Where(Fact)), 'fact')}. [type] count: name (facts)"
+            )
+            text = browsing.index(heading, types, names, max_tokens)
+        return Listing(text=text, items=tuple(named), total=sum(types.values()))
+
+    def stats(self, *, max_tokens: int | None = None) -> Stats:
+        checks.paging(max_tokens)
+        with self._reading() as reader:
+            counts = {
+                "entities": reader.count(Where(Entity)),
+                "relations": reader.count(Where(Relation)),
+                "facts": reader.count(Where(Fact)),
+                "archived": reader.count(Where(Fact, states=ARCHIVED)),
+                "superseded": reader.count(Where(Fact, states=SUPERSEDED)),
+                "links": reader.count(Where(Link)),
+            }
+            tallies = {
+                "kinds": reader.tally(Where(Fact), "type"),
+                "scopes": reader.tally(Where(Fact), "scope"),
+                "types": reader.tally(Where(Entity), "type"),
+                "tags": reader.tally(Where(Fact), "tag"),
+            }
+            revision = reader.revision
+        ranked = {
+            name: dict(sorted(tally.items(), key=lambda item: (-item[1], item[0])))
+            for name, tally in tallies.items()
+        }
+        page = Page(max_tokens)
+        page.add_start(", ".join(f"{name} {count:,}" for name, count in counts.items()))
+        search = (
+            "by words and meaning" if self._meaning and not self._meaning.status() else "by words"
+        )
+        page.add_start(f"store: {self.location} (revision {revision}), searched {search}")
+        for name, tally in ranked.items():
+            if tally:
+                page.add_start(
+                    f"{name}: {listed([f'{label(k)} {n:,}' for k, n in tally.items()], 20)}"
+                )
+        fields: dict[str, Any] = {**counts, **ranked}
+        return Stats(text=page.text(), location=self.location, revision=revision, **fields)
+
+
+def _view(reader: Reader, entity: Entity, query: str | None) -> EntityView:
+    name = (entity.name,)
+    where = Where(Fact, entities=name, states=CURRENT)
+    facts = list(reader.scan(where))
+    if query:
+        asked = analyse(reader, checks.query(query), where, fragments=True)
+        # Every fact matches its entity's name, so only the text may count here.
+        scores = {
+            f.id: score(asked, Fact(id="", entity="", text=f.text, tags=f.tags)).score
+            for f in facts
+        }
+        literal = query.casefold()
+        facts = [fact for fact in facts if scores[fact.id] or literal in fact.text.casefold()]
+        facts.sort(key=lambda fact: -scores[fact.id])
+    return EntityView(
+        entity=entity,
+        facts=tuple(facts),
+        relations=tuple(reader.scan(Where(Relation, entities=name))),
+        archived=reader.count(Where(Fact, entities=name, states=ARCHIVED)),
+    )
+
+
+def _leads(reader: Reader, views: dict[str, EntityView]) -> dict[Relation, tuple[Fact | None, int]]:
+    """The relations that lead to a rule or to pending work, with its first fact and fact count."""
+    relations = [relation for view in views.values() for relation in view.relations]
+    others = {end for r in relations for end in (r.subject, r.object)} - views.keys()
+    entities = list(reader.scan(Where(Entity, entities=others)))
+    leads = {}
+    for word in ("rule", "pending"):
+        names = {entity.name for entity in entities if lookup.is_a(entity, word)}
+        for relation in relations:
+            for name in names.intersection((relation.subject, relation.object)):
+                where = Where(Fact, entities=(name,))
+                leads[relation] = (
+                    next(iter(reader.scan(where, limit=1)), None),
+                    reader.count(where),
+                )
+    return leads
+
+
+def _one_type(
+    reader: Reader, types: dict[str, int], wanted: str, offset: int, max_tokens: int | None
+) -> Listing[Entity]:
+    chosen = (
+        [wanted] if wanted in types else [t for t in types if t.casefold() == wanted.casefold()]
+    )
+    total = sum(types[type_] for type_ in chosen)
+    # No name costs under a token, so more than this can never be shown.
+    end = None if max_tokens is None else offset + max_tokens
+    entities = list(islice(reader.scan(Where(Entity, types=chosen), limit=end), offset, None))
+    facts = reader.tally(Where(Fact, entities=[entity.name for entity in entities]), "entity")
+    heading = f"[{label(wanted)}] {total:,}: name (facts)"
+    if not chosen:
+        known = listed([label(t) for t in sorted(types, key=lambda t: (-types[t], t))], 20)
+        heading = f"No entity has the type {quoted(wanted)}. Types: {known}."
+    return browsing.listing(
+        heading,
+        entities,
+        lambda entity: f"- {label(entity.name)} ({facts.get(entity.name, 0)})",
+        total=total,
+        offset=offset,
+        max_tokens=max_tokens,
+    )

@@ -1,0 +1,192 @@
+"""Reads that rank."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+import attrs
+
+from leangraph._graph import checks, lookup
+from leangraph._graph.base import Base
+from leangraph._graph.entity_search import EntityRanking, totals
+from leangraph._graph.likeness import alike
+from leangraph._graph.ranking import rank, strong
+from leangraph._graph.reading import emptiness
+from leangraph._limits import QUERY_CHARS
+from leangraph._model import ARCHIVED, CURRENT, Entity, Fact, State
+from leangraph._results import browsing, ranked
+from leangraph._results.lines import fact_details
+from leangraph._results.values import EntityHit, Found, Hit, Listing
+from leangraph._seam.query import Query
+from leangraph._seam.where import Where
+from leangraph._search.analysis import HOLDERS, aim, analyse
+from leangraph._text.display import counted
+from leangraph.errors import InputError
+from leangraph.protocols import Reader
+
+_CANDIDATES = 40
+_SCANNED = 200_000
+
+
+class Searching(Base):
+    def warnings(self) -> tuple[str, ...]:
+        status = self._meaning.status() if self._meaning else ""
+        with self._reading() as reader:
+            return (*reader.warnings(), *filter(None, [status]))
+
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        max_tokens: int | None = None,
+        offset: int = 0,
+        entity: str | None = None,
+        scope: str | None = None,
+        kind: str | None = None,
+        tag: str | None = None,
+        include_superseded: bool = False,
+        ids: bool = False,
+        explain: bool = False,
+    ) -> Found[Hit]:
+        checks.paging(max_tokens, limit, offset)
+        states: tuple[State, ...] = ("current", "superseded") if include_superseded else CURRENT
+        depth = _depth(offset + limit)
+        with self._searching() as reader:
+            where = lookup.fact_filter(
+                reader, states, entity=entity, scope=scope, kind=kind, tag=tag
+            )
+            asked = analyse(reader, _question(query), where, depth=max(depth, HOLDERS))
+            hits = self._ranked(reader, asked, depth)
+            archive = _in_archive(reader, asked)
+            older = self._ranked(reader, archive, depth) if archive else []
+            best = max((hit.score for hit in hits[:1] + older[:1]), default=0.0)
+            hits, older = strong(hits, best), strong(older, best)
+            if not hits and not older:
+                return ranked.nothing_known(asked, emptiness(reader, self.location), max_tokens)
+        # Archived facts follow current ones, but never ones that match much less well.
+        lead = sum(hit.score >= 0.7 * older[0].score for hit in hits) if older else len(hits)
+        hits = [*hits[:lead], *sorted(hits[lead:] + older, key=lambda hit: -hit.score)]
+        return ranked.recalled(
+            asked, hits, offset=offset, limit=limit, max_tokens=max_tokens, ids=ids, explain=explain
+        )
+
+    def context(
+        self,
+        query: str,
+        *,
+        limit: int = 8,
+        max_tokens: int | None = None,
+        max_chars: int | None = None,
+        scope: str | None = None,
+    ) -> Found[Hit]:
+        checks.paging(max_tokens, limit)
+        if max_chars is not None:
+            checks.whole(max_chars, "max_chars", 1)
+        text = checks.string(query, "query")
+        if len(text) > QUERY_CHARS:
+            # A long prompt is mostly pasted material; the request is at one of its ends.
+            text = f"{text[-500:]} {text[:500]}"
+        with self._searching() as reader:
+            asked = analyse(reader, text, lookup.fact_filter(reader, CURRENT, scope=scope))
+            hits = self._ranked(reader, asked, _depth(limit))
+        hits = strong(hits, hits[0].score)[:limit] if hits else []
+        return ranked.memory_block(asked, hits, max_chars=max_chars, max_tokens=max_tokens)
+
+    def search_entities(
+        self, query: str, *, limit: int = 10, max_tokens: int | None = None, offset: int = 0
+    ) -> Found[EntityHit]:
+        checks.paging(max_tokens, limit, offset)
+        end = offset + limit
+        depth = _depth(end)
+        with self._searching() as reader:
+            holders = max(HOLDERS, 10 * depth)
+            asked = analyse(reader, _question(query), Where(Fact), fragments=True, depth=holders)
+            current = self._entities(reader, asked, depth)
+            hits, worth = current.page(current.names[offset:end])
+            only_archived: list[str] = []
+            if archive := _in_archive(reader, asked):
+                older = self._entities(reader, archive, depth)
+                known = set(current.names)
+                # An entity is listed again if its archive has what its current facts lack.
+                only_archived = [
+                    name
+                    for name in older.names
+                    if name not in current.complete and (name in older.complete or not known)
+                ]
+                start = max(offset - len(current.names), 0)
+                more, scores = older.page(only_archived[start : start + limit - len(hits)])
+                hits, worth = hits + more, worth + scores
+            if not current.names and not only_archived:
+                return ranked.nothing_known(asked, emptiness(reader, self.location), max_tokens)
+        return ranked.searched(
+            asked,
+            hits,
+            worth,
+            totals(current, only_archived),
+            offset=offset,
+            max_tokens=max_tokens,
+            fact_chars=self._limits.fact_chars or 300,
+        )
+
+    def similar(
+        self, fact_id: str, *, limit: int = 5, threshold: float = 0.6, max_tokens: int | None = None
+    ) -> Listing[Hit]:
+        checks.paging(max_tokens, limit)
+        checks.number(threshold, "threshold", 0, 1)
+        with self._searching() as reader:
+            fact = lookup.need_fact(reader, fact_id)
+            meaning = self._meaning
+            near = meaning.similar(reader, fact.text, Where(Fact), limit + 1) if meaning else None
+            if near is None:
+                pairs = alike(reader, fact, Where(Fact), threshold)
+            else:
+                pairs = [(c.fact, c.score) for c in near if c.score >= threshold]
+        hits = [Hit(fact=other, score=score) for other, score in pairs if other.id != fact.id]
+        return browsing.listing(
+            counted(len(hits[:limit]), "similar fact") + (":" if hits else "."),
+            hits[:limit],
+            lambda hit: f"- {hit.score:.0%} {fact_details(hit.fact)}",
+            max_tokens=max_tokens,
+            fetch="raise max_tokens",
+        )
+
+    @contextmanager
+    def _searching(self) -> Iterator[Reader]:
+        if self._meaning and not self._transaction:
+            self._check_open()
+            self._meaning.prepare()
+        with self._reading() as reader:
+            yield reader
+
+    def _ranked(self, reader: Reader, query: Query, depth: int) -> list[Hit]:
+        return rank(reader, query, self._searcher.candidates(reader, query, depth))
+
+    def _entities(self, reader: Reader, query: Query, depth: int) -> EntityRanking:
+        if any(len(term.word) > 2 for term in query.terms) or query.unknown:
+            return EntityRanking(reader, query, self._ranked(reader, query, depth), depth)
+        # Symbols and single letters are not in the index as such, so read the text itself.
+        part = query.text.casefold()
+        facts = reader.scan(query.where, limit=_SCANNED, reverse=True)
+        holding = islice((fact for fact in facts if part in fact.text.casefold()), 10 * depth)
+        hits = self._ranked(reader, query, depth)
+        seen, weak = {hit.fact.id for hit in hits}, (hits[-1].score / 2 if hits else 1.0)
+        hits += [Hit(fact=fact, score=weak) for fact in holding if fact.id not in seen]
+        entities = reader.scan(Where(Entity), limit=_SCANNED, reverse=True)
+        named = (e for e in entities if part in e.name.casefold() or part in e.type.casefold())
+        return EntityRanking(reader, query, hits, depth, islice(named, 10 * depth))
+
+
+def _question(query: str) -> str:
+    if not checks.query(query).strip():
+        raise InputError("query is empty. Give a few words to look for.")
+    return checks.query(query)
+
+
+def _depth(wanted: int) -> int:
+    return max(_CANDIDATES, 4 * wanted)
+
+
+def _in_archive(reader: Reader, query: Query) -> Query | None:
+    where = attrs.evolve(query.where, states=ARCHIVED)
+    return aim(reader, query, where) if reader.locate(Where(Fact, states=ARCHIVED), 1) else None

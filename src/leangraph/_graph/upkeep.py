@@ -1,0 +1,90 @@
+"""Keeping a graph tidy: the health check, compaction, duplicates and pruning."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from leangraph._graph import adding, checks
+from leangraph._graph.base import Base
+from leangraph._graph.likeness import clusters, likeness
+from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes
+from leangraph._results import browsing
+from leangraph._results.lines import fact_details
+from leangraph._results.values import Cluster, Listing, Outcome, Report
+from leangraph._seam.where import Where
+from leangraph._text.display import counted, label
+from leangraph.protocols import Reader
+from leangraph.protocols._abilities import KeepsBackups, ReadsOddFiles
+
+
+class Upkeep(Base):
+    def doctor(self) -> Report:
+        from leangraph._graph.doctor import examine
+
+        oddities = self._store.oddities() if isinstance(self._store, ReadsOddFiles) else ()
+        with self._reading() as reader:
+            return examine(reader, self._limits, oddities)
+
+    def compact(self) -> Outcome:
+        with self._writing("compact") as draft:
+            backed_up = ""
+            if isinstance(self._store, KeepsBackups):
+                backed_up = f"Backed up as {self._store.back_up()}. "
+            cap = self._limits.facts_per_entity
+            counts = draft.tally(Where(Fact), "entity")
+            over = [n for n in counts if cap is not None and counts[n] > cap and not is_notes(n)]
+            archived = [f for name in over for f in adding.overflow(draft, name, self._limits)]
+            text = f"{backed_up}Archived {counted(len(archived), 'fact')}."
+            if left := sum(draft.count(Where(Fact, entities=(n,))) > (cap or 0) for n in over):
+                text += f" Still over the cap, with undated or pinned facts: {left:,}."
+            return draft.outcome(text, archived=archived)
+
+    def duplicates(
+        self, *, threshold: float = 0.85, cross_scope: bool = False, max_tokens: int | None = None
+    ) -> Listing[Cluster]:
+        checks.paging(max_tokens)
+        with self._reading() as reader:
+            found = _duplicates(reader, threshold, cross_scope)
+
+        def block(cluster: Cluster) -> str:
+            heading = f"## {cluster.similarity:.0%} alike, on {label(cluster.facts[0].entity)}"
+            return "\n".join([heading, *(f"- {fact_details(fact)}" for fact in cluster.facts)])
+
+        heading = f"{counted(len(found), 'group')} of near-duplicates."
+        return browsing.listing(
+            heading, found, block, max_tokens=max_tokens, fetch="raise max_tokens"
+        )
+
+    def dedupe(self, *, threshold: float = 0.85, cross_scope: bool = False) -> Outcome:
+        with self._writing("dedupe") as draft:
+            superseded = []
+            for cluster in _duplicates(draft, threshold, cross_scope):
+                *older, newest = cluster.facts
+                # A chain of likenesses can join facts that are not alike themselves.
+                for fact in (f for f in older if likeness(f.text, newest.text) >= threshold):
+                    newest = draft.absorb(newest, fact)
+                    draft.add_link(Link(source=newest.id, type=SUPERSEDES, target=fact.id))
+                    superseded.append(fact)
+            return draft.outcome(
+                f"Superseded {counted(len(superseded), 'older fact')}.", superseded
+            )
+
+    def prune(self, *, days: float = 0) -> Outcome:
+        checks.number(days, "days", 0, 36_500)
+        with self._writing("prune") as draft:
+            cutoff = draft.time - timedelta(days=days)
+            superseded = draft.scan(Where(Fact, states=SUPERSEDED))
+            old = [fact for fact in superseded if not fact.updated_at or fact.updated_at <= cutoff]
+            for fact in old:
+                draft.drop_fact(fact.id)
+            return draft.outcome(f"Deleted {counted(len(old), 'superseded fact')}.", old)
+
+
+def _duplicates(reader: Reader, threshold: float, cross_scope: bool) -> list[Cluster]:
+    checks.number(threshold, "threshold", 0, 1)
+    # The same sentence about two entities is two facts.
+    groups: dict[tuple[str, str], list[Fact]] = defaultdict(list)
+    for fact in reader.scan(Where(Fact)):
+        entity = "" if is_notes(fact.entity) else fact.entity
+        groups[entity, "" if cross_scope else fact.scope].append(fact)
+    found = [cluster for facts in groups.values() for cluster in clusters(facts, threshold)]
+    return sorted(found, key=lambda cluster: -cluster.similarity)

@@ -1,0 +1,1 @@
+"""Searcher implementations, and the query analysis that they share."""

@@ -1,0 +1,162 @@
+"""Reads a query against a store's vocabulary: which stored words count as each of its words."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import attrs
+
+from leangraph._model import ANY_STATE, Fact, now
+from leangraph._seam.query import Query, Term
+from leangraph._seam.terms import MARK
+from leangraph._seam.where import Where
+from leangraph._text.dates import named_periods
+from leangraph._text.english import STOP_WORDS, irregular_forms, stem, stem_start
+from leangraph._text.words import Token, query_tokens
+from leangraph.protocols import Reader
+
+# How well a stored word stands for a query's word.
+EXACT, SAME_STEM, WORD_START, TYPO, WORD_MIDDLE = 1.0, 0.9, 0.55, 0.6, 0.3
+# One character of unspaced text says less than a pair does.
+_SINGLE_CHARACTER = 0.4
+
+# These bound the work for one query, whatever the size of the store.
+HOLDERS = 400
+_TERMS = 16
+_WORDS = 200
+_VARIANTS = 32
+
+
+def analyse(
+    reader: Reader, text: str, where: Where[Fact], *, fragments: bool = False, depth: int = HOLDERS
+) -> Query:
+    """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
+    tokens = _telling(query_tokens(text))
+    size = max(reader.count(Where(Fact, states=ANY_STATE)), 1)
+    variants: dict[str, dict[str, float]] = {}
+    unknown, corrected = [], []
+    characters: set[str] = set()
+    for token in tokens:
+        found = _token_variants(reader, token, fragments)
+        if token.unspaced and len(token.whole) > 1:
+            characters.update(token.whole)
+        if not found:
+            unknown.append(token.whole)
+            if instead := _correction(reader, token.whole):
+                corrected.append((token.whole, instead))
+                like = _variants(reader, instead, fragments=False)
+                found = {token.whole: {word: TYPO * fit for word, fit in like.items()}}
+        variants.update(found)
+
+    counts = reader.frequencies({word for group in variants.values() for word in group})
+    terms = []
+    for word, group in _distinct(variants):
+        weight = _weight(group, counts, size) * (_SINGLE_CHARACTER if word in characters else 1)
+        terms.append(Term(word=word, variants=group, weight=weight, holders={}, complete=False))
+    terms = sorted(terms, key=lambda term: -term.weight)[:_TERMS]
+    # In a small memory most words are unknown, so an unknown word says little there.
+    strangers = len(unknown) - len(corrected) + _SINGLE_CHARACTER * len(characters - set(variants))
+    absent = min(strangers, _TERMS) * _idf(0, size) * size / (size + 30)
+    query = Query(
+        text=text,
+        where=where,
+        terms=tuple(terms),
+        unknown=tuple(unknown),
+        corrected=tuple(corrected),
+        periods=tuple(named_periods(text, now().date())),
+        weight=sum(term.weight for term in terms) + absent,
+    )
+    return aim(reader, query, where, depth)
+
+
+def aim(reader: Reader, query: Query, where: Where[Fact], depth: int = HOLDERS) -> Query:
+    """The same question, asked of other facts."""
+    terms = tuple(_with_holders(reader, term, where, depth) for term in query.terms)
+    return attrs.evolve(query, where=where, terms=terms)
+
+
+def _with_holders(reader: Reader, term: Term, where: Where[Fact], depth: int) -> Term:
+    # Whole words go first, so that many partial matches cannot crowd them out.
+    whole = [word for word, fit in term.variants.items() if fit >= SAME_STEM]
+    holders: dict[int, str] = {}
+    for group in (whole, term.variants.keys() - whole):
+        if group and len(holders) < depth:
+            holders.update(reader.locate(attrs.evolve(where, terms=(group,)), depth))
+    return attrs.evolve(term, holders=holders, complete=len(holders) < depth)
+
+
+def _telling(tokens: list[Token]) -> list[Token]:
+    return ([token for token in tokens if token.whole not in STOP_WORDS] or tokens)[:_WORDS]
+
+
+def _distinct(variants: Mapping[str, dict[str, float]]) -> Iterable[tuple[str, dict[str, float]]]:
+    """ "deploy" and "deploying" in one query are one word."""
+    merged: dict[str, tuple[str, dict[str, float]]] = {}
+    for word, group in variants.items():
+        _, kept = merged.setdefault(stem(word), (word, {}))
+        kept.update({stored: max(fit, kept.get(stored, 0.0)) for stored, fit in group.items()})
+    return merged.values()
+
+
+def _token_variants(reader: Reader, token: Token, fragments: bool) -> dict[str, dict[str, float]]:
+    if token.unspaced:
+        known = reader.frequencies(token.parts)
+        return {part: {part: EXACT} for part in token.parts if part in known}
+    # An identifier is looked for as a whole and by its parts: getUser also finds get_user.
+    parts = [part for part in token.parts if len(part) > 1 and part not in STOP_WORDS]
+    found = {word: _variants(reader, word, False) for word in parts}
+    if token.parts and not all(found.values()):
+        found = {}
+    found[token.whole] = _variants(reader, token.whole, fragments)
+    return {word: group for word, group in found.items() if group}
+
+
+def _variants(reader: Reader, word: str, fragments: bool) -> dict[str, float]:
+    fits = dict.fromkeys(reader.frequencies((word, *irregular_forms(word))), SAME_STEM)
+    if word in fits:
+        fits[word] = EXACT
+    starts = len(word) > 3 or fragments
+    if len(word) > 2 or fragments:
+        root = stem(word)
+        for prefix in {start if word.startswith(start := stem_start(word)) else word, start}:
+            for stored in reader.terms(prefix=prefix, limit=4 * _VARIANTS):
+                if stem(stored) == root:
+                    fits.setdefault(stored, SAME_STEM)
+                elif starts and stored.startswith(word):
+                    fits.setdefault(stored, WORD_START)
+    if (fragments or (len(word) > 4 and not fits)) and len(fits) < _VARIANTS:
+        for stored in reader.terms(containing=word, limit=4 * _VARIANTS):
+            if not stored.startswith(MARK):
+                fits.setdefault(stored, WORD_START if stored.startswith(word) else WORD_MIDDLE)
+    best = sorted(fits.items(), key=lambda item: -item[1])
+    return dict(best[: 4 * _VARIANTS if fragments else _VARIANTS])
+
+
+def _correction(reader: Reader, word: str) -> str | None:
+    """The commonest stored word that is one slip away; two, for a long word."""
+    if len(word) < 5 or not word.isalpha():
+        return None
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    # A slip leaves either the first two letters or the rest of the word intact.
+    near = {
+        *reader.terms(prefix=word[:2], limit=5_000),
+        *reader.terms(prefix=word[1] + word[0], limit=1_000),
+        *reader.terms(prefix=word[0], containing=word[3:], limit=200),
+        *reader.terms(prefix=word[1:4], limit=200),
+    }
+    slips = 2 if len(word) > 9 else 1
+    close = process.extract(word, sorted(near), scorer=OSA.distance, score_cutoff=slips, limit=8)
+    counts = reader.frequencies([match for match, _, _ in close])
+    ranked = sorted((distance, -counts.get(match, 0), match) for match, distance, _ in close)
+    return next((match for _, _, match in ranked if match not in STOP_WORDS), None)
+
+
+def _idf(holders: float, size: int) -> float:
+    holders = min(holders, size)
+    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+
+
+def _weight(group: Mapping[str, float], counts: Mapping[str, int], size: int) -> float:
+    best = max(group.values())
+    return _idf(sum(counts.get(word, 0) * fit / best for word, fit in group.items()), size)
