@@ -1,0 +1,227 @@
+"""The `engram` toolset, with engram's argument names and resources."""
+
+import json
+
+import attrs
+
+from leangraph._formats.engram import to_engram
+from leangraph._results.page import Page
+from leangraph._results.plain import plain
+from leangraph._text.tokens import clip, cost
+from leangraph.protocols import Graph
+from leangraph.tools._arguments import arg
+from leangraph.tools._shapes import Budget, Id
+from leangraph.tools._tool import Context, Resource, split_tags, tool
+
+_KINDS = "fact, preference, decision, task or snippet"
+
+
+@attrs.frozen(kw_only=True)
+class Add:
+    text: str = arg("One statement that makes sense on its own")
+    kind: str = arg(_KINDS, default="fact")
+    tags: list[str] | None = None
+    scope: str | None = arg('Default: this project; "global" for all', default=None)
+    importance: int = arg("1 to 5", default=3)
+    source: str | None = None
+    replaces: str | None = arg("The id of a memory that this makes outdated", default=None)
+
+
+def _clamped(importance: int) -> int:
+    """engram clamps, where the library refuses."""
+    return min(max(importance, 1), 5)
+
+
+@tool()
+def memory_add(context: Context, args: Add) -> object:
+    """Save something that will still matter in a later session."""
+    return context.did(
+        context.graph.remember(
+            args.text,
+            kind=args.kind,
+            tags=split_tags(args.tags) or (),
+            scope=args.scope or (None if args.replaces else context.scope),
+            importance=_clamped(args.importance),
+            source=args.source,
+            replaces=args.replaces or None,
+        )
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Scoped:
+    scope: str | None = arg("Default: this project. Global memories always count", default=None)
+    all_scopes: bool = False
+
+    def reach(self, context: Context) -> str | None:
+        return None if self.all_scopes else self.scope or context.scope
+
+
+@attrs.frozen(kw_only=True)
+class Search(Scoped):
+    query: str
+    limit: int = 5
+    offset: int = 0
+    kind: str | None = None
+    include_superseded: bool = False
+    max_tokens: int = 400
+
+
+@tool(read_only=True)
+def memory_search(context: Context, args: Search) -> object:
+    """Search memories. Returns the best first, with their ids and scores."""
+    found = context.graph.recall(
+        args.query,
+        limit=args.limit,
+        offset=args.offset,
+        scope=args.reach(context),
+        kind=args.kind,
+        include_superseded=args.include_superseded,
+        max_tokens=args.max_tokens,
+        ids=True,
+    )
+    context.graph.mark_used(*(hit.fact.id for hit in found.hits[:3]))
+    return found
+
+
+@attrs.frozen(kw_only=True)
+class Block(Scoped):
+    query: str
+    limit: int = 8
+    max_chars: int = 1_500
+    max_tokens: int | None = None
+
+
+@tool(read_only=True)
+def memory_context(context: Context, args: Block) -> object:
+    """The memories that matter to a task, as a <memory> block."""
+    found = context.graph.context(
+        args.query,
+        limit=args.limit,
+        max_chars=args.max_chars,
+        max_tokens=args.max_tokens,
+        scope=args.reach(context),
+    )
+    why = "No memory fits; raise max_chars." if found.omitted else "Nothing known about that."
+    return str(found) or Page(args.max_tokens).text(why)
+
+
+@attrs.frozen(kw_only=True)
+class List(Scoped):
+    limit: int = 20
+    offset: int = 0
+    kind: str | None = None
+    tag: str | None = None
+    include_superseded: bool = False
+    max_tokens: int = 800
+
+
+@tool(read_only=True)
+def memory_list(context: Context, args: List) -> object:
+    """List memories, newest first."""
+    return context.graph.facts(
+        scope=args.reach(context),
+        kind=args.kind,
+        tag=args.tag,
+        include_superseded=args.include_superseded,
+        limit=args.limit,
+        offset=args.offset,
+        max_tokens=args.max_tokens,
+        ids=True,
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Get(Id):
+    max_tokens: int = 2_000
+
+
+@tool(read_only=True)
+def memory_get(context: Context, args: Get) -> object:
+    """One memory as JSON."""
+    memory = to_engram(context.graph.get(args.id))
+    context.graph.mark_used(args.id)
+    page = Page(args.max_tokens)
+    # The text gives way, so that the answer stays JSON.
+    while (over := cost(text := json.dumps(memory, ensure_ascii=False)) - page.room) > 0:
+        if not memory["text"]:
+            break
+        memory["text"] = clip(memory["text"], cost(memory["text"]) - over)
+        memory["cut"] = "raise max_tokens for the whole text"
+    return page.text(text)
+
+
+@attrs.frozen(kw_only=True)
+class Update(Id):
+    text: str | None = None
+    kind: str | None = arg(_KINDS, default=None)
+    tags: list[str] | None = None
+    scope: str | None = None
+    importance: int | None = arg("1 to 5", default=None)
+    source: str | None = None
+
+
+@tool(destructive=True)
+def memory_update(context: Context, args: Update) -> object:
+    """Change a memory in place."""
+    return context.did(
+        context.graph.update(
+            args.id,
+            text=args.text,
+            kind=args.kind,
+            tags=split_tags(args.tags),
+            scope=args.scope,
+            importance=None if args.importance is None else _clamped(args.importance),
+            source=args.source,
+        )
+    )
+
+
+@tool(destructive=True)
+def memory_delete(context: Context, args: Id) -> object:
+    """Delete a memory."""
+    return context.did(context.graph.forget(args.id))
+
+
+@tool(read_only=True)
+def memory_stats(context: Context, args: Budget) -> object:
+    """Totals, counts by kind and scope, and the store's path."""
+    return context.graph.stats(max_tokens=args.max_tokens)
+
+
+TOOLS = (
+    memory_add,
+    memory_search,
+    memory_context,
+    memory_list,
+    memory_get,
+    memory_update,
+    memory_delete,
+    memory_stats,
+)
+
+
+def _in_scope(graph: Graph, scope: str) -> object:
+    return [to_engram(f) for f in graph.facts(scope=scope, limit=None) if f.scope == scope]
+
+
+RESOURCES = (
+    Resource(
+        uri="engram://stats",
+        name="stats",
+        description="Counts for the whole store.",
+        reader=lambda graph, _: plain(graph.stats()),
+    ),
+    Resource(
+        uri="engram://scope/{scope}",
+        name="scope",
+        description="Every current memory in one scope.",
+        reader=_in_scope,
+    ),
+    Resource(
+        uri="engram://memory/{id}",
+        name="memory",
+        description="One memory.",
+        reader=lambda graph, id_: to_engram(graph.get(id_)),
+    ),
+)

@@ -1,0 +1,219 @@
+"""The `graph` toolset. Its definitions are sent with every request, so every word counts."""
+
+from itertools import chain
+
+import attrs
+
+from leangraph._results.values import Outcome
+from leangraph.errors import NotFoundError
+from leangraph.protocols import Graph
+from leangraph.tools import _shapes
+from leangraph.tools._arguments import arg
+from leangraph.tools._tool import Context, each, if_found, summary, tool
+
+
+@attrs.frozen(kw_only=True)
+class Search:
+    query: str
+    limit: int | None = None
+    offset: int = 0
+    max_tokens: int = 400
+
+
+@tool(read_only=True)
+def search_nodes(context: Context, args: Search) -> object:
+    """Search memory with plain words. Returns ranked entities with their best matching facts."""
+    limit = context.search_limit if args.limit is None else args.limit
+    return context.graph.search_entities(
+        args.query, limit=limit, offset=args.offset, max_tokens=args.max_tokens
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Recall:
+    query: str
+    limit: int = 10
+    offset: int = 0
+    scope: str | None = None
+    kind: str | None = arg(default=None, also=("category",))
+    tag: str | None = None
+    max_tokens: int = 400
+
+
+@tool(read_only=True)
+def recall(context: Context, args: Recall) -> object:
+    """Get the facts that answer a question, grouped by entity. Try this first."""
+    found = context.graph.recall(**attrs.asdict(args), ids=context.ids)
+    context.graph.mark_used(*(hit.fact.id for hit in found.hits[:3]))
+    return found
+
+
+@attrs.frozen(kw_only=True)
+class Open:
+    names: list[str] = arg(also=("name",))
+    related: bool = arg("Put related rules and pending work first", default=False)
+    query: str | None = arg("Only facts matching this", default=None)
+    offset: int = 0
+    max_tokens: int = 2_000
+
+
+@tool(read_only=True)
+def open_nodes(context: Context, args: Open) -> object:
+    """Read entities in full: their facts and relations."""
+    if not args.names:
+        return "names is empty. Give the names of entities to open."
+    return context.graph.open_entities(**attrs.asdict(args))
+
+
+@attrs.frozen(kw_only=True)
+class Index:
+    entityType: str | None = arg("List only this type", default=None)
+    offset: int = 0
+    max_tokens: int = 800
+
+
+@tool(read_only=True)
+def read_graph(context: Context, args: Index) -> object:
+    """Index of entity names by type, without facts."""
+    return context.graph.index(
+        type=args.entityType or None, offset=args.offset, max_tokens=args.max_tokens
+    )
+
+
+@tool()
+def create_entities(context: Context, args: _shapes.Entities) -> object:
+    """Create entities; existing names are skipped. The first observation should say what it is."""
+
+    def create(tx: Graph, new: _shapes.NewEntity) -> Outcome:
+        return tx.create_entity(new.name, new.entityType, new.observations or ())
+
+    return summary(context, each(context.graph, "entities", args.entities, create))
+
+
+@tool()
+def create_relations(context: Context, args: _shapes.Relations) -> object:
+    """Relate existing entities, in active voice (depends_on)."""
+
+    def relate(tx: Graph, edge: _shapes.Edge) -> Outcome:
+        return tx.relate(edge.from_, edge.relationType, edge.to)
+
+    return summary(context, each(context.graph, "relations", args.relations, relate))
+
+
+@tool()
+def add_observations(context: Context, args: _shapes.Additions) -> object:
+    """Add facts to existing entities: one line each, aim for 150 characters. Date events
+    (YYYY-MM-DD); a full entity's oldest dated facts are archived."""
+
+    def add(tx: Graph, addition: _shapes.Addition) -> Outcome:
+        return tx.add_facts(addition.entityName, addition.contents)
+
+    return summary(context, each(context.graph, "observations", args.observations, add))
+
+
+@attrs.frozen(kw_only=True)
+class Replacement:
+    entityName: str
+    old: str = arg("Its exact text, or a unique part (8+ characters)")
+    text: str = arg(also=("new",))
+
+
+@tool(destructive=True)
+def replace_observation(context: Context, args: Replacement) -> object:
+    """Replace an outdated fact in place."""
+    with context.graph.transaction() as tx:
+        old = tx.find_fact(args.entityName, args.old)
+        return context.did(tx.update(old.id, text=args.text))
+
+
+@tool(destructive=True)
+def delete_observations(context: Context, args: _shapes.Deletions) -> object:
+    """Delete facts, each by its exact text or a unique part (8+ characters)."""
+
+    def delete(tx: Graph, deletion: _shapes.Deletion) -> list[Outcome | NotFoundError]:
+        # All are found before any is deleted, so that a deletion cannot make a part unique.
+        found = [
+            if_found(tx.find_fact, deletion.entityName, text) for text in deletion.observations
+        ]
+        missing = {str(error): error for error in found if isinstance(error, NotFoundError)}
+        ids = [fact.id for fact in found if not isinstance(fact, NotFoundError)]
+        return [*([tx.forget(*ids)] if ids else []), *missing.values()]
+
+    return summary(context, chain(*each(context.graph, "deletions", args.deletions, delete)))
+
+
+@tool(destructive=True)
+def delete_entities(context: Context, args: _shapes.EntityNames) -> object:
+    """Delete entities with their facts and relations."""
+
+    def delete(tx: Graph, name: str) -> Outcome | NotFoundError:
+        return if_found(tx.delete_entity, name)
+
+    return summary(context, each(context.graph, "entityNames", args.entityNames, delete))
+
+
+@tool(destructive=True)
+def delete_relations(context: Context, args: _shapes.Relations) -> object:
+    """Delete relations."""
+
+    def delete(tx: Graph, edge: _shapes.Edge) -> Outcome | NotFoundError:
+        return if_found(tx.unrelate, edge.from_, edge.relationType, edge.to)
+
+    return summary(context, each(context.graph, "relations", args.relations, delete))
+
+
+@attrs.frozen(kw_only=True)
+class Rename:
+    name: str
+    newName: str
+
+
+@tool(destructive=True)
+def rename_entity(context: Context, args: Rename) -> object:
+    """Rename an entity, keeping its facts, relations and archive."""
+    return context.did(context.graph.update_entity(args.name, new_name=args.newName))
+
+
+@attrs.frozen(kw_only=True)
+class Archive:
+    entityName: str
+    query: str | None = None
+    restore: list[str] | None = arg("Facts to make current again", default=None)
+    offset: int = 0
+    max_tokens: int = 800
+
+
+@tool()
+def archived_observations(context: Context, args: Archive) -> object:
+    """List or filter an entity's archived facts, or restore some."""
+    if args.restore:
+
+        def restore(tx: Graph, text: str) -> Outcome:
+            return tx.restore(tx.find_fact(args.entityName, text, archived=True).id)
+
+        return summary(context, each(context.graph, "restore", args.restore, restore))
+    return context.graph.facts(
+        entity=args.entityName,
+        containing=args.query,
+        archived=True,
+        limit=args.max_tokens,
+        offset=args.offset,
+        max_tokens=args.max_tokens,
+    )
+
+
+TOOLS = (
+    recall,
+    search_nodes,
+    open_nodes,
+    read_graph,
+    create_entities,
+    create_relations,
+    add_observations,
+    replace_observation,
+    delete_observations,
+    delete_entities,
+    delete_relations,
+    rename_entity,
+    archived_observations,
+)

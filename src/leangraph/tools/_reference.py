@@ -1,0 +1,186 @@
+"""The `reference` toolset: the reference server's answers, for programs that parse them."""
+
+import json
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import attrs
+
+from leangraph._formats.reference import Json, to_reference
+from leangraph._model import Fact, Relation
+from leangraph._text.display import storable
+from leangraph.errors import NotFoundError
+from leangraph.protocols import Graph
+from leangraph.tools import _shapes
+from leangraph.tools._tool import Context, Reply, Resource, each, if_found, tool
+
+
+def _unlimited(context: Context) -> Graph:
+    lifted = attrs.evolve(
+        context.graph.limits, fact_chars=None, facts_per_entity=None, note_chars=None
+    )
+    return context.graph.using(limits=lifted)
+
+
+def _json(value: Any, key: str = "") -> Reply:
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return Reply(text=text, data={key: value} if key else value)
+
+
+def _deleted(what: str, asked: int, missing: list[str]) -> Reply:
+    message = f"{what} deleted successfully"
+    if missing:
+        message = f"Deleted {asked - len(missing)} of {asked} {what.lower()}. {' '.join(missing)}"
+    return Reply(text=message, data={"success": True, "message": message})
+
+
+def _missing(results: list[object]) -> list[str]:
+    return [str(result) for result in results if isinstance(result, NotFoundError)]
+
+
+def _subgraph(graph: Graph, keep: Callable[[Json], bool]) -> Reply:
+    whole = to_reference(graph.records(current=True))
+    entities = [entity for entity in whole["entities"] if keep(entity)]
+    names = {entity["name"] for entity in entities}
+    relations = [r for r in whole["relations"] if r["from"] in names or r["to"] in names]
+    return _json({"entities": entities, "relations": relations})
+
+
+@tool()
+def create_entities(context: Context, args: _shapes.Entities) -> object:
+    """Create entities in the knowledge graph. Names that exist are skipped."""
+
+    def create(tx: Graph, new: _shapes.NewEntity) -> Json | None:
+        outcome = tx.create_entity(new.name, new.entityType, new.observations or ())
+        texts = [fact.text for fact in outcome.facts]
+        created = {"name": storable(new.name), "entityType": storable(new.entityType)}
+        return {**created, "observations": texts} if outcome.revision else None
+
+    created = each(_unlimited(context), "entities", args.entities, create)
+    return _json(list(filter(None, created)), "entities")
+
+
+@tool()
+def create_relations(context: Context, args: _shapes.Relations) -> object:
+    """Create relations between existing entities, in active voice. Duplicates are skipped."""
+
+    def relate(tx: Graph, edge: _shapes.Edge) -> Json | None:
+        subject, type_, object_ = map(storable, (edge.from_, edge.relationType, edge.to))
+        added = tx.relate(subject, type_, object_).revision
+        return {"from": subject, "to": object_, "relationType": type_} if added else None
+
+    created = each(_unlimited(context), "relations", args.relations, relate)
+    return _json(list(filter(None, created)), "relations")
+
+
+@tool()
+def add_observations(context: Context, args: _shapes.Additions) -> object:
+    """Add observations to existing entities."""
+
+    def add(tx: Graph, addition: _shapes.Addition) -> Json:
+        texts = [fact.text for fact in tx.add_facts(addition.entityName, addition.contents).facts]
+        return {"entityName": storable(addition.entityName), "addedObservations": texts}
+
+    return _json(each(_unlimited(context), "observations", args.observations, add), "results")
+
+
+@tool(destructive=True)
+def delete_entities(context: Context, args: _shapes.EntityNames) -> object:
+    """Delete entities and the relations that touch them."""
+
+    def delete(tx: Graph, name: str) -> object:
+        result = if_found(tx.delete_entity, name)
+        for dangling in list(tx.records(current=True, entity=name)):
+            assert isinstance(dangling, Relation)
+            tx.unrelate(dangling.subject, dangling.type, dangling.object)
+        return result
+
+    names = list(dict.fromkeys(args.entityNames))
+    return _deleted(
+        "Entities", len(names), _missing(each(context.graph, "entityNames", names, delete))
+    )
+
+
+@tool(destructive=True)
+def delete_observations(context: Context, args: _shapes.Deletions) -> object:
+    """Delete observations from entities, by their exact text."""
+
+    def delete(tx: Graph, deletion: _shapes.Deletion) -> list[str]:
+        records = tx.records(current=True, entity=deletion.entityName)
+        ids = {record.text: record.id for record in records if isinstance(record, Fact)}
+        texts = list(map(storable, deletion.observations))
+        tx.forget(*(ids[text] for text in texts if text in ids))
+        name = storable(deletion.entityName)
+        return [f'No observation "{text}" on "{name}".' for text in texts if text not in ids]
+
+    missing = list(chain(*each(context.graph, "deletions", args.deletions, delete)))
+    return _deleted("Observations", sum(len(d.observations) for d in args.deletions), missing)
+
+
+@tool(destructive=True)
+def delete_relations(context: Context, args: _shapes.Relations) -> object:
+    """Delete relations from the knowledge graph."""
+
+    def delete(tx: Graph, edge: _shapes.Edge) -> object:
+        return if_found(tx.unrelate, edge.from_, edge.relationType, edge.to)
+
+    edges = list(dict.fromkeys(args.relations))
+    return _deleted(
+        "Relations", len(edges), _missing(each(context.graph, "relations", edges, delete))
+    )
+
+
+@tool(read_only=True)
+def read_graph(context: Context, args: _shapes.Nothing) -> object:
+    """Read the whole knowledge graph."""
+    return _json(to_reference(context.graph.records(current=True)))
+
+
+@attrs.frozen(kw_only=True)
+class Search:
+    query: str
+
+
+@tool(read_only=True)
+def search_nodes(context: Context, args: Search) -> object:
+    """Find the entities whose name, type or observations contain the query."""
+    part = args.query.lower()
+
+    def holds(entity: Json) -> bool:
+        texts = (entity["name"], entity["entityType"], *entity["observations"])
+        return any(part in text.lower() for text in texts)
+
+    return _subgraph(context.graph, holds)
+
+
+@attrs.frozen(kw_only=True)
+class Open:
+    names: list[str]
+
+
+@tool(read_only=True)
+def open_nodes(context: Context, args: Open) -> object:
+    """Read entities by name, with the relations that touch them."""
+    names = set(args.names)
+    return _subgraph(context.graph, lambda entity: entity["name"] in names)
+
+
+TOOLS = (
+    create_entities,
+    create_relations,
+    add_observations,
+    delete_entities,
+    delete_observations,
+    delete_relations,
+    read_graph,
+    search_nodes,
+    open_nodes,
+)
+
+KNOWLEDGE_GRAPH = Resource(
+    uri="memory://knowledge-graph",
+    name="knowledge-graph",
+    description="Every entity with its current facts, and every relation.",
+    reader=lambda graph, _: to_reference(graph.records(current=True)),
+)

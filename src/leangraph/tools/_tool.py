@@ -1,0 +1,139 @@
+"""What a tool is, and what its handler is given."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import attrs
+
+from leangraph._results.values import Outcome
+from leangraph._text.display import counted
+from leangraph.errors import ConflictError, InputError, NotFoundError
+from leangraph.protocols import Graph
+from leangraph.tools._arguments import schema_of
+
+T = TypeVar("T")
+
+_LINES_SHOWN = 20
+
+
+@attrs.frozen(kw_only=True)
+class Reply:
+    """A tool's answer. `data` is the same answer as JSON data, in the `reference` toolset only."""
+
+    text: str
+    is_error: bool = False
+    data: dict[str, Any] | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@attrs.frozen(kw_only=True)
+class Context:
+    """One call's graph, and the Toolbox's settings."""
+
+    graph: Graph
+    scope: str | None
+    search_limit: int
+    ids: bool
+    revisions: bool
+    open_ui: Callable[[Graph], str] | None
+
+    def said(self, text: object, revision: int | None) -> str:
+        """A write's answer. Its revision is worth tokens only to an agent that can undo."""
+        return f"{text} (change #{revision})" if self.revisions and revision else str(text)
+
+    def did(self, outcome: Outcome) -> str:
+        return self.said(outcome, outcome.revision)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Tool:
+    """A tool's definition. Run it with `Toolbox.call`."""
+
+    name: str
+    description: str
+    read_only: bool
+    destructive: bool
+    _arguments: type[Any] = attrs.field(repr=False)
+    _handler: Callable[[Context, Any], object] = attrs.field(repr=False)
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        """A fresh, plain JSON schema."""
+        return schema_of(self._arguments)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Resource:
+    """JSON to read with `Toolbox.read`. A `uri` that ends in `{name}` is a template."""
+
+    uri: str
+    name: str
+    description: str
+    _reader: Callable[[Graph, str], object] = attrs.field(repr=False)
+
+
+def tool(
+    *, read_only: bool = False, destructive: bool = False
+) -> Callable[[Callable[[Context, Any], object]], Tool]:
+    """Makes a tool of a handler: its name, its docstring and the class of its `args`."""
+
+    def define(handler: Callable[[Context, Any], object]) -> Tool:
+        return Tool(
+            name=handler.__name__,
+            description=" ".join((handler.__doc__ or "").split()),
+            read_only=read_only,
+            destructive=destructive,
+            arguments=inspect.get_annotations(handler)["args"],
+            handler=handler,
+        )
+
+    return define
+
+
+def each(
+    graph: Graph, argument: str, items: Sequence[T], write: Callable[[Graph, T], object]
+) -> list[Any]:
+    """Write all the items as one Change. If any is bad, write none, and name every bad one."""
+    results, problems = [], []
+    with graph.transaction() as tx:
+        for at, item in enumerate(items):
+            try:
+                results.append(write(tx, item))
+            except (InputError, NotFoundError, ConflictError) as error:
+                problems.append(f"{argument}[{at}]: {error}")
+        if problems:
+            raise InputError("\n".join(problems))
+    return results
+
+
+def if_found(write: Callable[..., T], *arguments: str) -> T | NotFoundError:
+    """For deletes: that something is already gone is worth a line, not a failure."""
+    try:
+        return write(*arguments)
+    except NotFoundError as error:
+        return error
+
+
+def summary(context: Context, results: Iterable[Outcome | NotFoundError]) -> str:
+    """What a batch did, then what it skipped or could not find."""
+    done, undone, revision = [], [], None
+    for result in results:
+        if isinstance(result, Outcome) and result.revision:
+            done.append(str(result))
+            revision = result.revision
+        else:
+            undone.append(str(result))
+    lines = []
+    for group, rest in ((done, "done"), (undone, "skipped or not found")):
+        lines += group[:_LINES_SHOWN]
+        if len(group) > _LINES_SHOWN:
+            lines.append(f"And {counted(len(group) - _LINES_SHOWN, 'more item')} {rest}.")
+    return context.said("\n".join(lines) or "The list is empty; nothing was written.", revision)
+
+
+def split_tags(tags: list[str] | None) -> list[str] | None:
+    """Models often send "a, b" for a list of tags."""
+    return tags[0].split(",") if tags and len(tags) == 1 else tags

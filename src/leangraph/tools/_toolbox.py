@@ -1,0 +1,133 @@
+"""Chooses toolsets, and runs their tools on a Graph."""
+
+import json
+from collections.abc import Callable, Iterable
+from urllib.parse import unquote
+
+import attrs
+
+from leangraph._results.page import Page
+from leangraph._text.display import one_line, quoted, storable
+from leangraph._text.tokens import estimate_tokens
+from leangraph.errors import InputError, LeangraphError, NotFoundError
+from leangraph.protocols import Graph
+from leangraph.tools import _arguments, _engram, _graph, _history, _notes, _reference
+from leangraph.tools._tool import Context, Reply, Resource, Tool
+
+_TOOLSETS = {
+    "graph": _graph.TOOLS,
+    "reference": _reference.TOOLS,
+    "notes": _notes.TOOLS,
+    "engram": _engram.TOOLS,
+    "history": _history.TOOLS,
+}
+TOOLSETS = tuple(_TOOLSETS)
+_WARNINGS_REMEMBERED = 1_000
+
+
+class Toolbox:
+    """The tools of some toolsets. One Toolbox can serve any number of graphs and threads.
+
+    Args:
+        toolsets: Names from `TOOLSETS`, as a list or separated by commas.
+        read_only: Leave out every tool that can write.
+        scope: The default scope for notes.
+        search_limit: The default `limit` of `search_nodes`.
+        open_ui: For `visualize`: shows a graph to the user, and returns the link.
+    """
+
+    def __init__(
+        self,
+        toolsets: str | Iterable[str] = "graph",
+        *,
+        read_only: bool = False,
+        scope: str | None = None,
+        search_limit: int = 10,
+        open_ui: Callable[[Graph], str] | None = None,
+    ) -> None:
+        names = [
+            n.strip() for n in (toolsets.split(",") if isinstance(toolsets, str) else toolsets)
+        ]
+        for name in names or [""]:
+            if name not in _TOOLSETS:
+                raise InputError(f"No toolset {quoted(name)}. Choose from: {', '.join(TOOLSETS)}.")
+        if "graph" in names and "reference" in names:
+            raise InputError("The graph and reference toolsets share tool names. Choose one.")
+        chosen = (tool for name in names for tool in _TOOLSETS[name])
+        self._tools = {tool.name: tool for tool in chosen if tool.read_only or not read_only}
+        self._names, self._read_only = names, read_only
+        self._scope, self._search_limit, self._open_ui = scope, search_limit, open_ui
+        self._warned: set[tuple[str, str]] = set()
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return tuple(self._tools.values())
+
+    @property
+    def resources(self) -> tuple[Resource, ...]:
+        return (_reference.KNOWLEDGE_GRAPH, *(_engram.RESOURCES if "engram" in self._names else ()))
+
+    def call(self, graph: Graph, name: str, arguments: object = None) -> Reply:
+        """Run a tool. Bad input is an error Reply for the model to read, never an exception.
+
+        `arguments` is a mapping, or the JSON text of one.
+        """
+        tool = self._tools.get(name)
+        if tool is None:
+            why = "This memory is read-only. " if self._read_only else ""
+            text = f"No tool {quoted(str(name), 60)}. {why}The tools are: {', '.join(self._tools)}."
+            return Reply(text=text, is_error=True)
+        try:
+            return self._run(graph, tool, arguments)
+        except LeangraphError as error:
+            text = storable(str(error))
+            if not tool.read_only and "Nothing was" not in text:
+                text += f"{chr(10) if chr(10) in text else ' '}Nothing was written."
+            return Reply(text=text, is_error=True)
+
+    def read(self, graph: Graph, uri: str) -> str:
+        """A resource's JSON."""
+        for resource in self.resources:
+            start, template, _ = resource.uri.partition("{")
+            if uri.startswith(start) if template else uri == start:
+                value = resource._reader(graph, unquote(uri.removeprefix(start)))
+                return json.dumps(value, indent=2, ensure_ascii=False)
+        raise NotFoundError(f"No resource {quoted(uri)}.")
+
+    def _run(self, graph: Graph, tool: Tool, arguments: object) -> Reply:
+        parsed = tool in _reference.TOOLS
+        args = _arguments.parse(tool._arguments, arguments, strict=not parsed)
+        context = Context(
+            graph=graph,
+            scope=self._scope,
+            search_limit=self._search_limit,
+            ids="notes" in self._names or "engram" in self._names,
+            revisions="history" in self._names,
+            open_ui=self._open_ui,
+        )
+        # A program parses these answers, so their warnings go to the log alone.
+        notice = ""
+        if not parsed and tool is not _engram.memory_get:
+            budget = getattr(args, "max_tokens", None)
+            notice = self._notice(graph, budget) if tool.read_only or budget else ""
+            if notice and budget:
+                args = attrs.evolve(args, max_tokens=budget - estimate_tokens(notice))
+        result = tool._handler(context, args)
+        if isinstance(result, Reply):
+            return result
+        if not tool.read_only and not hasattr(args, "max_tokens"):
+            notice = self._notice(graph, None)
+        return Reply(text=storable(f"{notice}{result}"))
+
+    def _notice(self, graph: Graph, budget: int | None) -> str:
+        """The store's warnings that this Toolbox has not passed on yet, if there is room."""
+        try:
+            fresh = [w for w in graph.warnings() if (graph.location, w) not in self._warned]
+        except LeangraphError:
+            return ""
+        if not fresh or (budget is not None and budget < 100):
+            return ""
+        if len(self._warned) > _WARNINGS_REMEMBERED:
+            self._warned.clear()
+        self._warned.update((graph.location, warning) for warning in fresh)
+        return Page(budget and budget // 2).text(f"Warning: {one_line(' '.join(fresh))}") + "\n"
