@@ -1,0 +1,143 @@
+"""What the two programs read from their environment. The library itself reads nothing."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import attrs
+
+from leangraph import _open
+from leangraph._limits import Limits
+from leangraph.errors import InputError
+from leangraph.protocols import Graph, Searcher
+
+_BRACED = r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}"
+_BARE = r"|\$(?P<bare>[A-Za-z_]\w*)|%(?P<windows>[A-Za-z_]\w{2,})%"
+_OFF = ("off", "false", "no", "none", "0")
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """A program's store and limits. `store` may hold a password, so it is never shown."""
+
+    store: str = attrs.field(repr=False)
+    namespace: str
+    limits: Limits
+    search_limit: int
+    instructions: bool
+    semantic: bool
+
+    @classmethod
+    def from_environment(
+        cls, *, store: str | None = None, namespace: str | None = None, semantic: bool = False
+    ) -> Self:
+        """The arguments come from the command line, and win over the environment."""
+        defaults = Limits()
+        limits = Limits(
+            fact_chars=_count("MEMORY_OBS_MAX_CHARS", defaults.fact_chars) or None,
+            facts_per_entity=_count("MEMORY_OBS_MAX", defaults.facts_per_entity) or None,
+            backups_kept=_count("MEMORY_BACKUPS_KEPT", defaults.backups_kept),
+            refuse_credentials=not _switch("LEANGRAPH_ALLOW_CREDENTIALS", default=False),
+        )
+        return cls(
+            store=expand_location(_chosen_store() if store is None else store),
+            namespace=_open.DEFAULT_NAMESPACE if namespace is None else namespace,
+            limits=limits,
+            search_limit=_count("MEMORY_SEARCH_LIMIT", None) or 10,
+            instructions=_switch("MEMORY_INSTRUCTIONS", default=True),
+            semantic=semantic or _switch("LEANGRAPH_SEMANTIC", default=False),
+        )
+
+    def searcher(
+        self, *, background: bool = False, progress: Callable[[int, int], None] | None = None
+    ) -> Searcher | None:
+        """With `background`, searches go by words alone until the embedding model is ready."""
+        if not self.semantic:
+            return None
+        from leangraph._search.hybrid import HybridSearcher
+        from leangraph._search.local_embedder import LocalEmbedder
+
+        return HybridSearcher(LocalEmbedder(), background=background, progress=progress)
+
+    def open(self, searcher: Searcher | None = None) -> Graph:
+        return _open.open(
+            self.store,
+            namespace=self.namespace,
+            searcher=searcher or self.searcher(),
+            limits=self.limits,
+        )
+
+
+def _chosen_store() -> str:
+    for variable in ("LEANGRAPH_STORE", "MEMORY_FILE_PATH"):
+        if value := os.environ.get(variable, "").strip():
+            return value
+    inherited = "~/.claude/memory-graph/memory.jsonl"
+    return inherited if Path(inherited).expanduser().exists() else "~/.leangraph/memory.jsonl"
+
+
+def expand_location(location: str) -> str:
+    """Clients pass paths on without a shell, so `~` and variables arrive as they were typed."""
+
+    def value_of(match: re.Match[str]) -> str:
+        parts = match.groupdict()
+        name = parts["name"] or parts.get("bare") or parts.get("windows") or ""
+        value = os.environ.get(name) or parts["default"]
+        if value is None:
+            raise InputError(
+                f"The store's location uses the variable {name}, which is not set. "
+                "Set it, or write the location out."
+            )
+        return value
+
+    # In a URL, a bare $ or % is part of a password.
+    location = re.sub(_BRACED if "://" in location else _BRACED + _BARE, value_of, location)
+    if location == ":memory:" or "://" in location or not location.strip():
+        return location
+    try:
+        return os.path.abspath(Path(location).expanduser())  # noqa: PTH100 (keeps symlinks)
+    except RuntimeError:
+        raise InputError(f"There is no home folder for {location}. Write the path out.") from None
+
+
+def _count(variable: str, default: int | None) -> int | None:
+    text = os.environ.get(variable, "").strip().lower()
+    if text in _OFF:
+        return 0
+    if text and not (text.isdecimal() and len(text) < 10):
+        raise InputError(f"{variable} must be a whole number, or off; it is {text!r:.40}.")
+    return int(text) if text else default
+
+
+def _switch(variable: str, *, default: bool) -> bool:
+    text = os.environ.get(variable, "").strip().lower()
+    return text not in _OFF if text else default
+
+
+def project_name(folder: Path) -> str:
+    """The git repository's name, which its worktrees and subfolders share; else the folder's."""
+    folder = folder.absolute()
+    for root in (folder, *folder.parents):
+        try:
+            if (root / ".git").is_dir():
+                return root.name
+            pointer = (root / ".git").read_text("utf-8", "replace").removeprefix("gitdir:").strip()
+        except OSError:
+            continue
+        try:
+            common = (root / pointer / "commondir").read_text("utf-8", "replace").strip()
+        except (OSError, ValueError):
+            return root.name  # A submodule is a project of its own.
+        shared = (root / pointer / common).resolve()
+        return (
+            shared.parent.name if shared.name.startswith(".") else shared.name.removesuffix(".git")
+        )
+    return folder.name
+
+
+def project_scope(folder: Path) -> str:
+    """The default scope for notes written from this folder."""
+    name = project_name(folder)
+    return f"project:{name}" if name else "global"

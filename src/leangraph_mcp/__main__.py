@@ -1,0 +1,3 @@
+from leangraph_mcp import main
+
+raise SystemExit(main())

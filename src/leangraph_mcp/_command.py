@@ -1,0 +1,114 @@
+"""The `leangraph-mcp` command line. `mcp` takes a second to import, so only serving imports it."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import leangraph
+from leangraph import programs
+from leangraph.tools import TOOLSETS, Toolbox
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="leangraph-mcp",
+        description="An MCP memory server with small, ranked answers.",
+        epilog="example: leangraph-mcp --store ~/memory.jsonl --tools graph,history",
+    )
+    add = parser.add_argument
+    add("--store", metavar="LOCATION", help="a .jsonl or .db file, or a postgresql:// URL")
+    add("--namespace", help="which of the store's separate memories to serve")
+    add("--tools", default="graph", metavar="NAME[,NAME]", help=f"from: {', '.join(TOOLSETS)}")
+    add("--read-only", action="store_true", help="serve no tool that writes")
+    add("--semantic", action="store_true", help="also search by meaning (extra: semantic)")
+    add("--version", action="version", version=leangraph.__version__)
+
+    add = parser.add_argument_group("Streamable HTTP instead of stdio").add_argument
+    add("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
+    add("--host", default="127.0.0.1", help="any address but loopback needs --tokens")
+    add("--port", type=int, default=8765, help="default 8765; 0 picks a free one")
+    add("--tokens", type=Path, metavar="FILE", help="bearer tokens, each bound to a namespace")
+    add("--allow-host", action="append", default=[], metavar="NAME", help="a name that clients use")
+
+    group = parser.add_argument_group("memory-lean's commands, run through leangraph")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--lint", action="store_true", help="report what needs tidying")
+    add("--compact", action="store_true", help="back up, then archive the overflow")
+    add("--protocol", action="store_true", help="print instructions for AGENTS.md")
+    add("--skill", metavar="DIR", help="write them as an Agent Skill")
+    add("--ui", nargs="?", const="", metavar="PORT", help="open the web UI")
+    group.add_argument("--no-open", action="store_true", help="with --ui: only print the link")
+    group.add_argument("--demo", action="store_true", help="with --ui: use a made-up graph")
+    return parser
+
+
+def _delegated(args: argparse.Namespace) -> list[str] | None:
+    """The `leangraph` command that one of memory-lean's flags stands for."""
+    where = [
+        f"--{name}={v}" for name in ("store", "namespace") if (v := getattr(args, name)) is not None
+    ]
+    if args.protocol:
+        return ["protocol"]
+    if args.skill is not None:
+        return ["skill", args.skill]
+    if args.ui is not None:
+        flags = [flag for flag, on in (("--no-open", args.no_open), ("--demo", args.demo)) if on]
+        return ["ui", *(["--port", args.ui] if args.ui else []), *flags, *where]
+    if args.lint or args.compact:
+        return ["doctor" if args.lint else "compact", *where]
+    return None
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the program, and return its exit code."""
+    parser = _parser()
+    args = parser.parse_args(arguments)
+    if command := _delegated(args):
+        return programs.run_cli(command)
+    if args.no_open or args.demo:
+        parser.error("--no-open and --demo go with --ui")
+    if not args.http and (args.tokens or args.allow_host or args.host != "127.0.0.1"):
+        parser.error("--host, --tokens and --allow-host go with --http")
+    logging.basicConfig(
+        stream=sys.stderr, level=logging.WARNING, format="leangraph-mcp: %(message)s"
+    )
+    try:
+        _serve(args)
+    except leangraph.LeangraphError as error:
+        print(f"leangraph-mcp: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _serve(args: argparse.Namespace) -> None:
+    settings = programs.Settings.from_environment(
+        store=args.store, namespace=args.namespace, semantic=args.semantic
+    )
+    # An HTTP server's folder and browser are not its users'.
+    folder = None if args.http else Path.cwd()
+
+    def toolbox(read_only: bool) -> Toolbox:
+        return Toolbox(
+            args.tools,
+            read_only=read_only or args.read_only,
+            scope=programs.project_scope(folder) if folder else None,
+            search_limit=settings.search_limit,
+            open_ui=None if args.http else programs.open_ui,
+        )
+
+    instructions = programs.instructions(settings, [t.name for t in toolbox(False).tools], folder)
+    from leangraph_mcp._memories import Memories
+
+    with Memories(settings, toolbox) as memories:
+        if args.http:
+            from leangraph_mcp._http import serve_http
+
+            serve_http(memories, instructions, args.host, args.port, args.tokens, args.allow_host)
+        else:
+            from leangraph_mcp._server import serve_stdio
+
+            serve_stdio(memories, instructions)

@@ -1,0 +1,75 @@
+"""The graphs that one server has open, one for each namespace."""
+
+import gc
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+import anyio
+import attrs
+
+from leangraph import Graph, LeangraphError
+from leangraph.programs import Settings
+from leangraph.tools import Toolbox
+from leangraph_mcp._updates import Updates
+
+_log = logging.getLogger("leangraph")
+
+
+class Memory:
+    """One namespace's graph, with those who wait to write to it or to hear of its changes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.updates = Updates(graph)
+        # Writes queue here, in the order they came, so that they never use up the reads' threads.
+        self.writers = anyio.CapacityLimiter(1)
+        self._warming = False
+
+    def warm_up(self) -> None:
+        """Load and index the graph in the background, ahead of the first question."""
+        if not self._warming:
+            self._warming = True
+            timer = threading.Timer(0.05, self._load)
+            timer.daemon = True
+            timer.start()
+
+    def _load(self) -> None:
+        # The first call will meet the same error, and has somebody to tell.
+        with suppress(LeangraphError):
+            self.graph.search_entities("memory", limit=1)
+        # What was loaded lives long. Without this, every full collection would walk it again.
+        gc.freeze()
+
+
+def _progress(done: int, total: int) -> None:
+    if total > 500 and (done == total or done * 10 // total != (done - 64) * 10 // total):
+        _log.warning("Embedded %d of %d facts.", done, total)
+
+
+class Memories:
+    def __init__(self, settings: Settings, toolbox: Callable[[bool], Toolbox]) -> None:
+        self._settings = settings
+        self._searcher = settings.searcher(background=True, progress=_progress)
+        self._open: dict[str, Memory] = {}
+        self.toolboxes = {read_only: toolbox(read_only) for read_only in (False, True)}
+        # A location that can never work should stop the program now.
+        self.default = self.of(settings.namespace)
+
+    def of(self, namespace: str) -> Memory:
+        if namespace not in self._open:
+            settings = attrs.evolve(self._settings, namespace=namespace)
+            self._open[namespace] = Memory(settings.open(self._searcher))
+        return self._open[namespace]
+
+    def in_use(self) -> list[Memory]:
+        return list(self._open.values())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        for memory in self._open.values():
+            memory.graph.close()
