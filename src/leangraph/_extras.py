@@ -1,0 +1,24 @@
+"""The error for an extra that is not installed."""
+
+from importlib.util import find_spec
+
+from leangraph.errors import LeangraphError
+
+
+class MissingExtraError(LeangraphError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def require(extra: str, *modules: str) -> None:
+    """Raise, with the install command, unless these modules can be imported."""
+    for module in modules:
+        try:
+            found = find_spec(module) is not None
+        except (ImportError, ValueError):
+            found = False
+        if not found:
+            raise MissingExtraError(
+                f"This needs leangraph's {extra} extra ({module} is missing). Install it: "
+                f'pip install "leangraph[{extra}]", or in a clone, pip install ".[{extra}]"',
+                name=module,
+            )
