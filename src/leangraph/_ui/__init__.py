@@ -1,0 +1,35 @@
+"""The web UI, where a person sees, corrects and undoes what their agents remember."""
+
+from contextlib import suppress
+
+from leangraph._extras import require
+from leangraph._ui.demo import demo_graph
+from leangraph.protocols import Graph
+
+__all__ = ["demo_graph", "open_in_background", "serve"]
+
+
+def serve(graph: Graph, *, port: int = 0, open_browser: bool = True) -> None:
+    """Print the UI's link and serve it until Ctrl-C. Port 0 takes any free one."""
+    require("ui", "starlette", "uvicorn")
+    from leangraph._ui.server import Server, show
+
+    server = Server(graph, port)
+    with suppress(KeyboardInterrupt):
+        print(server.link, flush=True)
+        if open_browser:
+            show(server.link)
+        server.run()
+
+
+def open_in_background(graph: Graph) -> str:
+    """Serve the UI for as long as this process lives, open it, and return its link.
+
+    Later calls reuse the server. Nothing is written to stdout.
+    """
+    require("ui", "starlette", "uvicorn")
+    from leangraph._ui.server import shared_server, show
+
+    link = shared_server(graph).link
+    show(link)
+    return link

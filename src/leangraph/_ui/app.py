@@ -1,0 +1,104 @@
+"""The routes: static files, and JSON under /api/."""
+
+import inspect
+import json
+import mimetypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from leangraph._ui import edits, outline, views
+from leangraph._ui.guard import Guard
+from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
+from leangraph.protocols import Graph
+
+_BODY_BYTES = 8 * 1024 * 1024
+_STATUSES = {InputError: 400, NotFoundError: 404, ConflictError: 409}
+_READS: dict[str, Callable[..., object]] = {
+    "graph": outline.opening,
+    "version": views.version,
+    "stats": views.stats,
+    "entity": views.entity,
+    "search": views.search,
+    "recall": views.recall,
+    "answer": views.answer,
+    "history": views.history,
+    "health": views.health,
+}
+
+
+def application(graph: Callable[[], Graph], key: str) -> ASGIApp:
+    """`graph` is asked on each request, as a background server's can be replaced."""
+    # Windows' registry may call these plain text, which a browser refuses to run.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
+
+    def route(method: str, path: str, handler: Callable[..., object]) -> Route:
+        signature = inspect.signature(handler)
+
+        def answer(arguments: dict[str, Any]) -> Response:
+            view = graph().using(agent="ui")
+            try:
+                signature.bind(view, **arguments)
+            except TypeError as error:
+                raise InputError(f"/api/{path}: {error}.") from None
+            return _json(handler(view, **arguments))
+
+        async def endpoint(request: Request) -> Response:
+            try:
+                given = await _body(request) if method == "POST" else _query(request, signature)
+                return await run_in_threadpool(answer, given)
+            except LeangraphError as error:
+                status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 503)
+                extra = {"current": error.current} if isinstance(error, edits.StaleError) else {}
+                return _json({"error": str(error), **extra}, status)
+
+        return Route(f"/api/{path}", endpoint, methods=[method])
+
+    routes = [
+        *(route("GET", path, read) for path, read in _READS.items()),
+        route("POST", "graph", outline.part),
+        *(route("POST", f"edit/{name}", edit) for name, edit in edits.EDITS.items()),
+        Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
+    ]
+    return Guard(Starlette(routes=routes), key)
+
+
+def _json(data: object, status: int = 200) -> Response:
+    # Escaped to ASCII, because an error may quote half an emoji, which UTF-8 cannot hold.
+    text = json.dumps(data, separators=(",", ":"))
+    return Response(text, status, media_type="application/json")
+
+
+def _query(request: Request, signature: inspect.Signature) -> dict[str, Any]:
+    given: dict[str, Any] = {k: v for k, v in request.query_params.items() if k != "key"}
+    for name, parameter in signature.parameters.items():
+        if name in given and parameter.annotation in (int, int | None):
+            try:
+                given[name] = int(given[name])
+            except ValueError:
+                raise InputError(f"{name} must be a whole number.") from None
+    return given
+
+
+async def _body(request: Request) -> dict[str, Any]:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _BODY_BYTES:
+            raise InputError(f"The request is over {_BODY_BYTES:,} bytes.")
+    try:
+        given = json.loads(body or b"{}")
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise InputError("The request's body must be a JSON object.")
+    return given

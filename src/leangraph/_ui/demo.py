@@ -1,0 +1,69 @@
+"""A made-up memory of a web shop, as a few coding agents would have left it."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from leangraph import _open
+from leangraph._model import now
+from leangraph.protocols import Graph
+
+
+@contextmanager
+def demo_graph() -> Iterator[Graph]:
+    """A throwaway Graph with entities, links, an archive, pending work and some history."""
+    with _open.open(":memory:") as graph:
+        _settle(graph.using(agent="claude-code"))
+        _work(*(graph.using(agent=name) for name in ("claude-code", "codex", "cursor")))
+        yield graph
+
+
+def _day(ago: int) -> str:
+    return (now() - timedelta(days=ago)).date().isoformat()
+
+
+def _settle(graph: Graph) -> None:
+    data = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
+    days = [_day(ago) for ago in range(100)]
+    with graph.transaction() as tx:
+        for type_, entities in data["entities"].items():
+            for name, facts in entities.items():
+                tx.create_entity(name, type_, [fact.format(*days) for fact in facts])
+        for relation in data["relations"]:
+            tx.relate(*relation.split())
+
+
+def _work(claude: Graph, codex: Graph, cursor: Graph) -> None:
+    def fact(entity: str, part: str) -> str:
+        return claude.find_fact(entity, part).id
+
+    codex.archive(fact("payments", "Released 3.8"), fact("payments", "Released 3.9"))
+    cursor.remember("Prefers small pull requests, with the test first", kind="preference")
+    with claude.transaction() as tx:
+        rule = tx.remember(
+            "Retry a failed charge only with its original idempotency key",
+            entity="payments",
+            kind="rule",
+            tags=["retries"],
+            importance=5,
+            pinned=True,
+        )
+        tx.link(rule.fact.id, "caused_by", fact("double-charge", "charged twice"))
+    claude.link(fact("stale-prices", "old prices"), "caused_by", fact("redis", "cached for"))
+    cursor.relate("mobile-app", "uses", "flags")
+    codex.create_entity("search-index", "datastore", ["Second copy of the product index"])
+    cursor.remember(f"{_day(0)} Dry run on staging took 11 minutes", entity="postgres-18")
+    claude.remember(
+        "Deploys go out with scripts/release.sh --canary, never by hand",
+        entity="ci-pipeline",
+        replaces=fact("ci-pipeline", "make deploy"),
+        tags=["deploy"],
+        importance=4,
+    )
+    codex.update(
+        fact("payments", "times out"),
+        text="A charge times out after 8 s and is retried twice",
+        tags=["retries"],
+    )

@@ -1,0 +1,119 @@
+"""What the page draws: entities and the edges between them, without any fact's text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice, takewhile
+from typing import Any
+
+from leangraph._model import Entity, Fact, Link, Record, Relation, entities_of
+from leangraph._results.plain import plain
+from leangraph.errors import InputError, NotFoundError
+from leangraph.protocols import Graph
+
+DRAWN = 2_500
+_OVERVIEW = 120
+_NEIGHBOURS = 60
+_FACTS_STREAMED = 40_000
+
+
+@contextmanager
+def _records(graph: Graph, entity: str | None = None) -> Iterator[Iterator[Record]]:
+    records = graph.records(entity=entity)
+    try:
+        yield records
+    finally:
+        getattr(records, "close", lambda: None)()
+
+
+def _before_facts(records: Iterable[Record]) -> Iterator[Record]:
+    return takewhile(lambda record: isinstance(record, Entity | Relation), records)
+
+
+def relations_of(graph: Graph, name: str) -> list[Relation]:
+    with _records(graph, name) as records:
+        return [record for record in _before_facts(records) if isinstance(record, Relation)]
+
+
+def opening(graph: Graph) -> dict[str, Any]:
+    """The whole graph, or the most connected entities of one that is too large to draw."""
+    entities: list[Entity] = []
+    relations: list[Relation] = []
+    with _records(graph) as records:
+        rest: list[Record] = []
+        for record in records:
+            if isinstance(record, Entity):
+                entities.append(record)
+            elif isinstance(record, Relation):
+                relations.append(record)
+            else:
+                if len(entities) <= DRAWN:
+                    rest = list(islice(chain([record], records), _FACTS_STREAMED))
+                break
+    if len(entities) > DRAWN:
+        degrees = _degrees(relations)
+        entities.sort(key=lambda entity: -degrees[entity.name])
+        return _drawing(graph, entities[:_OVERVIEW], relations, partial=True)
+    complete = len(rest) < _FACTS_STREAMED
+    return _drawing(graph, entities, relations, rest if complete else None, partial=False)
+
+
+def part(graph: Graph, *, names: list[str], expand: str | None = None) -> dict[str, Any]:
+    """These entities, and the next few neighbours of `expand`. Names that are gone are skipped."""
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError("names must be a list of text.")
+    wanted = dict.fromkeys(names)
+    if expand is not None:
+        ends = dict.fromkeys(end for r in relations_of(graph, expand) for end in entities_of(r))
+        fresh = (end for end in ends if end not in wanted)
+        wanted.update(dict.fromkeys([*islice(fresh, _NEIGHBOURS), expand]))
+    found: dict[str, Record] = {}
+    for name in list(wanted)[-DRAWN:]:
+        with _records(graph, name) as records:
+            found.update((record.key, record) for record in _before_facts(records))
+    entities = [record for record in found.values() if isinstance(record, Entity)]
+    relations = [record for record in found.values() if isinstance(record, Relation)]
+    return _drawing(graph, entities, relations, partial=True)
+
+
+def _degrees(relations: Iterable[Relation]) -> Counter[str]:
+    return Counter(end for relation in relations for end in entities_of(relation))
+
+
+def _drawing(
+    graph: Graph,
+    entities: Sequence[Entity],
+    relations: Sequence[Relation],
+    rest: Sequence[Record] | None = None,
+    *,
+    partial: bool,
+) -> dict[str, Any]:
+    """`rest` is all facts and links. Without it, the store counts and links are not drawn."""
+    names = {entity.name for entity in entities}
+    owners = {f.id: f.entity for f in rest or () if isinstance(f, Fact) and f.state == "current"}
+    counts = Counter(owners.values()) if rest is not None else _counted(graph, names)
+    degrees = _degrees(relations)
+    links = dict.fromkeys(
+        (owners[link.source], link.type, owners[link.target])
+        for link in rest or ()
+        if isinstance(link, Link) and link.source in owners and link.target in owners
+    )
+    return {
+        "partial": partial,
+        "entities": [
+            {"id": e.id, "name": e.name, "type": e.type}
+            | {"facts": counts[e.name], "relations": degrees[e.name]}
+            for e in entities
+        ],
+        "relations": [plain(r) for r in relations if r.subject in names and r.object in names],
+        "links": [{"subject": a, "type": type_, "object": b} for a, type_, b in links if a != b],
+    }
+
+
+def _counted(graph: Graph, names: Iterable[str]) -> Counter[str]:
+    counts = Counter[str]()
+    for name in names:
+        # An entity may have been deleted since it was listed.
+        with suppress(NotFoundError):
+            counts[name] = graph.facts(entity=name, limit=1).total
+    return counts

@@ -1,0 +1,90 @@
+"""Listens on the loopback address, and opens the browser."""
+
+import errno
+import secrets
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import uvicorn
+
+from leangraph._ui.app import application
+from leangraph.errors import InputError, LeangraphError
+from leangraph.protocols import Graph
+
+_ADDRESS = "127.0.0.1"
+
+
+class Server:
+    """Holds its port from the start, so `link` works even before `run` is called."""
+
+    def __init__(self, graph: Graph, port: int = 0) -> None:
+        self.graph = graph
+        self._socket = _listen(port)
+        port, key = self._socket.getsockname()[1], secrets.token_hex(24)
+        self.link = f"http://{_ADDRESS}:{port}/?key={key}"
+        config = uvicorn.Config(
+            application(lambda: self.graph, key),
+            # uvicorn's own logging writes to stdout, which may be carrying MCP.
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self) -> None:
+        with self._socket:
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def _listen(port: int) -> socket.socket:
+    if not 0 <= port <= 65_535:
+        raise InputError(f"The port must be from 0 to 65535; got {port}.")
+    try:
+        listener = socket.create_server((_ADDRESS, port))
+    except OSError as error:
+        why = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error})"
+        raise LeangraphError(
+            f"Port {port} {why}. Choose another with --port, or leave it out to get a free one."
+        ) from None
+    # Without this, each answer on a kept-alive connection waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+_shared: Server | None = None
+_starting = threading.Lock()
+
+
+def shared_server(graph: Graph) -> Server:
+    """This process's background server, which shows `graph` from now on."""
+    global _shared
+    with _starting:
+        if _shared is None:
+            _shared = Server(graph)
+            threading.Thread(target=_shared.run, name="leangraph-ui", daemon=True).start()
+        _shared.graph = graph
+        return _shared
+
+
+def show(link: str) -> None:
+    """Open the link in the user's browser, if they have one."""
+    # A browser started by `webbrowser.open` would inherit stdin and stdout, and print to them.
+    with suppress(OSError):
+        opener = subprocess.Popen(
+            [sys.executable, "-I", "-m", "webbrowser", "-t", link],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        threading.Thread(target=opener.wait, daemon=True).start()
