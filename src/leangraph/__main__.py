@@ -1,0 +1,3 @@
+from leangraph._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,120 @@
+"""One run of a command: its arguments, its graph, and how it answers."""
+
+import json
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from leangraph._cli import terminal
+from leangraph._results.plain import plain
+from leangraph._results.values import Answer, Outcome
+from leangraph._settings import Settings, project_scope
+from leangraph.errors import InputError
+from leangraph.protocols import Graph
+
+# Answers are worded for tools, whose arguments are options here.
+_HINT = re.compile(r"^\((?:[\d,]+ more|older): .*\)$", re.MULTILINE)
+_ARGUMENT = re.compile(r"\b(offset|before)=|\b(max_tokens|query)\b")
+
+
+class Call(ExitStack):
+    def __init__(self, args: Namespace) -> None:
+        super().__init__()
+        self.args = args
+
+    @cached_property
+    def settings(self) -> Settings:
+        args = self.args
+        return Settings.from_environment(
+            store=args.store, namespace=args.namespace, semantic=args.semantic
+        )
+
+    @cached_property
+    def graph(self) -> Graph:
+        self.show_warnings()
+        searcher = self.settings.searcher(progress=self.progress("Embedding facts"))
+        graph = self.enter_context(self.settings.open(searcher)).using(agent="cli")
+        when = getattr(self.args, "as_of", None)
+        if when is None:
+            return graph
+        return graph.as_of(revision(when) if re.fullmatch(r"#?\d+", when) else when)
+
+    def show_warnings(self) -> None:
+        import logging  # Slow to import, and the prompt hook shows no warnings.
+
+        handler, logger = logging.StreamHandler(), logging.getLogger("leangraph")
+        handler.setFormatter(logging.Formatter("leangraph: warning: %(message)s"))
+        logger.addHandler(handler)
+        self.callback(logger.removeHandler, handler)
+
+    def progress(self, doing: str) -> terminal.Progress:
+        progress = terminal.Progress(doing, quiet=self.args.quiet)
+        self.callback(progress.clear)
+        return progress
+
+    def reach(self, folder: Path | None = None) -> str | None:
+        """The scope to read."""
+        if self.args.all_scopes:
+            return None
+        return self.args.scope or project_scope(folder or Path.cwd())
+
+    def text(self, words: list[str], what: str) -> str:
+        """The words as one text; or standard input, for `-` or where there are none."""
+        if words == ["-"] or (not words and terminal.is_piped()):
+            words = [terminal.read_input()]
+        if not "".join(words).strip():
+            raise InputError(f"Give the {what}, as an argument or on standard input.")
+        return " ".join(words)
+
+    def fact_ids(self, given: Iterable[str], *, archived: bool = False) -> list[str]:
+        """Ids, from standard input for `-`. With `--entity`, facts are named by their text."""
+        if (entity := self.args.entity) is not None:
+            return [self.graph.find_fact(entity, text, archived=archived).id for text in given]
+        return terminal.read_input().split() if given == ["-"] else list(given)
+
+    def confirm(self, question: str) -> bool:
+        answer = self.args.yes or terminal.ask(question)
+        if answer is None:
+            raise InputError(f"{question} Add --yes to confirm. Nothing was changed.")
+        if not answer:
+            self.note("Nothing was changed.")
+        return answer
+
+    def print(self, text: str, data: object) -> None:
+        if self.args.json:
+            print(json.dumps(plain(data), ensure_ascii=False, indent=2))
+        elif text:
+            terminal.show(text)
+
+    def answer(self, answer: Answer, **more: Any) -> None:
+        text = _HINT.sub(lambda hint: _ARGUMENT.sub(_as_option, hint[0]), str(answer))
+        self.print(text, {**more, **plain(answer)} if self.args.json else None)
+
+    def did(self, outcome: Outcome, *, brief: str = "", **more: Any) -> None:
+        """Report a write. `brief` is all that `--quiet` prints."""
+        first, *rest = str(outcome).split("\n")
+        revision = f" (revision {outcome.revision})" if outcome.revision else ""
+        text = brief if self.args.quiet else "\n".join([first + revision, *rest])
+        data = {**more, "message": str(outcome), **plain(outcome)} if self.args.json else None
+        self.print(text, data)
+
+    def note(self, message: str) -> None:
+        """Advice for a person, kept out of what a pipe or a file receives."""
+        if not self.args.quiet:
+            print(message, file=sys.stderr)
+
+
+def _as_option(match: re.Match[str]) -> str:
+    return f"--{match[1]} " if match[1] else f"--{match[2].replace('_', '-')}"
+
+
+def revision(text: str) -> int:
+    """A revision as `history` prints it, with or without its #."""
+    if not re.fullmatch(r"#?\d{1,18}", text):
+        raise InputError("A revision is a number, such as 12. `leangraph history` lists them.")
+    return int(text.lstrip("#"))

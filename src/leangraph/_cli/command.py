@@ -1,0 +1,120 @@
+"""How a command is declared and parsed, and the options that several share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from leangraph.errors import InputError
+
+if TYPE_CHECKING:
+    from leangraph._cli.call import Call
+
+Argument = tuple[tuple[str, ...], dict[str, Any]]
+Handler = Callable[["Call"], int | None]
+
+# No real argument holds a NUL, so it can mark the ones that argparse must not read as options.
+_LITERAL = "\0"
+_SENTENCE = re.compile(r"-[^=\s]*\s")
+
+
+class Exit(IntEnum):
+    OK = 0
+    ATTENTION = 1
+    USAGE = 2
+    NOT_FOUND = 3
+    CONFLICT = 4
+    FAILED = 5
+    INTERRUPTED = 130
+
+
+def arg(names: str, help: str, **options: Any) -> Argument:
+    return tuple(names.split()), {"help": help, **options}
+
+
+def flag(names: str, help: str) -> Argument:
+    return arg(names, help, action="store_true")
+
+
+def number(name: str, help: str, default: float | None = None, type: type = int) -> Argument:
+    shown = "" if default is None else f" (default {default:g})"
+    return arg(name, help + shown, type=type, default=default, metavar="N")
+
+
+AS_OF = arg("--as-of", "read what was recorded by a day, time or revision", metavar="WHEN")
+MAX_TOKENS = number("--max-tokens", "cut the answer to this budget")
+OFFSET = number("--offset", "skip this many", 0)
+SCOPED = (
+    arg("--scope", "this scope and global (default: this project)"),
+    flag("--all-scopes", "every scope"),
+)
+BLOCK = (
+    number("--limit", "at most this many facts", 8),
+    number("--max-chars", "the block's budget", 1_500),
+    MAX_TOKENS,
+    *SCOPED,
+)
+COMMON = (
+    arg("--store", "a .jsonl or .db file, or a postgresql:// URL", metavar="LOCATION"),
+    arg("--namespace", "one of the store's separate memories", metavar="NAME"),
+    flag("--semantic", "also search by meaning (extra: semantic)"),
+    flag("--json", "print JSON"),
+    flag("-q --quiet", "print no confirmations or progress"),
+    flag("-y --yes", "ask no questions"),
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message.replace(_LITERAL, '')}. See `{self.prog} --help`.")
+
+
+class Command:
+    """A handler with its arguments. The handler's docstring is the help."""
+
+    def __init__(self, run: Handler, example: str, arguments: tuple[Argument, ...]) -> None:
+        self.name = run.__name__.rstrip("_").replace("_", "-")
+        self.description = (run.__doc__ or "").replace("\n    ", "\n").strip()
+        self.example = f"leangraph {self.name} {example}".rstrip()
+        self.run = run
+        self.arguments = arguments
+
+    def parser(self) -> argparse.ArgumentParser:
+        parser = _Parser(
+            prog=f"leangraph {self.name}",
+            description=self.description,
+            epilog=f"example:\n  {self.example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        for names, options in self.arguments:
+            parser.add_argument(*names, **options)
+        places = parser.add_argument_group("for every command")
+        for names, options in COMMON:
+            places.add_argument(*names, **options)
+        return parser
+
+    def parse(self, arguments: list[str]) -> argparse.Namespace:
+        """Options may stand anywhere. A sentence, or anything after `--`, is never an option."""
+        if self.name == "mcp" and not {"-h", "--help"} & set(arguments):
+            return self.parser().parse_args([], argparse.Namespace(passed_on=arguments))
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        marked = [
+            _LITERAL + word if at > end or _SENTENCE.match(word) else word
+            for at, word in enumerate(arguments)
+            if at != end
+        ]
+        parsed = vars(self.parser().parse_intermixed_args(marked))
+        return argparse.Namespace(**{name: _unmarked(value) for name, value in parsed.items()})
+
+
+def _unmarked(value: object) -> object:
+    if isinstance(value, list):
+        return [_unmarked(item) for item in value]
+    return value.removeprefix(_LITERAL) if isinstance(value, str) else value
+
+
+def command(example: str, *arguments: Argument) -> Callable[[Handler], Command]:
+    """Declare a command. `example` is what follows its name."""
+    return lambda run: Command(run, example, arguments)

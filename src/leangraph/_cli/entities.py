@@ -1,0 +1,110 @@
+"""Commands on entities and their relations."""
+
+from leangraph._cli.call import Call
+from leangraph._cli.command import AS_OF, MAX_TOKENS, OFFSET, Exit, arg, command, flag
+from leangraph._model import DEFAULT_TYPE
+from leangraph._results.browsing import no_entity
+from leangraph._text.display import label
+from leangraph.errors import ConflictError, InputError, NotFoundError
+
+_NAME = arg("name", "an entity's name")
+_RELATION = (
+    arg("subject", "an entity's name", metavar="FROM"),
+    arg("type", "a verb, such as depends_on"),
+    arg("object", "an entity's name", metavar="TO"),
+)
+
+
+@command(
+    "shop-backend --related",
+    arg("names", "entity names", nargs="+", metavar="NAME"),
+    flag("--related", "first the rules and pending work that touch them"),
+    arg("--query", "only the facts that match these words"),
+    OFFSET,
+    MAX_TOKENS,
+    AS_OF,
+)
+def show(call: Call) -> int:
+    """Show entities with their facts and relations."""
+    args = call.args
+    opened = call.graph.open_entities(
+        args.names,
+        related=args.related,
+        query=args.query,
+        offset=args.offset,
+        max_tokens=args.max_tokens,
+    )
+    if not opened.entities:
+        raise NotFoundError(str(opened))
+    call.answer(opened)
+    return Exit.NOT_FOUND if opened.missing else Exit.OK
+
+
+@command("--type service", arg("--type", "list only this type"), OFFSET, MAX_TOKENS, AS_OF)
+def entities(call: Call) -> None:
+    """List entity names by type, with their counts of facts."""
+    args = call.args
+    call.answer(call.graph.index(type=args.type, offset=args.offset, max_tokens=args.max_tokens))
+
+
+@command(
+    'shop-backend "NestJS API behind api.example.com" --type service',
+    _NAME,
+    arg("facts", "its first facts, each in quotes", nargs="*", metavar="fact"),
+    arg("--type", "such as service, person, rule or pending", default=DEFAULT_TYPE),
+)
+def create(call: Call) -> None:
+    """Create an entity."""
+    args = call.args
+    outcome = call.graph.create_entity(args.name, args.type, args.facts)
+    if outcome.revision is None:
+        raise ConflictError(f"{label(args.name)} exists. Add to it with `leangraph add --entity`.")
+    call.did(outcome)
+
+
+@command("shop-app talks_to shop-backend", *_RELATION)
+def relate(call: Call) -> None:
+    """Add a relation between two entities."""
+    call.did(call.graph.relate(call.args.subject, call.args.type, call.args.object))
+
+
+@command("shop-app talks_to shop-backend", *_RELATION)
+def unrelate(call: Call) -> None:
+    """Remove a relation."""
+    call.did(call.graph.unrelate(call.args.subject, call.args.type, call.args.object))
+
+
+@command(
+    "shop-backend shop-api",
+    _NAME,
+    arg("new_name", "the name to give it", nargs="?"),
+    arg("--type", "the type to give it"),
+)
+def rename(call: Call) -> None:
+    """Rename or retype an entity. Its facts, archive and relations follow."""
+    args = call.args
+    if args.new_name is None and args.type is None:
+        raise InputError("Give a new name, or a new type with --type.")
+    call.did(call.graph.update_entity(args.name, new_name=args.new_name, type=args.type))
+
+
+@command(
+    "shop_backend shop-backend",
+    arg("source", "the entity that goes", metavar="ONE"),
+    arg("into", "the entity that stays", metavar="OTHER"),
+)
+def merge_entities(call: Call) -> None:
+    """Move one entity's facts and relations to another, and delete it."""
+    call.did(call.graph.merge_entities(call.args.source, call.args.into))
+
+
+@command("old-queue --yes", _NAME)
+def rm_entity(call: Call) -> int:
+    """Delete an entity with its facts and relations, after asking."""
+    name = call.args.name
+    if missing := call.graph.open_entities([name]).missing:
+        raise NotFoundError(no_entity(name, missing[name]))
+    if not call.confirm(f"Delete {label(name)} with all its facts and relations?"):
+        return Exit.ATTENTION
+    call.did(call.graph.delete_entity(name))
+    return Exit.OK

@@ -1,0 +1,138 @@
+"""Commands that write facts and their links."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from leangraph._cli import terminal
+from leangraph._cli.call import Call
+from leangraph._cli.command import Exit, arg, command, number
+from leangraph._results.values import Remembered
+from leangraph._settings import project_scope
+from leangraph._text.display import counted, listed, quoted
+from leangraph.errors import InputError
+
+_FIELDS = (
+    arg("--kind", "fact (the default), preference, decision, task, snippet, or your own"),
+    arg("--tags --tag", "comma-separated tags", action="append", metavar="A,B"),
+    arg("--scope", "such as global or project:shop (default for a note: this project)"),
+    number("--importance", "from 1 to 5 (default 3)"),
+    arg("--pin", "rank it higher, and never archive it", action=argparse.BooleanOptionalAction),
+    arg("--source", "where it came from: a file, a URL, a conversation"),
+    arg("--occurred-at", "when it happened, such as 2026-03-02", metavar="WHEN"),
+    arg("--replaces", "supersede this older fact", metavar="ID"),
+    arg("--metadata", "your own data, as a JSON object", metavar="JSON"),
+)
+_IDS = "fact ids (- reads them from standard input), or with --entity, parts of their texts"
+_OF_ENTITY = arg("--entity", "name facts by text, within this entity", metavar="NAME")
+_LINK = (
+    arg("source", "a fact's id", metavar="FROM"),
+    arg("type", "related, supersedes, caused_by, contradicts, supports, depends_on, or your own"),
+    arg("target", "a fact's id", metavar="TO"),
+)
+
+
+def _fields(args: argparse.Namespace) -> dict[str, Any]:
+    """The fields that were given, under the library's names."""
+    fields = {
+        name: getattr(args, name) for name in ("kind", "scope", "source", "occurred_at", "replaces")
+    }
+    fields["pinned"] = args.pin
+    if args.tags is not None:
+        fields["tags"] = ",".join(args.tags).split(",")
+    if args.importance is not None:
+        # engram clamps, where the library refuses.
+        fields["importance"] = kept = min(max(args.importance, 1), 5)
+        if kept != args.importance:
+            terminal.complain(f"warning: importance goes from 1 to 5, so it is {kept}.")
+    if args.metadata is not None:
+        try:
+            fields["metadata"] = json.loads(args.metadata)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"--metadata is not JSON: {error}.") from None
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _report(call: Call, outcome: Remembered) -> None:
+    call.did(outcome, brief=outcome.fact.id, id=outcome.fact.id)
+
+
+@command(
+    '"This repo uses pnpm, never npm" --kind decision --tags tooling',
+    arg("text", "one statement (default: standard input)", nargs="*"),
+    arg("--entity", "what it is about; without this it is a note", metavar="NAME"),
+    *_FIELDS,
+)
+def add(call: Call) -> None:
+    """Save a fact. A repeat is merged. With --quiet, print only its id."""
+    args, fields = call.args, _fields(call.args)
+    if args.entity is None and args.replaces is None:
+        fields.setdefault("scope", project_scope(Path.cwd()))
+    _report(call, call.graph.remember(call.text(args.text, "text"), entity=args.entity, **fields))
+
+
+@command(
+    '3f9a1c07d2b84e "The API listens on 8443" --importance 4',
+    arg("id", "a fact's id, or with --entity, a part of its text"),
+    arg("words", "the new text (- reads standard input)", nargs="*", metavar="text"),
+    arg("--text", "the new text"),
+    _OF_ENTITY,
+    *_FIELDS,
+)
+def update(call: Call) -> None:
+    """Change a fact in place. What you leave out stays as it is."""
+    args, fields = call.args, _fields(call.args)
+    if args.words and args.text is not None:
+        raise InputError("Give the new text once: as an argument, or with --text.")
+    if words := args.words if args.text is None else [args.text]:
+        fields["text"] = call.text(words, "text")
+    if not fields:
+        raise InputError("Say what to change: a new text, or an option such as --tags.")
+    fact_id = args.id if args.entity is None else call.fact_ids([args.id])[0]
+    _report(call, call.graph.update(fact_id, **fields))
+
+
+@command("3f9a1c07d2b84e --yes", arg("ids", _IDS, nargs="+", metavar="ID"), _OF_ENTITY)
+def rm(call: Call) -> int:
+    """Delete facts, after asking. `undo` brings them back."""
+    ids = call.fact_ids(call.args.ids)
+    texts = listed([quoted(call.graph.get(fact_id).text, 60) for fact_id in ids], 3)
+    if ids and not call.confirm(f"Delete {counted(len(ids), 'fact')}: {texts}?"):
+        return Exit.ATTENTION
+    call.did(call.graph.forget(*ids))
+    return Exit.OK
+
+
+@command(
+    '--entity shop-backend "deployed 2.3.0"', arg("ids", _IDS, nargs="+", metavar="ID"), _OF_ENTITY
+)
+def archive(call: Call) -> None:
+    """Move facts out of the current graph. Searches still find them.
+
+    `list --archived` shows the archive, and `restore` brings a fact back.
+    """
+    call.did(call.graph.archive(*call.fact_ids(call.args.ids)))
+
+
+@command(
+    '3f9a1c07d2b84e 77c0be5a19f3d2 --text "TypeScript everywhere, in strict mode"',
+    arg("ids", _IDS, nargs="+", metavar="ID"),
+    arg("--text", "the merged fact's text (default: the first one's)"),
+    _OF_ENTITY,
+)
+def merge(call: Call) -> None:
+    """Fold facts into the first, which gets all their tags and links."""
+    _report(call, call.graph.merge(call.fact_ids(call.args.ids), text=call.args.text))
+
+
+@command("3f9a1c07d2b84e caused_by 77c0be5a19f3d2", *_LINK)
+def link(call: Call) -> None:
+    """Link two facts."""
+    call.did(call.graph.link(call.args.source, call.args.type, call.args.target))
+
+
+@command("3f9a1c07d2b84e caused_by 77c0be5a19f3d2", *_LINK)
+def unlink(call: Call) -> None:
+    """Remove a link. A fact that it superseded becomes current again."""
+    call.did(call.graph.unlink(call.args.source, call.args.type, call.args.target))

@@ -1,0 +1,85 @@
+"""Commands that start the other programs, or describe this one."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+import leangraph
+from leangraph._cli import catalog
+from leangraph._cli.call import Call
+from leangraph._cli.command import COMMON, arg, command, flag, number
+from leangraph.errors import InputError, LeangraphError
+
+
+def server_command() -> list[str]:
+    """How to start leangraph-mcp with no PATH, as a desktop app must. Ours comes first."""
+    if beside := shutil.which("leangraph-mcp", path=sysconfig.get_path("scripts")):
+        return [beside]
+    if find_spec("leangraph_mcp"):
+        return [sys.executable, "-m", "leangraph_mcp"]
+    if elsewhere := shutil.which("leangraph-mcp"):
+        return [str(Path(elsewhere).absolute())]
+    raise LeangraphError(
+        "The server, leangraph-mcp, is not installed. In a clone: pip install . src/leangraph_mcp"
+    )
+
+
+@command(
+    "--demo",
+    number("--port", "the port on 127.0.0.1 (default: any free one)"),
+    flag("--no-open", "only print the link"),
+    flag("--demo", "use a throwaway made-up graph"),
+)
+def ui(call: Call) -> None:
+    """See, correct and undo your memory in a browser (extra: ui)."""
+    from leangraph import _ui
+
+    port = call.args.port or 0
+    if not 0 <= port <= 65_535:
+        raise InputError(f"--port must be from 0 to 65535; got {port}.")
+    if call.args.demo:
+        graph = call.enter_context(_ui.demo_graph())
+    else:
+        call.show_warnings()
+        graph = call.enter_context(call.settings.open(call.settings.searcher(background=True)))
+    _ui.serve(graph, port=port, open_browser=not call.args.no_open)
+
+
+@command("--tools engram")
+def mcp(call: Call) -> int:
+    """Run the MCP server. Every argument goes to leangraph-mcp."""
+    server = [*server_command(), *call.args.passed_on]
+    if os.name == "posix":
+        # The client's signals must reach the server itself.
+        os.execv(server[0], server)
+    return subprocess.call(server)
+
+
+@command("search", arg("command", "a command to describe", nargs="?"))
+def help_(call: Call) -> None:
+    """List the commands, or describe one."""
+    if call.args.command is not None:
+        text = catalog.find(call.args.command).parser().format_help().rstrip()
+        call.print(text, {"help": text})
+        return
+    summaries = {name: catalog.find(name).description.split("\n")[0] for name in catalog.MODULES}
+    lines = ["usage: leangraph COMMAND [options]", "", "Long-term memory for AI agents."]
+    for heading, modules in catalog.GROUPS.items():
+        names = " ".join(modules.values()).split()
+        lines += ["", f"{heading}:", *(f"  {name:<18}{summaries[name]}" for name in names)]
+    lines += ["", "For every command:"]
+    for spellings, options in COMMON:
+        usage = f"{', '.join(spellings)} {options.get('metavar', '')}"
+        lines.append(f"  {usage:<18}{options['help']}")
+    lines += ["", "example:", *(f"  {catalog.find(name).example}" for name in ("add", "search"))]
+    call.print("\n".join([*lines, "", "`leangraph COMMAND --help` says more."]), summaries)
+
+
+@command("")
+def version(call: Call) -> None:
+    """Print the version."""
+    call.print(leangraph.__version__, {"version": leangraph.__version__})

@@ -1,0 +1,199 @@
+"""Commands that look facts up."""
+
+import json
+
+import attrs
+
+from leangraph._cli.call import Call
+from leangraph._cli.command import (
+    AS_OF,
+    BLOCK,
+    MAX_TOKENS,
+    OFFSET,
+    SCOPED,
+    arg,
+    command,
+    flag,
+    number,
+)
+from leangraph._model import Fact
+from leangraph._results.lines import record_line
+from leangraph._results.plain import plain
+from leangraph._text.display import LINE_BREAK, label, one_line
+from leangraph.errors import InputError, NotFoundError
+
+_QUERY = arg("query", "plain words (default: standard input)", nargs="*")
+_ID = arg("id", "a fact's id")
+_FILTERS = (
+    *SCOPED,
+    arg("--entity", "only this entity's facts", metavar="NAME"),
+    arg("--kind", "only this kind"),
+    arg("--tag", "only facts with this tag"),
+    flag("--include-superseded", "also facts that were replaced"),
+    OFFSET,
+    MAX_TOKENS,
+    AS_OF,
+)
+
+
+@command(
+    '"how do we deploy" --limit 3 --explain',
+    _QUERY,
+    number("--limit", "at most this many (default 10)"),
+    *_FILTERS,
+    flag("--explain", "show each signal's share of the score"),
+    flag("--entities", "rank entities, as the search_nodes tool does"),
+)
+def search(call: Call) -> None:
+    """Find the facts that answer a question, best first."""
+    args, query = call.args, call.text(call.args.query, "query")
+    limit = call.settings.search_limit if args.limit is None else args.limit
+    paging = {"limit": limit, "offset": args.offset, "max_tokens": args.max_tokens}
+    filters = {name: getattr(args, name) for name in ("entity", "kind", "tag")}
+    if args.entities:
+        if any([*filters.values(), args.scope, args.include_superseded, args.explain]):
+            raise InputError("--entities takes no filter and no --explain. Search facts instead.")
+        call.answer(call.graph.search_entities(query, **paging))
+        return
+    found = call.graph.recall(
+        query,
+        scope=call.reach(),
+        include_superseded=args.include_superseded,
+        explain=args.explain,
+        ids=True,
+        **filters,
+        **paging,
+    )
+    call.answer(found)
+    if not found.hits:
+        _mention_other_scopes(call)
+
+
+def _mention_other_scopes(call: Call) -> None:
+    scope = call.reach()
+    if scope and not call.args.json:
+        seen = call.graph.facts(scope=scope, limit=1).total
+        if hidden := call.graph.facts(limit=1).total - seen:
+            call.note(f"Read {label(scope)} and global. --all-scopes adds {hidden:,} more.")
+
+
+@command('"current task: refactor auth" --max-chars 800', _QUERY, *BLOCK, AS_OF)
+def context(call: Call) -> None:
+    """Print the facts that matter to a task as a <memory> block."""
+    args = call.args
+    found = call.graph.context(
+        call.text(args.query, "query"),
+        limit=args.limit,
+        max_chars=args.max_chars,
+        max_tokens=args.max_tokens,
+        scope=call.reach(),
+    )
+    call.answer(found, text=str(found))
+    if not found.hits and not args.json:
+        call.note("No fact fits; raise the budget." if found.omitted else "Nothing relevant.")
+
+
+@command(
+    "--kind decision --all-scopes",
+    number("--limit", "at most this many", 20),
+    *_FILTERS,
+    flag("--archived", "the archive instead of current facts"),
+)
+def list_(call: Call) -> None:
+    """List facts with their ids, newest first. With --quiet, only the ids."""
+    args = call.args
+    found = call.graph.facts(
+        entity=args.entity,
+        scope=call.reach(),
+        kind=args.kind,
+        tag=args.tag,
+        archived=args.archived,
+        include_superseded=args.include_superseded,
+        limit=args.limit,
+        offset=args.offset,
+        max_tokens=args.max_tokens,
+        ids=True,
+    )
+    if args.quiet:
+        call.print("\n".join(one_line(fact.id) for fact in found), found)
+        return
+    call.answer(found)
+    if not found.total:
+        _mention_other_scopes(call)
+
+
+@command("3f9a1c07d2b84e", _ID, AS_OF)
+def get(call: Call) -> None:
+    """Show one fact in full, with its times and links."""
+    fact = call.graph.get(call.args.id)
+    links = call.graph.links(fact.id)
+    lines = [*_described(fact), *map(record_line, links)]
+    call.print("\n".join(lines), {**plain(fact), "links": links})
+
+
+def _described(fact: Fact) -> list[str]:
+    source = attrs.asdict(fact.source) if fact.source else {}
+    times = {"occurred": fact.occurred_at, "created": fact.created_at, "updated": fact.updated_at}
+    fields = {
+        "entity": label(fact.entity),
+        "state": fact.state + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
+        "kind": fact.kind,
+        "tags": ", ".join(fact.tags),
+        "scope": fact.scope,
+        "importance": f"{fact.importance}{', pinned' if fact.pinned else ''}",
+        "source": ", ".join(f"{name} {part}" for name, part in source.items() if part),
+        "metadata": json.dumps(fact.metadata, ensure_ascii=False) if fact.metadata else "",
+        **{name: time.isoformat(" ", "seconds") for name, time in times.items() if time},
+    }
+    return [
+        f"## {label(fact.id)}",
+        *(f"    {one_line(line)}" for line in LINE_BREAK.split(fact.text)),
+        *(f"{name:<11}{one_line(value)}" for name, value in fields.items() if value),
+    ]
+
+
+@command(
+    "3f9a1c07d2b84e --threshold 0.5",
+    _ID,
+    number("--limit", "at most this many", 5),
+    number("--threshold", "the least likeness, from 0 to 1", 0.6, float),
+    AS_OF,
+)
+def similar(call: Call) -> None:
+    """List the facts that are like one fact: by meaning with --semantic."""
+    args = call.args
+    call.answer(call.graph.similar(args.id, limit=args.limit, threshold=args.threshold))
+
+
+@command(
+    "shop-backend --depth 2",
+    arg("start", "a fact's id, or an entity's name", metavar="ID_OR_ENTITY"),
+    number("--depth", "how many steps to follow", 1),
+    arg("--type", "only edges of this type"),
+    MAX_TOKENS,
+    AS_OF,
+)
+def related(call: Call) -> None:
+    """Follow a fact's links or an entity's relations."""
+    args = call.args
+    options = {"depth": args.depth, "type": args.type, "max_tokens": args.max_tokens}
+    try:
+        call.answer(call.graph.linked(args.start, **options))
+    except NotFoundError:
+        call.answer(call.graph.related(args.start, **options))
+
+
+@command("--json", AS_OF)
+def stats(call: Call) -> None:
+    """Count what is stored, by state, kind, scope, type and tag."""
+    counts = call.graph.stats()
+    # engram's manual has scripts read this key.
+    call.answer(counts, byKind=counts.kinds)
+
+
+@command("", AS_OF)
+def scopes(call: Call) -> None:
+    """List every scope with its count of current facts."""
+    counts = call.graph.stats().scopes
+    lines = [f"{count:>7,}  {label(scope)}" for scope, count in counts.items()]
+    call.print("\n".join(lines) or "No facts yet.", counts)

@@ -1,0 +1,42 @@
+"""Commands that keep a graph tidy."""
+
+from leangraph._cli.call import Call
+from leangraph._cli.command import Exit, command, flag, number
+
+
+@command("--json")
+def doctor(call: Call) -> int:
+    """Report damage and untidiness, each with its remedy. Also: lint.
+
+    It changes nothing, and exits with 1 if there is damage.
+    """
+    report = call.graph.doctor()
+    call.answer(report, damaged=report.damaged)
+    return Exit.ATTENTION if report.damaged else Exit.OK
+
+
+@command("")
+def compact(call: Call) -> None:
+    """Back up, then archive the dated facts that are over each entity's cap."""
+    call.did(call.graph.compact())
+
+
+@command(
+    "--threshold 0.75",
+    number("--threshold", "the least likeness, from 0 to 1", 0.85, float),
+    flag("--cross-scope", "compare facts of different scopes too"),
+    flag("--merge", "let the newest of each group supersede the others"),
+)
+def dedupe(call: Call) -> None:
+    """Find near-duplicate facts, and with --merge, keep the newest."""
+    options = {"threshold": call.args.threshold, "cross_scope": call.args.cross_scope}
+    if call.args.merge:
+        call.did(call.graph.dedupe(**options))
+    else:
+        call.answer(call.graph.duplicates(**options))
+
+
+@command("--days 30", number("--days", "keep those superseded in the last N days", 0, float))
+def prune(call: Call) -> None:
+    """Delete superseded facts. `undo` brings them back."""
+    call.did(call.graph.prune(days=call.args.days))
