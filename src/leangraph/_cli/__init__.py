@@ -26,8 +26,8 @@ def _run(name: str, arguments: list[str]) -> int:
         with Call(command.parse(arguments)) as call:
             code = command.run(call)
         sys.stdout.flush()
-    except SystemExit:
-        return Exit.OK  # argparse has printed the help.
+    except SystemExit as stop:  # argparse has printed the help.
+        return Exit.FAILED if stop.code else Exit.OK
     except LeangraphError as error:
         terminal.complain(str(error))
         return next((c for kind, c in _CODES.items() if isinstance(error, kind)), Exit.FAILED)

@@ -1,9 +1,16 @@
 """engram's memories."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from leangraph._model import Fact, is_notes
+from leangraph._formats import fields
+from leangraph._model import GLOBAL, NOTES_PREFIX, Fact, Record, Source, derived_id, is_notes
+from leangraph.errors import InputError
+
+_KINDS = ("fact", "preference", "decision", "task", "snippet")
+# Repeated ids come from hand edits, which huge files do not get. This bounds the memory used.
+_IDS_WATCHED = 100_000
 
 
 def _milliseconds(moment: datetime | None) -> int | None:
@@ -27,3 +34,60 @@ def to_engram(fact: Fact) -> dict[str, Any]:
         "supersededBy": fact.superseded_by,
     }
     return {key: value for key, value in memory.items() if value is not None}
+
+
+def memories(records: Iterable[Record]) -> Iterator[dict[str, Any]]:
+    """Facts as engram itself can take them: it knows five kinds, no entities, and needs times."""
+    for fact in records:
+        if isinstance(fact, Fact):
+            memory = to_engram(fact)
+            extra = [] if is_notes(fact.entity) else [fact.entity]
+            if fact.kind not in _KINDS:
+                memory["kind"] = "fact"
+                extra.append(fact.kind)
+            memory["tags"] = list(dict.fromkeys([*fact.tags, *extra]))
+            memory.setdefault("updatedAt", memory.setdefault("createdAt", 0))
+            yield memory
+
+
+def is_memory(value: dict[str, Any]) -> bool:
+    return "text" in value or ("id" in value and "kind" in value)
+
+
+class EngramReader:
+    """Reads one file's memories."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, int] = {}
+
+    def fact(self, memory: dict[str, Any]) -> Fact:
+        rest = dict(memory)
+
+        def take(key: str) -> str | None:
+            return fields.text(rest.pop(key, None), key)
+
+        if not (text := take("text")):
+            raise InputError("it has no text")
+        scope, entity = take("scope") or GLOBAL, take("entity")
+        agent, ref = take("agent"), take("source")
+        created = fields.moment(rest.pop("createdAt", None), "createdAt")
+        return Fact(
+            id=self._distinct(take("id") or "", text),
+            entity=entity or NOTES_PREFIX + scope,
+            text=text,
+            kind=take("kind") or "fact",
+            tags=tuple(tag for tag in fields.tags(rest.pop("tags", None)) if tag != entity),
+            scope=scope,
+            importance=fields.importance(fields.number(rest.pop("importance", None), "importance")),
+            source=Source(agent=agent, ref=ref) if agent or ref else None,
+            created_at=created,
+            updated_at=fields.moment(rest.pop("updatedAt", None), "updatedAt") or created,
+            superseded_by=take("supersededBy"),
+            metadata=rest,
+        )
+
+    def _distinct(self, id_: str, text: str) -> str:
+        """A line that was copied and reworded is a second memory, not an edit of the first."""
+        if id_ and len(self._texts) < _IDS_WATCHED:
+            self._texts.setdefault(id_, hash(text))
+        return id_ if self._texts.get(id_) in (None, hash(text)) else derived_id(id_, text)

@@ -1,0 +1,49 @@
+"""Instructions that teach an agent to use its memory."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from leangraph._cli.call import Call
+from leangraph._cli.command import arg, command, flag
+from leangraph._cli.files import write_after_backup
+
+# memory-lean's name for its skill, so that ours takes that one's place.
+_SKILL = "memory-graph"
+_FRONT_MATTER = f"""\
+---
+name: {_SKILL}
+description: How to use the leangraph long-term memory. Use at the start of a task, before asking \
+the user about earlier work, and whenever a decision, preference, rule or unfinished task should \
+outlast the session.
+---
+
+"""
+_REMINDER = (
+    "You have a long-term memory (leangraph). Before a task, open this project's entity with "
+    "open_nodes (related: true) or ask with recall. Record decisions, rules and unfinished work "
+    f"as you learn them, and never secrets. The {_SKILL} skill says how."
+)
+
+
+def _instructions() -> str:
+    return files("leangraph._cli").joinpath("protocol.md").read_text("utf-8")
+
+
+@command(">> AGENTS.md", flag("--brief", "only a reminder, for the start of a session"))
+def protocol(call: Call) -> None:
+    """Print instructions for an agent's rules file."""
+    # The blank line parts it from the file that it is appended to.
+    text = _REMINDER if call.args.brief else "\n" + _instructions().rstrip()
+    call.print(text, {"text": text.strip()})
+
+
+@command(".agents/skills", arg("folder", "the folder of skills", type=Path, metavar="DIR"))
+def skill(call: Call) -> None:
+    """Write those instructions as an Agent Skill, in DIR/memory-graph."""
+    path = call.args.folder.expanduser() / _SKILL / "SKILL.md"
+    content = (_FRONT_MATTER + _instructions()).encode()
+    changed = not path.exists() or path.read_bytes() != content
+    backup = write_after_backup(path, content) if changed else None
+    message = f"Wrote {path}." + (f" The old file is {backup.name}." if backup else "")
+    outcome = {"file": str(path), "changed": changed, "backup": backup and str(backup)}
+    call.print("" if call.args.quiet else message, outcome)

@@ -1,0 +1,94 @@
+"""Commands that move data in and out."""
+
+import sys
+from pathlib import Path
+
+import leangraph
+from leangraph._cli import terminal
+from leangraph._cli.call import Call
+from leangraph._cli.command import AS_OF, Exit, arg, command, flag
+from leangraph._formats.exporting import FORMATS, export_to
+from leangraph._formats.importing import File, import_from
+from leangraph._settings import expand_location, project_scope
+from leangraph.errors import InputError
+
+
+@command(
+    "~/.engram/memory.jsonl --dry-run",
+    arg("files", "- or nothing reads standard input", nargs="*", metavar="FILE"),
+    arg("--scope", "the scope of Markdown notes (default: this project)"),
+    flag("--dry-run", "say what would be added, and write nothing"),
+)
+def import_(call: Call) -> int:
+    """Take in files of any known format, as one change that can be undone.
+
+    It reads leangraph exports, the files of the reference server, memory-lean and engram,
+    claude-memory's database, and Markdown notes. A repeat adds nothing. If some records
+    cannot be taken, it names them, takes the rest, and exits with 1.
+    """
+    args = call.args
+    if not args.files and not terminal.is_piped():
+        raise InputError("Name a file to import, or pipe one in.")
+    files: list[File] = [sys.stdin.buffer if name == "-" else name for name in args.files or "-"]
+    progress = call.progress("Records read")
+    loaded = import_from(
+        call.graph,
+        *files,
+        scope=args.scope or project_scope(Path.cwd()),
+        dry_run=args.dry_run,
+        progress=progress,
+    )
+    progress.clear()
+    call.did(loaded, brief="\n".join(f"Not taken: {problem}" for problem in loaded.problems))
+    return Exit.ATTENTION if loaded.problems else Exit.OK
+
+
+@command(
+    "--format reference --archived -o memory.jsonl",
+    arg("file", "where to write (default: standard output)", nargs="?", metavar="FILE"),
+    arg("-o --output", "the same as FILE", metavar="FILE"),
+    arg("--format", "default: lossless", choices=FORMATS, default="lossless"),
+    flag("--archived --include-archived", "with archived facts, which lossless always has"),
+    AS_OF,
+)
+def export(call: Call) -> None:
+    """Write out every scope: losslessly, for a peer, or as Markdown."""
+    args = call.args
+    if args.file and args.output:
+        raise InputError("Name one file to write.")
+    if args.json and args.format == "markdown":
+        raise InputError("Markdown is not JSON. Leave out --json, or pick another --format.")
+    file = args.file or args.output or "-"
+    progress = call.progress("Records written")
+    export_to(
+        call.graph,
+        sys.stdout.buffer if file == "-" else file,
+        format=args.format,
+        archived=args.archived,
+        progress=progress,
+    )
+    progress.clear()
+    if file != "-":
+        call.print("" if args.quiet else f"Wrote {file}.", {"file": file, "format": args.format})
+
+
+@command(
+    "~/.leangraph/memory.jsonl ~/.leangraph/memory.db",
+    arg("source", "a store's location", metavar="FROM"),
+    arg("target", "an empty store's location", metavar="TO"),
+    arg("--to-namespace", "the target's namespace (default: the same)", metavar="NAME"),
+)
+def copy(call: Call) -> None:
+    """Copy a whole store to another back end, history included, and verify it."""
+    args = call.args
+    call.show_warnings()
+    progress = call.progress("Records copied")
+    outcome = leangraph.copy(
+        expand_location(args.source),
+        expand_location(args.target),
+        namespace=call.settings.namespace,
+        target_namespace=args.to_namespace,
+        progress=progress,
+    )
+    progress.clear()
+    call.did(outcome)

@@ -1,0 +1,113 @@
+"""Reads any JSON or JSONL file as a stream, and works out each record's format by its keys."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from leangraph._formats import lossless
+from leangraph._formats.engram import EngramReader, is_memory
+from leangraph._formats.fields import Item
+from leangraph._formats.reference import ReferenceReader
+from leangraph._limits import NESTING, too_deep
+from leangraph._model import Record
+from leangraph._stores.jsonl import records
+from leangraph._stores.jsonl.scanning import Piece, scan
+from leangraph._text.decoding import decode
+from leangraph.errors import InputError
+
+_CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
+# Where one line's record ends and the next begins. No valid document has this inside it.
+_BREAKS = [
+    (end + newline, start) for end, start in ("}{", "][") for newline in ("\n", "\r\n", "\r")
+]
+
+
+def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut only between records."""
+    held: list[bytes] = []
+    encoding = None
+    for chunk in chunks:
+        encoding = encoding or _encoding(chunk)
+        cut = 0
+        for end, start in _BREAKS:
+            if (at := chunk.rfind((end + start).encode(encoding))) >= 0:
+                cut = at + len(end.encode(encoding))
+                break
+        if cut:
+            yield b"".join([*held, chunk[:cut]])
+            held = []
+        held.append(chunk[cut:])
+    yield b"".join(held)
+
+
+def _encoding(start: bytes) -> str:
+    if start.startswith(codecs.BOM_UTF16_LE) and not start.startswith(codecs.BOM_UTF32_LE):
+        return "utf-16-le"
+    return "utf-16-be" if start.startswith(codecs.BOM_UTF16_BE) else "utf-8"
+
+
+class JsonReader:
+    """`notes` is what the user should know, though nothing was lost."""
+
+    def __init__(self, path: Path | None, notes: list[str]) -> None:
+        self._reference = ReferenceReader(path)
+        self._engram = EngramReader()
+        self._notes = notes
+
+    def items(self, chunks: Iterable[bytes]) -> Iterator[Item]:
+        before = 0
+        for block in _blocks(chunks):
+            text, guessed = decode(block)
+            if guessed and not self._notes:
+                line = before + guessed[0]
+                self._notes.append(f"Line {line} is not UTF-8; such text is read as Windows-1252.")
+            for piece in scan(text):
+                yield from self._of_piece(piece, f"Line {before + piece.line}")
+            before += text.count("\n")
+
+    def _of_piece(self, piece: Piece, place: str) -> Iterator[Item]:
+        value = piece.value
+        if not piece.readable:
+            if not piece.text.startswith(_CONFLICT_MARKERS):
+                yield Item(place, [], "it is not valid JSON")
+        elif piece.text.count("[") + piece.text.count("{") > NESTING and too_deep([[value]]):
+            yield Item(place, [], f"it is nested over {NESTING} levels deep")
+        elif isinstance(value, dict) and "leangraph" in value:
+            lossless.check_header(value)
+        elif lossless.is_row(value):
+            yield self._item(place, value, "")
+        elif value is not None:
+            if isinstance(value, dict) and isinstance(value.get("memories"), list):
+                value = value["memories"]
+            for number, (part, implied) in enumerate(records.unwrap(value), 1):
+                where = place if part is value else f"{place}, item {number}"
+                yield self._item(where, part, implied)
+
+    def _item(self, place: str, value: Any, implied: str) -> Item:
+        try:
+            return Item(place, self._records(value, implied))
+        except InputError as error:
+            return Item(place, [], str(error).rstrip("."))
+
+    def _records(self, value: Any, implied: str) -> list[Record]:
+        if isinstance(value, list):
+            return [lossless.record(value)]
+        if not isinstance(value, dict):
+            raise InputError("it is not a JSON object")
+        if is_memory(value) and not implied and value.keys().isdisjoint(("name", "from")):
+            return [self._engram.fact(value)]
+        try:
+            line, details = records.standardise(value, implied)
+        except records.UnreadableError:
+            raise InputError("an entity needs a name; a relation, both ends and a type") from None
+        if line is not None:
+            return self._reference.records(line, details)
+        if is_memory(value):
+            return [self._engram.fact(value)]
+        # Other servers mark their files with records such as {"type": "_aim"}.
+        if str(value.get("type")).startswith("_") and not any(
+            isinstance(part, list | dict) for part in value.values()
+        ):
+            return []
+        raise InputError("it is no entity, relation or memory")
