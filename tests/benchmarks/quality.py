@@ -13,6 +13,7 @@ from leangraph.tools import Toolbox
 GRAPHS = ("logreport", "lucia", "marucs")
 UNRELATED = Path(__file__).with_name("unrelated.txt").read_text("utf-8").splitlines()[1:]
 _TOOLS = Toolbox()
+_TURN = re.compile(r"D\d+:\d+")
 
 
 def _lines(path):
@@ -100,12 +101,13 @@ def conversations(data, unit, searcher=None):
         ](sample):
             source = leangraph.Source(session=key.removeprefix("session_"))
             fact = graph.remember(text, entity=speaker, occurred_at=when, source=source).fact
-            stands_for.setdefault(fact.id, set()).update(re.findall(r"D\d+:\d+", cited))
+            stands_for.setdefault(fact.id, set()).update(_TURN.findall(cited))
         valid = {turn[-1] for turn in _turns(sample)}
         questions = [
             (qa["question"], evidence)
             for qa in sample["qa"]
-            if qa["category"] <= 4 and (evidence := valid.intersection(qa["evidence"]))
+            if qa["category"] <= 4
+            and (evidence := valid.intersection(_TURN.findall(str(qa["evidence"]))))
         ]
         yield graph, stands_for, questions
 

@@ -94,6 +94,7 @@ def _dangling(reader: Reader, entities: dict[str, Entity]) -> Iterator[Finding]:
                 remedy="Create the missing entity, or delete the relation.",
                 damage=True,
                 entities=tuple(name for name in entities_of(relation) if name in entities),
+                edge=relation,
             )
     for link in list(reader.scan(Where(Link))):
         ends = Where(Fact, keys=(link.source, link.target), states=ANY_STATE)
@@ -105,6 +106,7 @@ def _dangling(reader: Reader, entities: dict[str, Entity]) -> Iterator[Finding]:
                 damage=True,
                 entities=tuple(fact.entity for fact in present),
                 facts=tuple(fact.id for fact in present),
+                edge=link,
             )
 
 

@@ -12,13 +12,15 @@ from leangraph._results.values import EntityHit, Hit
 from leangraph._seam.query import Query
 from leangraph._seam.terms import name_term, name_words
 from leangraph._seam.where import Where
-from leangraph._search.lexical import is_relevant, score
+from leangraph._search.lexical import fact_words, is_relevant, score
 from leangraph._text.words import fold_name, recent_words
 from leangraph.protocols import Reader
 
 # What a word is worth outside the facts, against 1 inside them.
 _NAME, _TYPE, _RELATION = 1.0, 0.6, 0.4
 _FURTHER_FACT = 0.1
+# Further facts of one entity are shown down to this share of its best.
+_FURTHER_SHOWN = 0.4
 
 
 @attrs.define
@@ -27,10 +29,12 @@ class _Evidence:
     hits: list[Hit] = attrs.field(factory=list)
     relations: list[Relation] = attrs.field(factory=list)
     outside: dict[str, float] = attrs.field(factory=dict)
+    words: frozenset[str] = frozenset()
     bonus: float = 0.0
     literal: bool = False
 
     def note(self, query: Query, words: frozenset[str], worth: float) -> None:
+        self.words |= words
         for term in query.terms:
             if fit := term.quality(words):
                 self.outside[term.word] = max(
@@ -59,10 +63,10 @@ class EntityRanking:
             evidence.hits.append(hit)
             evidence.literal = evidence.literal or literal in hit.fact.text.casefold()
         having = {term.word: set(term.holders.values()) for term in query.terms}
-        if not self.exact:
-            for hit in hits:
-                for word in score(query, hit.fact).parts:
-                    having[word].add(hit.fact.entity)
+        for term in (term for term in query.terms if not term.complete):
+            for fact in (hit.fact for hit in hits if hit.fact.entity not in having[term.word]):
+                if term.quality(fact_words(fact)) or term.quality(name_words(fact.entity)):
+                    having[term.word].add(fact.entity)
         if not self.archived:
             self._look_outside_facts(depth, named)
         for name, evidence in self._evidence.items():
@@ -77,7 +81,7 @@ class EntityRanking:
         self.scores = {
             name: self._score(evidence)
             for name, evidence in self._evidence.items()
-            if evidence.hits or name in self.complete or is_relevant(query, evidence.outside)
+            if evidence.hits or name in self.complete or is_relevant(query, evidence.words)
         }
         floor = WEAK * max(self.scores.values(), default=0.0)
         ranked = sorted(self.scores, key=lambda name: (-round(self.scores[name], 6), name))
@@ -161,7 +165,7 @@ class EntityRanking:
             about_name = [hit for hit in best if self._in_text(hit.fact)]
             opening = [Hit(fact=f, score=best[0].score) for f in self._reader.scan(where, limit=1)]
             return about_name or opening
-        return [hit for hit in best if hit.score >= 0.5 * best[0].score]
+        return [hit for hit in best if hit.score >= _FURTHER_SHOWN * best[0].score]
 
     def _in_text(self, fact: Fact) -> bool:
         return not self._query.terms or score(self._query, attrs.evolve(fact, entity="")).score > 0

@@ -4,36 +4,44 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import attrs
 
 from leangraph._model import GLOBAL, Fact, now
 from leangraph._results.values import Hit
-from leangraph._seam.query import Candidate, Query
+from leangraph._seam.query import MEANING, Candidate, Query
 from leangraph._seam.terms import days_of, name_words
-from leangraph._search.lexical import fact_words
+from leangraph._search.lexical import fact_words, score
 from leangraph._text.dates import periods_of
 from leangraph._text.english import STOP_WORDS
 from leangraph.protocols import Reader
 
 # Shares of the best candidate's relevance.
-SESSION = 0.25
-DATE = 0.5
-# Shares of a neighbour's relevance, for words that the fact itself lacks.
-PREVIOUS, NEXT, REPLY = 0.45, 0.3, 0.8
+SESSION = 0.4
+DATE = 0.9
+# Shares of a neighbour's relevance, by its distance. A reply takes more from its question.
+NEIGHBOURS = {-1: 0.6, 1: 0.45, -2: 0.3, 2: 0.3}
+REPLY = 0.9
+# Facts listed side by side have less to do with each other than the turns of one session.
+LISTED = 0.4
 # Shares of the fact's own score.
-NAMED = 0.5
+NAMED = 0.7
 IMPORTANCE = 0.08
 PINNED = 0.2
-USE = 0.1
+USE = 0.05
 RECENCY = 0.05
 SCOPE = 0.08
 BOILERPLATE = 0.5
 # A hit below this share of the best one is not worth its tokens.
-WEAK = 0.3
+WEAK = 0.25
 
 _SEEDS = 12
+_AMENDS = re.compile(
+    r"\b(now|no longer|instead|actually|anymore|correct(ion|ed)|(chang|mov|switch|renam|replac"
+    r"|migrat|upgrad|revert|deprecat|rais|lower)ed|update:)",
+    re.IGNORECASE,
+)
 _REASON = re.compile(
     r"\W*(rationale|reason(ing)?|why|because|this|that|therefore)\b", re.IGNORECASE
 )
@@ -47,20 +55,25 @@ def rank(reader: Reader, query: Query, candidates: Iterable[Candidate]) -> list[
     best = max(found.score for found in pool.values()) or 1.0
     sessions = _sessions(pool.values())
     _add_neighbours(reader, query, pool)
-    named = _named_entities(query, {found.fact.entity for found in pool.values()})
+    named = query.named({found.fact.entity for found in pool.values()})
     copies = Counter(found.fact.text for found in pool.values())
     uses = reader.uses([found.fact.id for found in pool.values()])
     periods, today = set(query.periods), now()
     scoped = query.where.scopes is not None
 
     hits = {}
+    adjoined = {position - step for position in pool for step in NEIGHBOURS}
     for position, found in pool.items():
         fact = found.fact
-        signals = {"relevance": found.score, "neighbours": _from_neighbours(found, pool)}
+        signals = {"relevance": found.score}
+        if meaning := found.parts.get(MEANING):
+            signals = {"relevance": found.score - meaning, "meaning": meaning}
+        if position in adjoined:
+            signals["neighbours"] = _from_neighbours(found, pool)
         if sessions:
             signals["session"] = SESSION * best * sessions.get(fact.session, 0.0)
-        if periods and any(not periods.isdisjoint(periods_of(day)) for day in days_of(fact)):
-            signals["date"] = DATE * best
+        if periods:
+            signals["date"] = DATE * best * _date_fit(fact, periods)
         base = sum(signals.values())
         if fact.entity in named:
             signals["entity"] = base * NAMED
@@ -76,9 +89,10 @@ def rank(reader: Reader, query: Query, candidates: Iterable[Candidate]) -> list[
             signals["scope"] = base * SCOPE
         if (count := copies[fact.text]) > 2:
             signals["boilerplate"] = -base * BOILERPLATE * (1 - 2 / count)
-        if base > 0:
-            hits[position] = _hit(fact, signals)
-    _keep_company(pool, hits)
+        if base > 0 and (hit := _hit(fact, signals)).score > 0:
+            hits[position] = hit
+    _sink_echoes(hits)
+    _keep_company(query, pool, hits)
     return sorted(hits.values(), key=_order)
 
 
@@ -95,6 +109,16 @@ def _hit(fact: Fact, signals: Mapping[str, float]) -> Hit:
     return Hit(fact=fact, score=sum(shares.values()), signals=shares)
 
 
+def _date_fit(fact: Fact, periods: set[str]) -> float:
+    """1 within a named period. Half in the week after it, when events are often written down."""
+    if any(not periods.isdisjoint(periods_of(day)) for day in days_of(fact)):
+        return 1.0
+    written = fact.occurred_at or fact.created_at
+    week = range(1, 8) if written and written.year > 1 else ()
+    before = ((written - timedelta(days=n)).date().isoformat() for n in week if written)
+    return 0.5 if any(not periods.isdisjoint(periods_of(day)) for day in before) else 0.0
+
+
 def _freshness(when: datetime, today: datetime) -> float:
     return math.exp(-max((today - when).days, 0) / 90)
 
@@ -108,25 +132,45 @@ def _together(one: Fact, other: Fact) -> bool:
     return one.entity == other.entity
 
 
+def _leaning(fact: Fact) -> int:
+    """Which way a fact needs its neighbour: a heading the next, a reason the one before."""
+    return 1 if fact.text.endswith(":") else -1 if _REASON.match(fact.text) else 0
+
+
 def _add_neighbours(reader: Reader, query: Query, pool: dict[int, Candidate]) -> None:
-    seeds = sorted(pool, key=lambda position: -pool[position].score)[:_SEEDS]
-    beside = {position + step for position in seeds for step in (-1, 1)} - pool.keys()
-    for fact in reader.scan(attrs.evolve(query.where, positions=beside)):
-        pool[fact.position] = Candidate(fact=fact, score=0.0)
+    by_words = any(found.parts for found in pool.values())
+    beside: set[int] = set()
+    for position in sorted(pool, key=lambda at: -pool[at].score)[: max(len(pool) // 4, _SEEDS)]:
+        fact = pool[position].fact
+        if fact.session is None:
+            beside.add(position + _leaning(fact))
+        else:
+            beside.update(position + step for step in NEIGHBOURS)
+    if beside <= pool.keys():
+        return
+    for fact in reader.scan(attrs.evolve(query.where, positions=beside - pool.keys())):
+        # Only a Searcher that names words scores on the scale of words.
+        pool[fact.position] = score(query, fact) if by_words else Candidate(fact=fact, score=0.0)
 
 
 def _from_neighbours(found: Candidate, pool: Mapping[int, Candidate]) -> float:
     gains: dict[str, float] = {}
-    for step, share in ((-1, PREVIOUS), (1, NEXT)):
-        other = pool.get(found.fact.position + step)
-        if other is None or not _together(found.fact, other.fact):
+    fact = found.fact
+    for step, share in NEIGHBOURS.items():
+        other = pool.get(fact.position + step)
+        if other is None or not other.parts or not _together(fact, other.fact):
             continue
-        if step < 0 and "?" in other.fact.text[-200:]:
+        if fact.session is None:
+            if abs(step) > 1:
+                continue
+            share *= LISTED
+        if step == -1 and "?" in other.fact.text[-200:]:
             share = REPLY
-        in_text = other.fact.entity == found.fact.entity
+        name = name_words(other.fact.entity)
         for word, part in other.parts.items():
-            if in_text or word not in name_words(other.fact.entity):
-                gains[word] = max(gains.get(word, 0.0), share * part - found.parts.get(word, 0.0))
+            if word not in name:
+                gain = share * part - found.parts.get(word, 0.0) / 2
+                gains[word] = max(gains.get(word, 0.0), gain)
     return sum(gains.values())
 
 
@@ -144,13 +188,24 @@ def _sessions(candidates: Iterable[Candidate]) -> dict[str | None, float]:
     )
 
 
-def _named_entities(query: Query, names: Iterable[str]) -> set[str]:
-    """The entities whose whole name the query spells out."""
-    said = {word for term in query.terms for word, fit in term.variants.items() if fit >= 0.9}
-    return {name for name in names if (own := name_words(name) - STOP_WORDS) and own <= said}
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared or 1)
 
 
-def _keep_company(pool: Mapping[int, Candidate], hits: dict[int, Hit]) -> None:
+def _sink_echoes(hits: dict[int, Hit]) -> None:
+    """A fact that another entity's better hit has all but said adds little to an answer."""
+    said: list[tuple[str, frozenset[str]]] = []
+    for hit in sorted(hits.values(), key=_order)[:_SEEDS]:
+        fact, words = hit.fact, fact_words(hit.fact) - STOP_WORDS
+        if any(name != fact.entity and _overlap(words, other) >= 0.7 for name, other in said):
+            share = hit.signals.get("boilerplate", 0.0) - hit.score * BOILERPLATE
+            hits[fact.position] = _hit(fact, {**hit.signals, "boilerplate": share})
+        else:
+            said.append((fact.entity, words))
+
+
+def _keep_company(query: Query, pool: Mapping[int, Candidate], hits: dict[int, Hit]) -> None:
     """Lift the facts without which one of the best hits would mislead or make no sense."""
 
     def lift(position: int, score: float, signal: str) -> None:
@@ -160,16 +215,16 @@ def _keep_company(pool: Mapping[int, Candidate], hits: dict[int, Hit]) -> None:
 
     for hit in sorted(hits.values(), key=_order)[:5]:
         fact = hit.fact
-        step = 1 if fact.text.rstrip().endswith(":") else -1 if _REASON.match(fact.text) else 0
+        step = _leaning(fact)
         beside = pool.get(fact.position + step)
         if step and beside and beside.fact.entity == fact.entity:
             lift(beside.fact.position, hit.score * 0.999, "context")
-        if later := _correction(pool[fact.position], pool.values()):
+        if later := _correction(query, pool[fact.position], pool.values()):
             lift(later.position, hit.score * 1.001, "later")
 
 
-def _correction(earlier: Candidate, pool: Iterable[Candidate]) -> Fact | None:
-    """The latest fact of the same entity that says much the same about the same query words."""
+def _correction(query: Query, earlier: Candidate, pool: Iterable[Candidate]) -> Fact | None:
+    """The latest fact of the same entity that rewords this one, or says that it amends it."""
     fact = earlier.fact
     if fact.pinned or fact.importance > 3:
         return None
@@ -183,9 +238,13 @@ def _correction(earlier: Candidate, pool: Iterable[Candidate]) -> Fact | None:
         and found.score >= 0.5 * earlier.score
     ]
     own = fact_words(fact) - STOP_WORDS if later else frozenset()
+    asked = {word for term in query.terms for word in own.intersection(term.variants)}
     for found in sorted(later, key=lambda found: _age(found.fact), reverse=True):
         other = fact_words(found.fact) - STOP_WORDS
-        if len(own & other) >= max(2, 0.5 * min(len(own), len(other))):
+        amends = _AMENDS.search(found.fact.text) and len(found.fact.text) < 4 * len(fact.text) + 60
+        if _overlap(own, other) >= 0.4 or (
+            amends and asked and 2 * len(asked & other) >= len(asked)
+        ):
             return found.fact
     return None
 

@@ -24,7 +24,9 @@ from leangraph._text.display import counted
 from leangraph.errors import InputError
 from leangraph.protocols import Reader
 
-_CANDIDATES = 40
+# How many candidates are ranked. `recall` needs more, to see a fact's session and neighbours.
+_CANDIDATES = 30
+_RECALL = 120
 _SCANNED = 200_000
 
 
@@ -51,7 +53,7 @@ class Searching(Base):
     ) -> Found[Hit]:
         checks.paging(max_tokens, limit, offset)
         states: tuple[State, ...] = ("current", "superseded") if include_superseded else CURRENT
-        depth = _depth(offset + limit)
+        depth = max(_depth(offset + limit), _RECALL)
         with self._searching() as reader:
             where = lookup.fact_filter(
                 reader, states, entity=entity, scope=scope, kind=kind, tag=tag
@@ -184,7 +186,7 @@ def _question(query: str) -> str:
 
 
 def _depth(wanted: int) -> int:
-    return max(_CANDIDATES, 4 * wanted)
+    return max(_CANDIDATES, 3 * wanted)
 
 
 def _in_archive(reader: Reader, query: Query) -> Query | None:

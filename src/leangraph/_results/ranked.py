@@ -16,7 +16,7 @@ from leangraph._text.tokens import clip, cost
 
 T = TypeVar("T")
 
-FACTS_PER_HIT = 3
+FACTS_PER_HIT = 5
 _TAG = re.compile(r"<(?=\s*(?:/|memory))", re.IGNORECASE)
 
 
@@ -190,7 +190,7 @@ def searched(
 
     def spend(floor: float) -> None:
         waiting.sort(key=lambda entry: entry[0])
-        while waiting and waiting[-1][0] >= floor:
+        while waiting and waiting[-1][0] > floor:
             _, block, line = waiting.pop()
             if page.take(line):
                 blocks[block].append(line)

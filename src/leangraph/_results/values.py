@@ -181,6 +181,7 @@ class Finding:
     damage: bool = False
     entities: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
+    edge: Relation | Link | None = None
 
 
 @attrs.frozen(kw_only=True)

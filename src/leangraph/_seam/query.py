@@ -1,11 +1,16 @@
 """What a Searcher is asked, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import attrs
 
 from leangraph._model import Fact
+from leangraph._seam.terms import name_words
 from leangraph._seam.where import Where
+from leangraph._text.english import STOP_WORDS
+
+# The key in `Candidate.parts` for what an embedding added. No word is spelled like this.
+MEANING = "≈"
 
 
 @attrs.frozen(kw_only=True)
@@ -24,11 +29,16 @@ class Term:
     weight: float
     holders: Mapping[int, str]
     complete: bool
+    _stored: frozenset[str] = attrs.field(init=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "_stored", frozenset(self.variants))
 
     def quality(self, words: frozenset[str]) -> float:
         """How well the best of these words stands for this one; 0 if none does."""
-        held = words.intersection(self.variants)
-        return max(map(self.variants.__getitem__, held)) if held else 0.0
+        if self._stored.isdisjoint(words):
+            return 0.0
+        return max(map(self.variants.__getitem__, self._stored & words))
 
 
 @attrs.frozen(kw_only=True)
@@ -51,6 +61,11 @@ class Query:
     corrected: tuple[tuple[str, str], ...] = ()
     periods: tuple[str, ...] = ()
     weight: float = 0.0
+
+    def named(self, entities: Iterable[str]) -> set[str]:
+        """Those of these entities whose whole name the query spells out."""
+        said = {word for term in self.terms for word, fit in term.variants.items() if fit >= 0.9}
+        return {name for name in entities if (own := name_words(name) - STOP_WORDS) and own <= said}
 
 
 @attrs.frozen(kw_only=True, weakref_slot=False)

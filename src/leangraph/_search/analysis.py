@@ -10,14 +10,15 @@ from leangraph._seam.query import Query, Term
 from leangraph._seam.terms import MARK
 from leangraph._seam.where import Where
 from leangraph._text.dates import named_periods
-from leangraph._text.english import STOP_WORDS, irregular_forms, stem, stem_start
+from leangraph._text.english import STOP_WORDS, irregular_forms, is_vague, stem, stem_start
 from leangraph._text.words import Token, query_tokens
 from leangraph.protocols import Reader
 
 # How well a stored word stands for a query's word.
 EXACT, SAME_STEM, WORD_START, TYPO, WORD_MIDDLE = 1.0, 0.9, 0.55, 0.6, 0.3
-# One character of unspaced text says less than a pair does.
-_SINGLE_CHARACTER = 0.4
+SHORTENED = 0.4
+# The weight of a vague word, and of one character of unspaced text, against an ordinary word.
+_SLIGHT = 0.4
 
 # These bound the work for one query, whatever the size of the store.
 HOLDERS = 400
@@ -36,25 +37,29 @@ def analyse(
     unknown, corrected = [], []
     characters: set[str] = set()
     for token in tokens:
-        found = _token_variants(reader, token, fragments)
+        found = _token_variants(reader, token, depth if fragments else 0)
         if token.unspaced and len(token.whole) > 1:
             characters.update(token.whole)
         if not found:
             unknown.append(token.whole)
             if instead := _correction(reader, token.whole):
                 corrected.append((token.whole, instead))
-                like = _variants(reader, instead, fragments=False)
+                like = _variants(reader, instead)
                 found = {token.whole: {word: TYPO * fit for word, fit in like.items()}}
         variants.update(found)
 
     counts = reader.frequencies({word for group in variants.values() for word in group})
+
+    def say(word: str) -> float:
+        return _SLIGHT if word in characters or is_vague(word) else 1.0
+
     terms = []
     for word, group in _distinct(variants):
-        weight = _weight(group, counts, size) * (_SINGLE_CHARACTER if word in characters else 1)
+        weight = _weight(group, counts, size) * say(word)
         terms.append(Term(word=word, variants=group, weight=weight, holders={}, complete=False))
     terms = sorted(terms, key=lambda term: -term.weight)[:_TERMS]
+    strangers = sum(map(say, {*unknown, *characters} - variants.keys()))
     # In a small memory most words are unknown, so an unknown word says little there.
-    strangers = len(unknown) - len(corrected) + _SINGLE_CHARACTER * len(characters - set(variants))
     absent = min(strangers, _TERMS) * _idf(0, size) * size / (size + 30)
     query = Query(
         text=text,
@@ -97,21 +102,24 @@ def _distinct(variants: Mapping[str, dict[str, float]]) -> Iterable[tuple[str, d
     return merged.values()
 
 
-def _token_variants(reader: Reader, token: Token, fragments: bool) -> dict[str, dict[str, float]]:
+def _token_variants(reader: Reader, token: Token, depth: int) -> dict[str, dict[str, float]]:
     if token.unspaced:
         known = reader.frequencies(token.parts)
         return {part: {part: EXACT} for part in token.parts if part in known}
     # An identifier is looked for as a whole and by its parts: getUser also finds get_user.
     parts = [part for part in token.parts if len(part) > 1 and part not in STOP_WORDS]
-    found = {word: _variants(reader, word, False) for word in parts}
+    found = {word: _variants(reader, word) for word in parts}
     if token.parts and not all(found.values()):
         found = {}
-    found[token.whole] = _variants(reader, token.whole, fragments)
+    found[token.whole] = _variants(reader, token.whole, depth)
     return {word: group for word, group in found.items() if group}
 
 
-def _variants(reader: Reader, word: str, fragments: bool) -> dict[str, float]:
-    fits = dict.fromkeys(reader.frequencies((word, *irregular_forms(word))), SAME_STEM)
+def _variants(reader: Reader, word: str, depth: int = 0) -> dict[str, float]:
+    """With a `depth`, the word may be a fragment of the stored words."""
+    fragments = depth > 0
+    counts = reader.frequencies((word, *irregular_forms(word)))
+    fits = dict.fromkeys(counts, SAME_STEM)
     if word in fits:
         fits[word] = EXACT
     starts = len(word) > 3 or fragments
@@ -123,7 +131,13 @@ def _variants(reader: Reader, word: str, fragments: bool) -> dict[str, float]:
                     fits.setdefault(stored, SAME_STEM)
                 elif starts and stored.startswith(word):
                     fits.setdefault(stored, WORD_START)
-    if (fragments or (len(word) > 4 and not fits)) and len(fits) < _VARIANTS:
+    # A note often shortens a word: "config" answers a question about the "configuration".
+    starts_of_word = [word[:length] for length in range(4, len(word) - 2)] if word.isalpha() else []
+    for stored in reader.frequencies(starts_of_word) if starts_of_word else ():
+        if stored not in STOP_WORDS:
+            fits.setdefault(stored, SHORTENED)
+    # Matches inside other words rank last, so look for them only if there is room for any.
+    if counts.get(word, 0) < depth if fragments else len(word) > 4 and not fits:
         for stored in reader.terms(containing=word, limit=4 * _VARIANTS):
             if not stored.startswith(MARK):
                 fits.setdefault(stored, WORD_START if stored.startswith(word) else WORD_MIDDLE)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 
 import attrs
 
@@ -10,33 +10,53 @@ from leangraph._model import Fact
 from leangraph._seam.query import Candidate, Query
 from leangraph._seam.terms import PROMINENT, name_words, period_term, searchable_text
 from leangraph._seam.where import Where
+from leangraph._search.analysis import SAME_STEM
 from leangraph._text.words import recent_words, words
 from leangraph.protocols import Reader
 
 _K1, _B = 1.2, 0.25
 _USUAL_CHARS = 100
+_COORDINATION = 0.2
 # A word in the entity's name is about the fact, but less so than one in its text.
 _NAME = 0.7
 # Below this share of the query's weight, the best match is a coincidence.
-RELEVANT = 0.27
+_ALONE, _TOGETHER = 0.38, 0.22
 
 
 class LexicalSearcher:
     """Ranks by the words that a fact, its tags and its entity's name share with the query."""
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
-        positions = _shortlist(reader, query, limit)
-        facts = reader.scan(Where(Fact, positions=positions, states=query.where.states))
-        scored = [score(query, fact) for fact in facts]
-        if not any(is_relevant(query, found.parts) for found in scored):
-            return ()
-        return heapq.nlargest(limit, scored, key=lambda found: (found.score, found.fact.position))
+        found = matches(reader, query, limit)
+        return found[:limit] if is_on_topic(query, found) else ()
 
 
-def is_relevant(query: Query, matched: Collection[str]) -> bool:
-    """Whether something that has these of the query's words is more than a coincidence."""
-    weight = sum(term.weight for term in query.terms if term.word in matched)
-    return weight > 0 and weight >= RELEVANT * query.weight
+def matches(reader: Reader, query: Query, limit: int) -> list[Candidate]:
+    """About `limit` facts, best first, however weak the best is."""
+    positions = _shortlist(reader, query, limit)
+    facts = reader.scan(Where(Fact, positions=positions, states=query.where.states))
+    scored = (score(query, fact) for fact in facts)
+    return sorted(scored, key=lambda found: (found.score, found.fact.position), reverse=True)
+
+
+def is_on_topic(query: Query, found: Sequence[Candidate]) -> bool:
+    """Whether the memory knows anything about a query: it has its words, an entity or a day."""
+    facts = [candidate.fact for candidate in found]
+    return (
+        any(is_relevant(query, fact_words(fact) | name_words(fact.entity)) for fact in facts)
+        or bool(query.named({fact.entity for fact in facts}))
+        or (bool(query.periods) and not query.terms and not query.unknown)
+    )
+
+
+def is_relevant(query: Query, words: frozenset[str]) -> bool:
+    """Whether something with these words is more than a coincidence."""
+    fits = [(term.weight, fit) for term in query.terms if (fit := term.quality(words))]
+    if fits and len(fits) == len(query.terms) and len(query.unknown) == len(query.corrected):
+        return True
+    share = sum(weight * fit for weight, fit in fits) / (query.weight or 1)
+    # Two of the query's words seldom meet by chance.
+    return share >= (_TOGETHER if sum(fit >= SAME_STEM for _, fit in fits) > 1 else _ALONE)
 
 
 def _shortlist(reader: Reader, query: Query, limit: int) -> set[int]:
@@ -80,4 +100,8 @@ def score(query: Query, fact: Fact) -> Candidate:
         own, named = term.quality(in_text) * length, term.quality(in_name) * _NAME
         if own or named:
             parts[term.word] = term.weight * (max(own, named) + 0.1 * min(own, named))
+    # Several of the query's words in one fact say more than their sum.
+    if len(parts) > 1:
+        together = len(parts) ** _COORDINATION
+        parts = {word: part * together for word, part in parts.items()}
     return Candidate(fact=fact, score=sum(parts.values()), parts=parts)

@@ -1,7 +1,7 @@
 """What a query needs to know about English. Other languages match by word and word start."""
 
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -15,6 +15,13 @@ very was wasn we were what when where whether which while who whom whose why wil
 your yours
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+# Common in questions, and rare enough in notes that their frequency would overrate them.
+_VAGUE = """
+already always anything come currently ever every find get give go happen kind know let like
+likely look make mention need often once one really say see something sort still take tell thing
+think try use usually want way yet
+"""
 
 # A question asks with the base form ("did she buy") and the fact answers with another ("bought").
 _IRREGULAR = """
@@ -39,6 +46,15 @@ def stem(word: str) -> str:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)
     return str(_local.stemmer.stemWord(_FAMILIES.get(word, (word,))[0]))
+
+
+def is_vague(word: str) -> bool:
+    return stem(word) in _vague_stems()
+
+
+@cache
+def _vague_stems() -> frozenset[str]:
+    return frozenset(map(stem, _VAGUE.split()))
 
 
 def stem_start(word: str) -> str:
