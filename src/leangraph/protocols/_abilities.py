@@ -1,6 +1,6 @@
 """What a built-in Store or Searcher can do beyond its protocol. The Graph works without these."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -69,7 +69,7 @@ class KeepsVectors(Protocol):
 class ReadsMeaning(Searcher, Protocol):
     """A Searcher that works on embeddings of one store's facts."""
 
-    def prepare(self, progress: Callable[[int, int], None] | None = None) -> None:
+    def prepare(self) -> None:
         """Embed what is new. Called outside any read, so that a long job holds nobody up."""
 
     def similar(

@@ -5,7 +5,6 @@ import attrs
 from leangraph._model import Source
 from leangraph._results.page import Page
 from leangraph._text.tokens import estimate_tokens
-from leangraph.errors import InputError
 from leangraph.tools._arguments import arg
 from leangraph.tools._graph import recall
 from leangraph.tools._shapes import Budget, Id, Nothing
@@ -150,8 +149,7 @@ def merge(context: Context, args: Merge) -> object:
 @tool()
 def visualize(context: Context, args: Nothing) -> object:
     """Open the memory in the user's browser."""
-    if context.open_ui is None:
-        raise InputError("This program has no web UI. Run `leangraph ui` in a terminal.")
+    assert context.open_ui is not None
     return f"The memory is open at {context.open_ui(context.graph)}"
 
 

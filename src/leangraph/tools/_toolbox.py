@@ -33,7 +33,7 @@ class Toolbox:
         read_only: Leave out every tool that can write.
         scope: The default scope for notes.
         search_limit: The default `limit` of `search_nodes`.
-        open_ui: For `visualize`: shows a graph to the user, and returns the link.
+        open_ui: Shows a graph to the user and returns the link. `visualize` needs it.
     """
 
     def __init__(
@@ -55,6 +55,8 @@ class Toolbox:
             raise InputError("The graph and reference toolsets share tool names. Choose one.")
         chosen = (tool for name in names for tool in _TOOLSETS[name])
         self._tools = {tool.name: tool for tool in chosen if tool.read_only or not read_only}
+        if open_ui is None:
+            self._tools.pop(_notes.visualize.name, None)
         self._names, self._read_only = names, read_only
         self._scope, self._search_limit, self._open_ui = scope, search_limit, open_ui
         self._warned: set[tuple[str, str]] = set()

@@ -1,0 +1,54 @@
+"""One face over the embedders that callers bring: ours, LangChain's, LlamaIndex's, a function."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from leangraph.errors import InputError
+
+Vector = list[float]
+
+
+class AnyEmbedder:
+    """`name` identifies the model, or is `None` if nothing does, and then nothing is cached."""
+
+    def __init__(self, embedder: Any) -> None:
+        self._many: Callable[[list[str]], Any]
+        self._query: Callable[[str], Any] | None = None
+        if hasattr(embedder, "embed_documents"):
+            self._many, self._query = embedder.embed_documents, embedder.embed_query
+        elif hasattr(embedder, "get_text_embedding_batch"):
+            self._many, self._query = (
+                embedder.get_text_embedding_batch,
+                embedder.get_query_embedding,
+            )
+        elif hasattr(embedder, "embed") or callable(embedder):
+            self._many = getattr(embedder, "embed", embedder)
+        else:
+            raise InputError(
+                f"{type(embedder).__name__} is no embedder. Give an object with embed(texts), "
+                "LangChain or LlamaIndex embeddings, or a function from texts to vectors."
+            )
+        names = (
+            getattr(embedder, key, None) for key in ("name", "model_name", "model", "model_id")
+        )
+        self.name = next(
+            (n for n in names if isinstance(n, str) and n not in ("", "unknown")), None
+        )
+
+    def documents(self, texts: Sequence[str]) -> list[Vector]:
+        vectors = [_unit(vector) for vector in self._many(list(texts))]
+        if len(vectors) != len(texts) or len(set(map(len, vectors))) > 1:
+            raise InputError("The embedder must give one vector for each text, all of one length.")
+        return vectors
+
+    def query(self, text: str) -> Vector:
+        return _unit(self._query(text)) if self._query else self.documents([text])[0]
+
+
+def _unit(vector: Any) -> Vector:
+    values = list(map(float, vector))
+    length = math.hypot(*values)
+    if not values or not math.isfinite(length):
+        raise InputError("The embedder gave an empty vector, or one that is not finite.")
+    return [value / length for value in values] if length else values

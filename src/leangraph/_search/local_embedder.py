@@ -1,0 +1,73 @@
+"""all-MiniLM-L6-v2 on ONNX Runtime, without torch."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from leangraph._extras import require
+from leangraph.errors import LeangraphError
+
+_WEIGHTS = "onnx/model_quantized.onnx"
+_TOKENS = 256
+
+
+class LocalEmbedder:
+    """Embeds text on this machine. It needs the extra `semantic`.
+
+    Args:
+        model: A Hugging Face repository, downloaded on first use (23 MB), or a folder. Either
+            holds `tokenizer.json` and `onnx/model_quantized.onnx`.
+    """
+
+    def __init__(self, model: str | Path = "Xenova/all-MiniLM-L6-v2") -> None:
+        self.name = str(model)
+        self._lock = threading.Lock()
+        self._loaded: tuple[Any, Any] | None = None
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        tokenizer, session = self._load()
+        import numpy as np
+
+        vectors = []
+        # One at a time: in a batch, int8 scaling would make a vector depend on its companions.
+        for text in texts:
+            ids = list(tokenizer.encode(text[: 16 * _TOKENS], padding=None, truncation=None).ids)
+            row = np.array(
+                [ids if len(ids) <= _TOKENS else ids[: _TOKENS - 1] + ids[-1:]], np.int64
+            )
+            given = {"input_ids": row, "attention_mask": row * 0 + 1, "token_type_ids": row * 0}
+            states = session.run(None, {i.name: given[i.name] for i in session.get_inputs()})[0]
+            vectors.append(states[0].mean(axis=0).tolist())
+        return vectors
+
+    def _load(self) -> tuple[Any, Any]:
+        with self._lock:
+            if self._loaded is None:
+                require("semantic", "huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+                try:
+                    self._loaded = self._read_model()
+                except Exception as error:  # Each of the three libraries has errors of its own.
+                    reason = str(error).strip().partition("\n")[0][:200]
+                    raise LeangraphError(f"Cannot load the model {self.name}: {reason}") from error
+            return self._loaded
+
+    def _read_model(self) -> tuple[Any, Any]:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        tokenizer = Tokenizer.from_file(self._file("tokenizer.json")).compile()
+        providers = ["CPUExecutionProvider"]
+        return tokenizer, onnxruntime.InferenceSession(self._file(_WEIGHTS), options, providers)
+
+    def _file(self, name: str) -> str:
+        if Path(self.name).is_dir():
+            return str(Path(self.name) / name)
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        # Once the model is here, nothing goes to the network again.
+        cached = try_to_load_from_cache(self.name, name)
+        return cached if isinstance(cached, str) else hf_hub_download(self.name, name)

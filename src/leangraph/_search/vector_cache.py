@@ -1,0 +1,58 @@
+"""Vectors on disk, by model and a digest of the text. Any failure here only costs time."""
+
+import hashlib
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+_AT_ONCE = 500
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+class VectorCache:
+    def __init__(self, folder: Path, model: str) -> None:
+        self._path, self._model = folder / "vectors.db", model
+
+    def get(self, texts: Collection[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        if texts and self._path.exists():
+            wanted = {_digest(text): text for text in texts}
+            digests = list(wanted)
+            with self._tolerant(), self._connected() as db:
+                for at in range(0, len(digests), _AT_ONCE):
+                    some = digests[at : at + _AT_ONCE]
+                    marks = ",".join("?" * len(some))
+                    query = f"SELECT digest, vector FROM vectors WHERE model = ? AND digest IN ({marks})"
+                    found.update((wanted[d], v) for d, v in db.execute(query, [self._model, *some]))
+        return found
+
+    def put(self, vectors: Mapping[str, bytes]) -> None:
+        rows = [(self._model, _digest(text), vector) for text, vector in vectors.items()]
+        with self._tolerant():
+            # A vector gives away much of its text, so the cache is private.
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._path.touch(0o600)
+            with self._connected() as db:
+                db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._path, timeout=1)) as db, db:
+            db.execute(
+                "CREATE TABLE IF NOT EXISTS vectors (model, digest, vector, UNIQUE (model, digest))"
+            )
+            yield db
+
+    @contextmanager
+    def _tolerant(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError):
+            pass
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                self._path.unlink()

@@ -1,0 +1,94 @@
+"""An exact vector index in memory, for stores that have none of their own."""
+
+import heapq
+import threading
+from array import array
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib.util import find_spec
+from itertools import takewhile
+from operator import mul
+
+import attrs
+
+from leangraph._model import ANY_STATE, Fact
+from leangraph._seam.where import Where
+from leangraph._search.vector_cache import VectorCache
+from leangraph.protocols import Reader
+
+_CHANGES_FOLLOWED = 200
+
+
+class ScannedVectors:
+    def __init__(self, dimensions: int, cache: VectorCache | None) -> None:
+        self._dimensions, self._cache = dimensions, cache
+        self._lock = threading.Lock()
+        self._matrix = array("f")
+        self._rows: dict[str, int] = {}
+        self._texts: list[str] = []
+        self._waiting: dict[str, None] = {}
+        self._seen: tuple[int, int] | None = None
+
+    def missing(self, reader: Reader) -> Collection[str]:
+        with self._lock:
+            fresh = dict.fromkeys(t for t in self._new_texts(reader) if t not in self._rows)
+            self._seen = (reader.revision, reader.last_position)
+            self._waiting.update(fresh)
+            cached = self._cache.get(fresh) if self._cache else {}
+            self._keep({t: v for t, v in cached.items() if len(v) == 4 * self._dimensions})
+            return list(self._waiting)
+
+    def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
+        packed = {text: array("f", vector).tobytes() for text, vector in vectors.items()}
+        with self._lock:
+            self._keep(packed)
+        if self._cache:
+            self._cache.put(packed)
+
+    def nearest(
+        self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
+    ) -> Sequence[tuple[Fact, float]]:
+        with self._lock:
+            cosines = self._cosines(vector)
+        most = 2 * limit
+        while True:
+            if where.keys is None and most < len(cosines):
+                rows = heapq.nlargest(most, range(len(cosines)), key=cosines.__getitem__)
+                facts = reader.scan(attrs.evolve(where, texts={self._texts[row] for row in rows}))
+            else:
+                most, facts = len(cosines), reader.scan(where)
+            rated = ((fact, self._rows.get(fact.text, len(cosines))) for fact in facts)
+            found = [(fact, cosines[row]) for fact, row in rated if row < len(cosines)]
+            if len(found) >= limit or most >= len(cosines):
+                return heapq.nlargest(limit, found, key=lambda pair: pair[1])
+            most *= 8
+
+    def _new_texts(self, reader: Reader) -> Iterable[str]:
+        everything = Where(Fact, states=ANY_STATE)
+        if self._seen is None or not 0 <= reader.revision - self._seen[0] <= _CHANGES_FOLLOWED:
+            yield from (fact.text for fact in reader.scan(everything))
+            return
+        revision, position = self._seen
+        newest = reader.scan(everything, reverse=True)
+        yield from (fact.text for fact in takewhile(lambda f: f.position > position, newest))
+        # An edit or an undo brings new text to an old position.
+        for change in list(reader.changes(after=revision)):
+            edits = reader.edits(change.revision)
+            yield from (edit.after.text for edit in edits if isinstance(edit.after, Fact))
+
+    def _keep(self, packed: Mapping[str, bytes]) -> None:
+        for text, vector in packed.items():
+            self._waiting.pop(text, None)
+            if text not in self._rows:
+                self._rows[text] = len(self._texts)
+                self._texts.append(text)
+                self._matrix.frombytes(vector)
+
+    def _cosines(self, vector: Sequence[float]) -> list[float]:
+        size = self._dimensions
+        if self._texts and find_spec("numpy"):
+            import numpy as np
+
+            matrix = np.frombuffer(self._matrix, np.float32).reshape(-1, size)
+            return list((matrix @ np.array(vector, np.float32)).tolist())
+        starts = range(0, len(self._matrix), size)
+        return [sum(map(mul, self._matrix[at : at + size], vector)) for at in starts]
