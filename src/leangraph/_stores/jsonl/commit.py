@@ -103,7 +103,7 @@ class Committer:
                 raise StoreError(
                     f"Another program broke the lock on {layout.graph}. Nothing was written."
                 )
-            if disk.read(layout.graph) != data:
+            if not disk.holds(layout.graph, data):
                 return None
             disk.rename(staged, layout.graph)
         finally:

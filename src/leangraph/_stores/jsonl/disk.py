@@ -45,6 +45,23 @@ def read(path: Path) -> bytes:
         return b""
 
 
+def holds(path: Path, data: bytes) -> bool:
+    """Whether a file has exactly these bytes. Small reads spare a large allocation."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    except FileNotFoundError:
+        return not data
+    try:
+        at = 0
+        while chunk := os.read(descriptor, 65_536):
+            if not data.startswith(chunk, at):
+                return False
+            at += len(chunk)
+        return at == len(data)
+    finally:
+        os.close(descriptor)
+
+
 def staged_path(folder: Path) -> Path:
     return folder / f"{STAGED}{os.urandom(8).hex()}"
 
@@ -52,8 +69,8 @@ def staged_path(folder: Path) -> Path:
 def make_folder(path: Path, like: os.stat_result | None) -> None:
     if not path.is_dir():
         path.mkdir(parents=True, exist_ok=True)
-        match_access(path, like, folder=True)
         sync_folder(path.parent)
+    match_access(path, like, folder=True)
 
 
 def match_access(path: Path, like: os.stat_result | None, *, folder: bool = False) -> None:

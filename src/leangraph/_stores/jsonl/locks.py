@@ -7,7 +7,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
+
+import filelock
 
 from leangraph import _limits
 from leangraph._stores.jsonl import disk
@@ -21,35 +24,40 @@ _POLL = 0.005
 
 @contextmanager
 def exclusive(
-    ours: Path, peers: Sequence[Path], like: os.stat_result | None, deadline: float
+    ours: Path, peers: Sequence[Path], like: os.stat_result | None, deadline: float, owner: int
 ) -> Iterator[Callable[[], bool]]:
-    """Hold every lock. The function that it gives says whether they are still ours."""
-    import filelock
+    """Hold every lock. The function that it gives says whether they are still ours.
 
+    `owner` tells apart the stores of one process.
+    """
     if not ours.exists():
         disk.write(ours, (), like, append=True, sync=False)
-    # Made for each write, because a lock object that predates a fork raises in the child.
-    lock = filelock.FileLock(ours, thread_local=False)
+    pid = os.getpid()
+    lock = _file_lock(ours, pid, owner)
     try:
         lock.acquire(timeout=max(deadline - time.monotonic(), 0), poll_interval=_POLL)
     except filelock.Timeout:
         raise _timed_out(ours) from None
-    pid = os.getpid()
     holder = {"pid": pid, "hostname": _hostname(), "token": _OURS + os.urandom(12).hex()}
     body = json.dumps(holder).encode()
-    stack, done = ExitStack(), threading.Event()
+    stack = ExitStack()
     stack.callback(lock.release)
     try:
         for path in peers:
             _take(path, body, deadline)
             stack.callback(_release, path, body)
-        stack.callback(done.set)
-        threading.Thread(target=_keep_fresh, args=(peers, done), daemon=True).start()
-        yield lambda: all(disk.read(path) == body for path in peers)
+        stack.enter_context(_Heartbeat.of(pid).keeping_fresh(peers))
+        yield lambda: all(disk.holds(path, body) for path in peers)
     finally:
         # A child forked during the write must not release its parent's locks.
         if os.getpid() == pid:
             stack.close()
+
+
+@lru_cache(maxsize=64)
+def _file_lock(path: Path, pid: int, owner: int) -> "filelock.BaseFileLock":
+    """A lock object lets its holder in again, and raises in a forked child: so one for each."""
+    return filelock.FileLock(path, thread_local=False)
 
 
 def _hostname() -> str:
@@ -123,13 +131,44 @@ def _is_running(pid: int) -> bool:
 
 def _release(path: Path, body: bytes) -> None:
     with suppress(OSError):
-        if disk.read(path) == body:
+        if disk.holds(path, body):
             path.unlink()
 
 
-def _keep_fresh(paths: Sequence[Path], done: threading.Event) -> None:
-    # memory-lean breaks a lock that is five seconds old.
-    while not done.wait(1.0):
-        for path in paths:
-            with suppress(OSError):
-                os.utime(path)
+class _Heartbeat:
+    """Touches held locks every second, because memory-lean breaks one that is five seconds old."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._held: list[Path] = []
+        self._beating = False
+
+    @staticmethod
+    @cache
+    def of(pid: int) -> "_Heartbeat":
+        """One for each process: a forked child has none of its parent's threads."""
+        return _Heartbeat()
+
+    @contextmanager
+    def keeping_fresh(self, paths: Sequence[Path]) -> Iterator[None]:
+        with self._guard:
+            self._held += paths
+            if not self._beating:
+                threading.Thread(target=self._beat, daemon=True).start()
+                self._beating = True
+        try:
+            yield
+        finally:
+            with self._guard:
+                for path in paths:
+                    self._held.remove(path)
+
+    def _beat(self) -> None:
+        beating = True
+        while beating:
+            time.sleep(1.0)
+            with self._guard:
+                for path in self._held:
+                    with suppress(OSError):
+                        os.utime(path)
+                beating = self._beating = bool(self._held)

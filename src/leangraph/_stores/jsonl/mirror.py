@@ -147,7 +147,9 @@ class Mirror:
         """Both files at one instant. It parses nothing, so busy writers cannot starve it."""
         for attempt in range(_READ_ATTEMPTS):
             started, stamps = time.time_ns(), self._stat()
-            data = disk.read(self.layout.graph)
+            data = self.data
+            if data is None or not disk.holds(self.layout.graph, data):
+                data = disk.read(self.layout.graph)
             unread = journal.read_after(self.layout.journal, self.ledger.cursor)
             staged = os.listdir(self.layout.folder) if unread and unread.data else []  # noqa: PTH208
             if stamps == self._stat():

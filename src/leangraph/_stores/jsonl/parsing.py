@@ -56,7 +56,9 @@ class GraphFile:
 
     def render(self) -> bytes:
         lines = [line for line in self.lines if line is not None]
-        return b"\n".join([*lines, b""] if self.ends_in_newline and lines else lines)
+        if self.ends_in_newline and lines:
+            lines.append(b"")
+        return b"\n".join(lines)
 
 
 def line_numbers(numbers: list[int]) -> str:

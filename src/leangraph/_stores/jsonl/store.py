@@ -59,12 +59,15 @@ class JsonlStore:
         self._writing = threading.Lock()
         self._locked = False
         self._notices: list[str] = []
-        self._follow(os.path.realpath(self._path))
+        self._target = ""
+        self._follow()
 
-    def _follow(self, target: str) -> None:
-        self._target = target
-        self._mirror = Mirror(Layout(Path(target), self._folder))
-        self._usage = Usage(self._mirror.layout)
+    def _follow(self) -> None:
+        """Work on the file that the path leads to now."""
+        if (target := os.path.realpath(self._path)) != self._target:
+            self._target = target
+            self._mirror = Mirror(Layout(Path(target), self._folder))
+            self._usage = Usage(self._mirror.layout)
 
     @property
     def location(self) -> str:
@@ -90,15 +93,18 @@ class JsonlStore:
         deadline = time.monotonic() + _limits.LOCK_SECONDS
         with turn(self._writing, self.location), ExitStack() as stack:
             with self._reading:
-                self._refresh()
+                # A first load is slow, and may show that this file is none of ours to lock.
+                self._refresh(only_first=not self._mirror.file.foreign)
             layout = self._mirror.layout
             with self._explained("write"):
                 like = self._check_writable()
-                layout.graph.parent.mkdir(parents=True, exist_ok=True)
                 disk.make_folder(layout.folder, like)
-                names = {self._path, layout.graph} if self._path.is_symlink() else {layout.graph}
+                linked = self._path != layout.graph and self._path.is_symlink()
+                names = {self._path, layout.graph} if linked else {layout.graph}
                 peers = sorted(Path(f"{name}.lock") for name in names)
-                held = stack.enter_context(locks.exclusive(layout.lock, peers, like, deadline))
+                held = stack.enter_context(
+                    locks.exclusive(layout.lock, peers, like, deadline, id(self))
+                )
                 stack.callback(setattr, self, "_locked", False)
                 with self._reading:
                     # Writers re-read the bytes: an editor can save twice within one mtime tick.
@@ -162,11 +168,13 @@ class JsonlStore:
         layout = self._mirror.layout.backup(name)
         return JsonlStore(layout.graph, folder=layout.folder)
 
-    def _refresh(self) -> None:
+    def _refresh(self, *, only_first: bool = False) -> None:
         with self._explained("read"):
-            if (target := os.path.realpath(self._path)) != self._target:
-                self._follow(target)
-            self._mirror.refresh()
+            # Resolving every folder on the way is too slow to do for each read.
+            if only_first or self._target != self.location or self._path.is_symlink():
+                self._follow()
+            if not (only_first and self._mirror.serial):
+                self._mirror.refresh()
 
     def _reader(self) -> HeldReader:
         mirror = self._mirror
