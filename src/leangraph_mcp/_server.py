@@ -15,6 +15,7 @@ from mcp.shared.exceptions import MCPError
 import leangraph
 from leangraph.tools import Tool, Toolbox
 from leangraph_mcp._memories import Memories, Memory
+from leangraph_mcp._pipes import pipes
 from leangraph_mcp._updates import POLL_SECONDS
 
 Request = ServerRequestContext[Any]
@@ -27,6 +28,7 @@ class Caller(NamedTuple):
     memory: Memory
     toolbox: Toolbox
     session: str
+    name: str | None = None
 
 
 def _described(tool: Tool) -> types.Tool:
@@ -41,9 +43,10 @@ def _described(tool: Tool) -> types.Tool:
     )
 
 
-def _agent(request: Request) -> str:
+def _agent(request: Request, owner: str | None) -> str:
     client = request.session.client_params
-    return (" ".join(client.client_info.name.split())[:60] if client else "") or "mcp"
+    names = (owner, client.client_info.name[:60] if client else None)
+    return " ".join(" via ".join(filter(None, names)).split())[:120] or "mcp"
 
 
 class _Handlers:
@@ -58,11 +61,13 @@ class _Handlers:
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        memory, toolbox, session = self._identify(request)
+        memory, toolbox, session, owner = self._identify(request)
         memory.warm_up()
         writes = any(tool.name == params.name and not tool.read_only for tool in toolbox.tools)
         graph = (
-            memory.graph.using(agent=_agent(request), session=session) if writes else memory.graph
+            memory.graph.using(agent=_agent(request, owner), session=session)
+            if writes
+            else memory.graph
         )
         reply = await to_thread.run_sync(
             toolbox.call,
@@ -105,7 +110,7 @@ class _Handlers:
     async def read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        memory, toolbox, _ = self._identify(request)
+        memory, toolbox, *_ = self._identify(request)
         try:
             text = await to_thread.run_sync(toolbox.read, memory.graph, params.uri)
         except leangraph.LeangraphError as error:
@@ -118,14 +123,14 @@ class _Handlers:
     async def subscribe(
         self, request: Request, params: types.SubscribeRequestParams
     ) -> types.EmptyResult:
-        memory, _, session = self._identify(request)
+        memory, _, session, _ = self._identify(request)
         await memory.updates.subscribe(session, params.uri, request.session)
         return types.EmptyResult()
 
     async def unsubscribe(
         self, request: Request, params: types.UnsubscribeRequestParams
     ) -> types.EmptyResult:
-        memory, _, session = self._identify(request)
+        memory, _, session, _ = self._identify(request)
         memory.updates.unsubscribe(session, params.uri)
         return types.EmptyResult()
 
@@ -171,9 +176,10 @@ def make_server(
 def serve_stdio(memories: Memories, instructions: str | None) -> None:
     caller = Caller(memories.default, memories.toolboxes[False], memories.default.graph.session)
     server = make_server(memories, instructions, lambda _: caller)
+    server.middleware.clear()  # The SDK's default is OpenTelemetry, and we have no telemetry.
 
     async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(*pipes()) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(run)

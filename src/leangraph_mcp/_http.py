@@ -1,0 +1,88 @@
+"""Streamable HTTP through the SDK, with Host and Origin checks and bearer tokens."""
+
+import ipaddress
+import socket
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+from mcp.server.auth.settings import AuthSettings
+from mcp.server.transport_security import TransportSecuritySettings
+
+from leangraph import InputError
+from leangraph_mcp._memories import Memories
+from leangraph_mcp._server import Caller, Request, make_server
+from leangraph_mcp._tokens import Tokens
+
+_LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"Cannot listen on {host} port {port}: {error}. Try another --port."
+        ) from None
+
+
+def _checks(names: Sequence[str]) -> TransportSecuritySettings:
+    hosts = [form for name in names for form in (name, f"{name}:*")]
+    origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in hosts]
+    return TransportSecuritySettings(
+        enable_dns_rebinding_protection=True, allowed_hosts=hosts, allowed_origins=origins
+    )
+
+
+def serve_http(
+    memories: Memories,
+    instructions: str | None,
+    host: str,
+    port: int,
+    tokens_file: Path | None,
+    allowed_hosts: Sequence[str],
+) -> None:
+    # A name that is not loopback means a proxy, and so callers from elsewhere.
+    if tokens_file is None and not all(map(_is_loopback, (host, *allowed_hosts))):
+        raise InputError("Serving beyond this machine needs bearer tokens: add --tokens FILE.")
+    tokens = Tokens(tokens_file) if tokens_file else None
+
+    def identify(request: Request) -> Caller:
+        assert request.request is not None
+        http, grant, key = request.request, None, ""
+        if tokens:
+            key = http.user.access_token.client_id
+            grant = tokens.grants[key]
+        memory = memories.of(grant.namespace) if grant else memories.default
+        # The newest protocol has no sessions, so there a token's writes in one run count as one.
+        session = (
+            http.headers.get("mcp-session-id", "")[:12].strip() or memory.graph.session + key[:4]
+        )
+        toolbox = memories.toolboxes[bool(grant and grant.read_only)]
+        return Caller(memory, toolbox, session, grant.name if grant else None)
+
+    listener = _listen(host, port)
+    name = f"[{host}]" if ":" in host else host
+    url = f"http://{name}:{listener.getsockname()[1]}/mcp"
+    # The SDK wants an issuer even where, as here, tokens are simply listed.
+    auth = AuthSettings.model_validate(
+        {"issuer_url": "http://localhost", "resource_server_url": None}
+    )
+    app = make_server(memories, instructions, identify).streamable_http_app(
+        transport_security=_checks([*_LOOPBACK_NAMES, name, *allowed_hosts]),
+        auth=auth if tokens else None,
+        token_verifier=tokens,
+    )
+    print(f"leangraph-mcp: serving {url}", file=sys.stderr, flush=True)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([listener])
