@@ -1,0 +1,46 @@
+// Sends edits, and says what came of them.
+
+import { post } from "./api.js";
+import { button, byId, counted, h, iconButton } from "./dom.js";
+import { refresh } from "./live.js";
+
+const TOAST_MS = 7000;
+
+export function toast(content, action = null, style = "") {
+  const close = () => element.remove();
+  const element = h(
+    `.toast${style && "."}${style}`,
+    h("span", content),
+    action && button(action.label, () => (close(), action.run()), "link"),
+    iconButton("close", "Dismiss", close),
+  );
+  byId("toasts").replaceChildren(element);
+  const expire = () => (element.matches(":hover, :focus-within") ? later() : close());
+  const later = () => setTimeout(expire, TOAST_MS);
+  if (style !== "error") later();
+}
+
+/** Make an edit, and offer to undo it. A refusal is thrown, for the caller's form to show. */
+export async function edit(action, body, done = null) {
+  const outcome = await post(`edit/${action}`, body);
+  const notes = [
+    outcome.revision === null ? outcome.message : (done ?? outcome.message),
+    done && outcome.archived && `The entity is full: archived ${counted(outcome.archived, "fact")}.`,
+    outcome.similar.length && `It is much like “${outcome.similar[0].text}”.`,
+  ];
+  const undoable = outcome.revision !== null && action !== "purge";
+  const run = () => attempt("undo", { revision: outcome.revision });
+  const offer = undoable && { label: action === "undo" ? "Redo" : "Undo", run };
+  toast(notes.filter(Boolean).join(" "), offer);
+  return outcome;
+}
+
+/** An edit from a lone button, whose refusal has no form to appear in. */
+export async function attempt(action, body, done = null) {
+  try {
+    await edit(action, body, done);
+  } catch (error) {
+    toast(error.message, null, "error");
+  }
+  await refresh();
+}

@@ -1,0 +1,154 @@
+// Text on the canvas. It keeps one size at any zoom, and a label with no room is left out.
+
+import { clipped } from "./scene.js";
+
+const FAMILY = 'Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
+const FONTS = {
+  node: `500 11.5px ${FAMILY}`,
+  strong: `600 12.5px ${FAMILY}`,
+  edge: `500 10px ${FAMILY}`,
+  title: `600 11px ${FAMILY}`,
+};
+const MOST_LABELS = 140;
+const MOST_EDGE_LABELS = 24;
+
+const widths = new Map();
+
+function width(context, font, text) {
+  const key = font + text;
+  if (!widths.has(key)) {
+    context.font = FONTS[font];
+    widths.set(key, context.measureText(text).width);
+  }
+  return widths.get(key);
+}
+
+/** The boxes that are taken. `claim` takes one if it is free. */
+class Room {
+  #boxes = [];
+
+  claim(x, y, w, h, force = false) {
+    const clash = (b) => Math.abs(b.x - x) * 2 < b.w + w && Math.abs(b.y - y) * 2 < b.h + h;
+    if (!force && this.#boxes.some(clash)) return false;
+    this.#boxes.push({ x, y, w, h });
+    return true;
+  }
+}
+
+export function paintLabels(frame) {
+  const { context, look, nodes, scene } = frame;
+  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+  const room = new Room();
+  const leading = new Set([look.selected, look.hovered].filter((node) => node?.shown));
+  const near = new Set(frame.lit.map((edge) => edge.far));
+  for (const node of nodes) if (look.bright && !node.dim) near.add(node);
+  const taken = [];
+  const label = (node) =>
+    node.angle === null
+      ? underneath(frame, room, node, leading.has(node))
+      : outwards(frame, taken, node, leading.has(node));
+
+  let budget = MOST_LABELS;
+  const labelAll = (some) => {
+    for (const node of some) if (budget > 0 && label(node)) budget -= 1;
+  };
+  labelAll(leading);
+  for (const group of frame.groups) {
+    (scene.layout.kind === "grouped" ? bubbleTitle : arcTitle)(frame, room, group);
+  }
+  labelAll([...near].filter((node) => !leading.has(node)));
+  if (near.size < MOST_LABELS) {
+    for (const { at, size } of [...leading, ...near]) room.claim(at.x, at.y, 2 * size, 2 * size, true);
+  }
+  if (frame.lit.length <= MOST_EDGE_LABELS) for (const edge of frame.lit) alongEdge(frame, room, edge);
+  labelAll(nodes.filter((node) => !leading.has(node) && !near.has(node)));
+}
+
+function write({ context, ink, look }, node, strong, x, y, halo) {
+  context.font = FONTS[strong ? "strong" : "node"];
+  if (halo) {
+    Object.assign(context, { globalAlpha: 0.75, strokeStyle: ink.paper, lineWidth: 3 });
+    context.strokeText(node.label, x, y);
+  }
+  context.globalAlpha = node.dim ? 0.62 : 1;
+  context.fillStyle = node.dim || !(strong || look.bright) ? ink.soft : ink.text;
+  context.fillText(node.label, x, y);
+}
+
+function underneath(frame, room, node, strong) {
+  const { context, camera, look } = frame;
+  const [x, y] = [node.at.x, node.at.y + node.size + (node === look.selected ? 16 : 11)];
+  if (!camera.sees(node, -60)) return false;
+  const w = width(context, strong ? "strong" : "node", node.label);
+  // From afar, labels leave air between them so that the nodes still show.
+  const air = camera.scale < 0.6 && (node.dim || !look.bright) ? Math.min(9 / camera.scale, 44) : 0;
+  if (!room.claim(x, y, w + 6 + air, 14 + air * 0.6, strong)) return false;
+  write(frame, node, strong, x, y, true);
+  return true;
+}
+
+function outwards(frame, taken, node, strong) {
+  const { context, camera, scene } = frame;
+  const least = 12.5 / (scene.layout.radius * camera.scale);
+  const close = (angle) => Math.abs(Math.PI - Math.abs(Math.PI - Math.abs(angle - node.angle))) < least;
+  if (!strong && taken.some(close)) return false;
+  taken.push(node.angle);
+  const side = Math.cos(node.angle) < 0 ? -1 : 1;
+  context.save();
+  context.translate(node.at.x, node.at.y);
+  context.rotate(node.angle + (side < 0 ? Math.PI : 0));
+  context.textAlign = side < 0 ? "right" : "left";
+  write(frame, node, strong, side * (node.size + (strong ? 10 : 7)), 0, false);
+  context.restore();
+  return true;
+}
+
+function pill({ context, ink }, text, font, { x, y }, w, h, hue) {
+  context.beginPath();
+  context.roundRect(x - w / 2, y - h / 2, w, h, h / 2);
+  Object.assign(context, { globalAlpha: 1, fillStyle: ink.paper, lineWidth: 1 });
+  context.fill();
+  context.fillStyle = context.strokeStyle = hue === null ? ink.soft : ink.fill(hue);
+  context.globalAlpha = font === "title" ? 0.15 : 0.06;
+  context.fill();
+  context.globalAlpha = 0.42;
+  context.stroke();
+  Object.assign(context, { globalAlpha: 1, font: FONTS[font] });
+  context.fillStyle = hue === null ? ink.soft : ink.ink(hue);
+  context.fillText(text, x, y + 0.5);
+}
+
+/** Draw a group's title at the first of the places, for its width, that has room. */
+function title(frame, room, group, places) {
+  const text = `${clipped(group.title || "no type")}  ${frame.counts.get(group)}`;
+  const w = width(frame.context, "title", text) + 18;
+  const at = places(w).find(({ x, y }) => room.claim(x, y, w + 2, 22));
+  if (at) pill(frame, text, "title", at, w, 20, group.hue);
+}
+
+function bubbleTitle(frame, room, group) {
+  const { x, y } = frame.camera.toScreen(group);
+  const r = group.r * frame.camera.scale;
+  title(frame, room, group, () => [{ x, y: y - r }, { x, y: y + r }]);
+}
+
+function arcTitle(frame, room, group) {
+  const { centre, scene, camera } = frame;
+  const angle = (group.start + group.end) / 2;
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  title(frame, room, group, (w) => {
+    const r = scene.layout.radius * camera.scale - 38 - (Math.abs(cos) * (w - 20)) / 2;
+    return r > 0 ? [{ x: centre.x + r * cos, y: centre.y + r * sin }] : [];
+  });
+}
+
+function alongEdge(frame, room, { from, to, via, type, far }) {
+  if (from === to) return;
+  const text = clipped(type);
+  const w = width(frame.context, "edge", text) + 12;
+  for (const t of [0.5, 0.62, 0.38, 0.72, 0.28]) {
+    const along = (axis) => (1 - t) ** 2 * from.at[axis] + 2 * t * (1 - t) * via[axis] + t ** 2 * to.at[axis];
+    const at = { x: along("x"), y: along("y") };
+    if (room.claim(at.x, at.y, w + 4, 19)) return pill(frame, text, "edge", at, w, 17, far.hue);
+  }
+}

@@ -1,0 +1,132 @@
+// Ties the scene, the camera and the canvas to the page's state.
+
+import { byId, fill, iconButton, segments } from "../dom.js";
+import { expand } from "../live.js";
+import { state, update, watch } from "../state.js";
+import { Camera } from "./camera.js";
+import { listen } from "./input.js";
+import { PULSE_MS, paint } from "./paint.js";
+import { Scene } from "./scene.js";
+
+export const scene = new Scene();
+export const camera = new Camera();
+
+const canvas = byId("canvas");
+const context = canvas.getContext("2d", { alpha: false });
+const calm = matchMedia("(prefers-reduced-motion: reduce)");
+// Seating more newcomers than this one by one would make bubbles overlap.
+const MOST_SEATED = 40;
+
+let requested = false;
+let lastFrame = null;
+let pulsingUntil = 0;
+
+function look() {
+  const selected = scene.byName.get(state.selected) ?? null;
+  const matches = new Set(state.found?.hits.map((hit) => hit.entity.name));
+  let bright = state.found && matches;
+  if (selected) bright = new Set([selected.name, ...state.graph.neighbours.get(selected.name), ...matches]);
+  const hovered = scene.byName.get(state.hovered) ?? null;
+  return { theme: state.theme, hiddenTypes: state.hiddenTypes, selected, hovered, matches, bright };
+}
+
+function draw(time) {
+  requested = false;
+  const share = calm.matches ? 1 : 1 - Math.exp(-(lastFrame ? time - lastFrame : 16) / 90);
+  const moving = [scene.glide(share), camera.glide(share), time < pulsingUntil].includes(true);
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  paint(context, scene, camera, look(), time);
+  lastFrame = moving ? time : null;
+  if (moving) redraw();
+}
+
+function redraw() {
+  if (!requested) requestAnimationFrame(draw);
+  requested = true;
+}
+
+function margins() {
+  const labels = scene.layout.kind === "radial";
+  const longest = scene.nodes.reduce((most, node) => Math.max(most, node.label.length), 0);
+  const room = labels ? Math.min(longest * 6.2, camera.width / 6) : 0;
+  const top = byId("notices").offsetHeight + 56;
+  return { side: 22 + room, top: top + room * 0.8, bottom: byId("legend").offsetHeight + 28 + room };
+}
+
+function fit() {
+  const nodes = scene.nodes.filter((node) => !state.hiddenTypes.has(node.type));
+  if (nodes.length) camera.frame(scene.bounds(nodes, true), margins());
+  camera.fitted = true;
+  redraw();
+}
+
+function arrange() {
+  const first = !scene.layout;
+  scene.arrange(state.layout, camera.width / Math.max(camera.height - 130, 100));
+  fit();
+  if (first) camera.glide(1);
+}
+
+/** Zoom in on an entity and its neighbours, bringing in any that are not drawn. */
+function focusOn(node) {
+  if (node.undrawn > 0) return expand(node.name);
+  camera.frame(scene.bounds([node, ...node.edges.flatMap((e) => [e.from, e.to])], false), margins());
+  camera.fitted = false;
+  redraw();
+}
+
+function takeGraph() {
+  const newcomers = scene.take(state.graph);
+  const crowd = newcomers.length > MOST_SEATED || newcomers.length === scene.nodes.length;
+  if (!scene.layout || crowd || (state.graph.expanded !== null && newcomers.length)) return arrange();
+  scene.add(newcomers);
+  if (camera.fitted && newcomers.some((node) => !camera.sees(node.home, 20))) fit();
+}
+
+function reveal() {
+  const node = scene.byName.get(state.selected);
+  if (!node || camera.goal || camera.sees(node.home, 24)) return;
+  camera.goal = { ...node.home, scale: camera.scale };
+  camera.fitted = false;
+}
+
+function pulse() {
+  if (calm.matches || !state.touched.length) return;
+  const now = performance.now();
+  for (const name of state.touched.flatMap((change) => change.entities)) {
+    if (scene.byName.has(name)) scene.byName.get(name).pulse = now;
+  }
+  pulsingUntil = now + PULSE_MS + 50;
+}
+
+function resize() {
+  [camera.width, camera.height] = [canvas.clientWidth, canvas.clientHeight];
+  canvas.width = Math.round(camera.width * devicePixelRatio);
+  canvas.height = Math.round(camera.height * devicePixelRatio);
+  if (camera.fitted && scene.layout) {
+    fit();
+    camera.glide(1);
+  }
+  // Resizing clears the canvas, which would flash until the next frame.
+  draw(performance.now());
+}
+
+export function mountStage() {
+  const zoom = (factor) => () => (camera.zoom(factor), redraw());
+  fill(
+    byId("zoom"),
+    iconButton("minus", "Zoom out", zoom(1 / 1.4)),
+    iconButton("plus", "Zoom in", zoom(1.4)),
+    iconButton("fit", "Fit the graph", fit),
+  );
+  segments(byId("layouts"), { grouped: "By type", radial: "Radial" }, state.layout, (layout) => {
+    update({ layout });
+    arrange();
+  });
+  listen(canvas, { scene, camera, redraw, fit, focusOn });
+  new ResizeObserver(resize).observe(canvas);
+  watch(["graph"], takeGraph);
+  watch(["selected"], reveal);
+  watch(["touched"], pulse);
+  watch(["graph", "selected", "hovered", "hiddenTypes", "found", "theme"], redraw);
+}

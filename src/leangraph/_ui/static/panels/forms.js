@@ -1,0 +1,57 @@
+// Fields and modal forms.
+
+import { get, serial } from "../api.js";
+import { button, fill, h } from "../dom.js";
+import { refresh } from "../live.js";
+import { state } from "../state.js";
+
+let ids = 0;
+
+export function field(label, control, ...extra) {
+  control.id = `field-${++ids}`;
+  return h(".field", h("label", { htmlFor: control.id }, label), control, extra);
+}
+
+/** A text field that suggests values. `suggest(text)` may be async. */
+export function textField(label, name, value = "", suggest = null) {
+  const options = h("datalist", { id: `options-${++ids}` });
+  const input = h("input", { name, value, list: options.id, autocomplete: "off", spellcheck: false });
+  if (suggest) {
+    input.oninput = input.onfocus = serial(async () => {
+      const values = [...new Set(await suggest(input.value))].slice(0, 50);
+      fill(options, values.map((option) => h("option", { value: option })));
+    });
+  }
+  return field(label, input, options);
+}
+
+export async function entityNames(text) {
+  const drawn = [...state.graph.byName.keys()].filter((name) => name.toLowerCase().includes(text.toLowerCase()));
+  if (!state.graph.partial || !text.trim()) return drawn;
+  const found = await get("search", { query: text, limit: 10 }).catch(() => ({ hits: [] }));
+  return [...found.hits.map((hit) => hit.entity.name), ...drawn];
+}
+
+/** Show a form. It closes once `submit(values)` succeeds, and shows its error otherwise. */
+export function ask({ title, text, fields = [], confirm, danger = false, submit }) {
+  const problem = h(".problem", { role: "alert" });
+  const ok = h(danger ? "button.danger" : "button.primary", confirm);
+  const cancel = button("Cancel", () => dialog.close());
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (ok.disabled) return;
+    ok.disabled = true;
+    try {
+      await submit(Object.fromEntries(new FormData(form)));
+      dialog.close();
+    } catch (error) {
+      fill(problem, h("p", error.message));
+    }
+    ok.disabled = false;
+    refresh();
+  };
+  const form = h("form", { onsubmit }, h("h2", title), text && h("p", text), fields, problem, h(".buttons", cancel, ok));
+  const dialog = h("dialog", { ariaLabel: title, onclose: () => dialog.remove() }, form);
+  document.body.appendChild(dialog).showModal();
+  [...form.querySelectorAll("input")].find((input) => !input.value)?.focus();
+}

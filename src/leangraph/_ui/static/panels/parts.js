@@ -1,0 +1,30 @@
+// Small pieces that several panels show.
+
+import { typeHue } from "../colours.js";
+import { h } from "../dom.js";
+import { shortName } from "../graph/scene.js";
+import { select, state, update } from "../state.js";
+
+export const dot = (type) =>
+  type === undefined ? h("i.dot.unknown") : h("i.dot", { "--hue": typeHue(type) });
+
+/** Handlers that light an entity up on the canvas. */
+export const pointingAt = (name) => ({
+  onpointerenter: () => update({ hovered: name }),
+  onpointerleave: () => update({ hovered: null }),
+});
+
+export function entityLink(name, intent = null) {
+  const onclick = () => (update({ hovered: null }), select(name, intent && { ...intent }));
+  return h(
+    "button.entity-link",
+    { type: "button", title: name, onclick, ...pointingAt(name) },
+    dot(state.graph?.byName.get(name)?.type),
+    h("span", shortName(name)),
+  );
+}
+
+export const heading = (title, count, ...actions) =>
+  h("header.heading", h("h3", title, count ? h("small", count) : null), actions);
+
+export const hint = (...text) => h("p.hint", ...text);
