@@ -4,9 +4,11 @@ Terms that begin with `MARK` are not words. They let one inverted index also ans
 entity has this folded name", "which facts are from this day" and "which facts are prominent".
 """
 
+from collections.abc import Sequence
+
 from leangraph._model import DATE, Entity, Fact, Record, Relation, is_notes
 from leangraph._text.dates import periods_of
-from leangraph._text.words import fold_name, recent_words, words
+from leangraph._text.words import chunk_words, fold_name, recent_words
 
 MARK = "="
 PROMINENT = f"{MARK}!"
@@ -38,16 +40,28 @@ def searchable_text(fact: Fact) -> str:
 
 def index_terms(record: Record) -> set[str]:
     """The terms to index a record under. A store treats them as opaque strings."""
+    return set().union(*map(piece_terms, pieces(record)))
+
+
+def pieces(record: Record) -> list[str]:
+    """A record's raw material for terms. Pieces repeat, so a bulk build analyses each just once.
+
+    A piece is a run of text without spaces, or, after a space, a ready term or an ISO day.
+    """
     if isinstance(record, Fact):
-        terms = words(searchable_text(record))
-        terms |= name_words(record.entity)
-        for day in days_of(record):
-            terms.update(map(period_term, periods_of(day)))
+        found = searchable_text(record).split()
+        if not is_notes(record.entity):
+            found += record.entity.split()
+        found += [f" {day}" for day in days_of(record)]
         if record.pinned or record.importance > 3:
-            terms.add(PROMINENT)
-        return terms
+            found.append(f" {PROMINENT}")
+        return found
     if isinstance(record, Entity):
-        return {*words(record.name), *words(record.type), name_term(record.name)}
-    if isinstance(record, Relation):
-        return words(record.type)
-    return set()
+        return [*record.name.split(), *record.type.split(), f" {name_term(record.name)}"]
+    return record.type.split() if isinstance(record, Relation) else []
+
+
+def piece_terms(piece: str) -> Sequence[str]:
+    if piece[0] != " ":
+        return chunk_words(piece)
+    return (piece[1:],) if piece[1] == MARK else [period_term(p) for p in periods_of(piece[1:])]

@@ -77,11 +77,13 @@ class HybridSearcher:
         if not self._background:
             with self._lock:
                 self._embed(self._backlog())
-        elif not self._failure and self._lock.acquire(blocking=False):
-            # A few new facts are embedded now, so that they are found at once.
-            if self._vectors is None or not self._guarded(most=_BATCH):
-                self._working = True
-                threading.Thread(target=self._guarded, daemon=True).start()
+            return
+        if self._failure or not self._lock.acquire(blocking=False):
+            return
+        # A few new facts are embedded now, so that they are found at once.
+        if self._vectors is None or not self._guarded(most=_BATCH):
+            self._working = True
+            threading.Thread(target=self._guarded, daemon=True).start()
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
         by_words = lexical.matches(reader, query, limit)
@@ -176,7 +178,7 @@ class HybridSearcher:
                 self._progress(at + len(some), len(texts))
 
     def _guarded(self, most: int | None = None) -> bool:
-        """Embed the backlog and give up the lock; or keep it and return false if that is too long."""
+        """Embed the backlog and release the lock; false, with the lock kept, if it is long."""
         try:
             texts = self._backlog()
             if most is not None and len(texts) > most:
@@ -196,7 +198,7 @@ class HybridSearcher:
 
 
 def _without_names(query: Query, found: Sequence[Candidate]) -> str:
-    """A name pulls an embedding towards every fact that has it, and the ranker rewards it anyway."""
+    """A name pulls an embedding towards every fact that has it. The ranker rewards it anyway."""
     named = query.named({candidate.fact.entity for candidate in found})
     names = set().union(*map(name_words, named)) | {"s"}
     rest = " ".join(chunk for chunk in query.text.split() if not words(chunk) <= names)

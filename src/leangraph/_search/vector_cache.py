@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 _AT_ONCE = 500
+_SELECT = "SELECT digest, vector FROM vectors WHERE model = ?"
 
 
 def _digest(text: str) -> bytes:
@@ -26,7 +27,7 @@ class VectorCache:
                 for at in range(0, len(digests), _AT_ONCE):
                     some = digests[at : at + _AT_ONCE]
                     marks = ",".join("?" * len(some))
-                    query = f"SELECT digest, vector FROM vectors WHERE model = ? AND digest IN ({marks})"
+                    query = f"{_SELECT} AND digest IN ({marks})"
                     found.update((wanted[d], v) for d, v in db.execute(query, [self._model, *some]))
         return found
 

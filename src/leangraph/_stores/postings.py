@@ -1,7 +1,7 @@
 """Sorted lists of positions, and lazy set algebra over them."""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 Postings = list[int]
 AnyOf = Sequence[Postings]
@@ -26,6 +26,24 @@ def remove(index: dict[str, Postings], values: Iterable[str], position: int) -> 
         del postings[bisect_left(postings, position)]
         if not postings:
             del index[value]
+
+
+def regroup(
+    by_piece: dict[str, Postings], terms_of: Callable[[str], Iterable[str]]
+) -> dict[str, Postings]:
+    """An index by term, from one by piece whose lists may repeat a position. It uses that up."""
+    index: dict[str, Postings] = {}
+    while by_piece:
+        piece, positions = by_piece.popitem()
+        for term in terms_of(piece):
+            if term in index:
+                index[term] += positions
+            else:
+                index[term] = positions.copy()
+    for term, positions in index.items():
+        if len(positions) > 1:
+            index[term] = sorted(dict.fromkeys(positions))
+    return index
 
 
 def select(conditions: Sequence[AnyOf], *, reverse: bool) -> Iterator[Postings]:

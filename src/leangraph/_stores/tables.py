@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, cast
 
 from leangraph._model import Edit, Entity, Fact, Link, Record, Relation, entities_of
-from leangraph._seam.terms import index_terms
+from leangraph._seam.terms import index_terms, piece_terms, pieces
 from leangraph._seam.where import Facet, R, Where, facet_values
 from leangraph._stores import postings
 from leangraph._stores.postings import AnyOf, Postings
@@ -170,20 +170,30 @@ class Tables:
         ]
 
     def _index(self, shelf: str, name: str) -> Index:
-        index = self._indexes[shelf].get(name)
-        if index is None:
-            building: Index = defaultdict(list)
+        indexes = self._indexes[shelf]
+        if name not in indexes:
             if name == "all":
-                rows = self._rows.items()
-                building[""] = sorted(at for at, record in rows if _shelf(record) == shelf)
+                self._shelve()
+            elif name == "term":
+                indexes[name] = postings.regroup(self._grouped(shelf, pieces), piece_terms)
             else:
-                values_of = _VALUES[name]
-                for at in self._index(shelf, "all").get("", ()):
-                    for value in values_of(self._rows[at]):
-                        building[value].append(at)
-            index = {value: found for value, found in building.items() if found}
-            self._indexes[shelf][name] = index
-        return index
+                indexes[name] = self._grouped(shelf, _VALUES[name])
+        return indexes[name]
+
+    def _shelve(self) -> None:
+        shelves: Index = {shelf: [] for shelf in (*_SEARCHED, "link")}
+        for at in sorted(self._rows):
+            shelves[_shelf(self._rows[at])].append(at)
+        for shelf, positions in shelves.items():
+            self._indexes[shelf]["all"] = {"": positions} if positions else {}
+
+    def _grouped(self, shelf: str, values_of: Callable[[Any], Iterable[str]]) -> Index:
+        groups: Index = defaultdict(list)
+        rows = self._rows
+        for at in self._index(shelf, "all").get("", ()):
+            for value in values_of(rows[at]):
+                groups[value].append(at)
+        return dict(groups)
 
 
 def _shelves(where: Where[R]) -> Collection[str]:

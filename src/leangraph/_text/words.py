@@ -84,7 +84,8 @@ def query_tokens(text: str) -> list[Token]:
 
 
 @lru_cache(maxsize=65_536)
-def _chunk_words(chunk: str) -> tuple[str, ...]:
+def chunk_words(chunk: str) -> tuple[str, ...]:
+    """The words of a run of text without spaces. One may come twice."""
     if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
         return (chunk.lower()[:_LONGEST],)
     chunk = _plain(chunk)
@@ -98,7 +99,7 @@ def _chunk_words(chunk: str) -> tuple[str, ...]:
 
 def words(text: str) -> set[str]:
     """Every word of a text, with the parts of its identifiers, paths and versions."""
-    return set().union(*map(_chunk_words, text.split()))
+    return set().union(*map(chunk_words, text.split()))
 
 
 @lru_cache(maxsize=4_096)
