@@ -1,0 +1,11 @@
+"""Memory for Python agents.
+
+These names need no extra. The frameworks' adapters are in the submodules `langchain`, `langgraph`
+and `llamaindex`.
+"""
+
+from leangraph.integrations._async_graph import AsyncGraph
+from leangraph.integrations._functions import FunctionTools
+from leangraph.integrations._namespaces import Namespaces
+
+__all__ = ["AsyncGraph", "FunctionTools", "Namespaces"]

@@ -1,0 +1,194 @@
+"""The Graph, for asyncio."""
+
+import asyncio
+import functools
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, asynccontextmanager
+from datetime import date, datetime
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from leangraph._limits import Limits
+from leangraph._model import Record
+from leangraph.errors import InputError
+from leangraph.integrations._threads import Threads, finish
+from leangraph.protocols import Graph
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _awaitable(
+    run: Callable[["AsyncGraph", Callable[[Graph], Any]], Coroutine[Any, Any, Any]],
+    method: Callable[Concatenate[Graph, P], T],
+) -> Callable[Concatenate["AsyncGraph", P], Coroutine[Any, Any, T]]:
+    """A coroutine method with the signature and docstring of a Graph's."""
+
+    async def call(self: "AsyncGraph", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        result: T = await run(self, lambda graph: getattr(graph, method.__name__)(*args, **kwargs))
+        return result
+
+    functools.update_wrapper(call, method)
+    call.__qualname__ = f"AsyncGraph.{method.__name__}"
+    return call
+
+
+class AsyncGraph:
+    """A `Graph` whose methods are awaited. They run in threads, and never block the event loop.
+
+    Writes are made in the order they were asked for, and reads never wait for them. A cancelled
+    call returns at once. A cancelled write is not made, unless its commit had already begun.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        if not hasattr(graph, "recall") or isinstance(graph, AsyncGraph):
+            raise InputError(f"graph must come from leangraph.open; got {type(graph).__name__}.")
+        self._graph = graph
+        self._threads = Threads(graph)
+
+    @classmethod
+    def _on(cls, graph: Graph, threads: Threads) -> Self:
+        face = cls(graph)
+        face._threads = threads
+        return face
+
+    def __repr__(self) -> str:
+        return f"<leangraph.AsyncGraph {self.location}>"
+
+    @property
+    def location(self) -> str:
+        return self._graph.location
+
+    @property
+    def limits(self) -> Limits:
+        return self._graph.limits
+
+    @property
+    def session(self) -> str:
+        return self._graph.session
+
+    def using(
+        self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
+    ) -> Self:
+        """The same memory, written under another name or other limits."""
+        view = self._graph.using(agent=agent, session=session, limits=limits)
+        return self._on(view, self._threads)
+
+    async def revision(self) -> int:
+        """The number of the last Change by anyone, or 0."""
+        return await self._read(lambda graph: graph.revision)
+
+    async def as_of(self, when: datetime | date | str | int) -> Self:
+        """A read-only view of what was recorded by a time, the end of a day, or a revision."""
+        return self._on(await self._read(lambda graph: graph.as_of(when)), self._threads)
+
+    async def records(self, *, current: bool = False, entity: str | None = None) -> list[Record]:
+        """`Graph.records` as a list, so that no snapshot stays open across an `await`."""
+        return await self._read(lambda graph: list(graph.records(current=current, entity=entity)))
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Self]:
+        """A graph whose writes commit as one Change when the block ends.
+
+        An exception or a cancellation rolls it back. It holds the write lock, so keep it short.
+        """
+        async with self._threads.alone() as thread:
+            stack = ExitStack()
+            begun = False
+            try:
+                tx = await thread.run(
+                    lambda: stack.enter_context(self._graph.transaction()), writes=True
+                )
+                begun = True
+                yield self._on(tx, thread)
+            except BaseException as error:
+                undo = thread.start(functools.partial(stack.__exit__, type(error), error, None))
+                # Before the start, the thread may be waiting for another process's lock.
+                if begun and not isinstance(error, GeneratorExit):
+                    await finish(undo)
+                raise
+            await finish(thread.start(stack.close))
+
+    async def close(self) -> None:
+        """Close the graph, after the writes that are under way."""
+        await self._threads.run(self._graph.close, writes=True)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.close()
+
+    async def _read(self, call: Callable[[Graph], T]) -> T:
+        return await self._threads.run(lambda: call(self._graph), writes=False)
+
+    async def _upkeep(self, call: Callable[[Graph], T]) -> T:
+        """A write that cannot be part of a transaction, or is too large for one."""
+        return await self._threads.run(lambda: call(self._graph), writes=True)
+
+    async def _write(self, call: Callable[[Graph], T]) -> T:
+        # A thread cannot be interrupted. Without this, a write that timed out while it waited
+        # for another process would land long after its caller had given up.
+        abandoned = threading.Event()
+
+        def unless_abandoned(graph: Graph) -> T:
+            with graph.transaction() as tx:
+                result = call(tx)
+                if abandoned.is_set():
+                    raise CancelledError
+                return result
+
+        try:
+            return await self._upkeep(unless_abandoned)
+        except asyncio.CancelledError:
+            abandoned.set()
+            raise
+
+    version = _awaitable(_read, Graph.version)
+    warnings = _awaitable(_read, Graph.warnings)
+    mark_used = _awaitable(_read, Graph.mark_used)
+    recall = _awaitable(_read, Graph.recall)
+    context = _awaitable(_read, Graph.context)
+    search_entities = _awaitable(_read, Graph.search_entities)
+    similar = _awaitable(_read, Graph.similar)
+    get = _awaitable(_read, Graph.get)
+    find_fact = _awaitable(_read, Graph.find_fact)
+    facts = _awaitable(_read, Graph.facts)
+    links = _awaitable(_read, Graph.links)
+    linked = _awaitable(_read, Graph.linked)
+    related = _awaitable(_read, Graph.related)
+    entity = _awaitable(_read, Graph.entity)
+    open_entities = _awaitable(_read, Graph.open_entities)
+    index = _awaitable(_read, Graph.index)
+    stats = _awaitable(_read, Graph.stats)
+    history = _awaitable(_read, Graph.history)
+    backups = _awaitable(_read, Graph.backups)
+    doctor = _awaitable(_read, Graph.doctor)
+    duplicates = _awaitable(_read, Graph.duplicates)
+
+    remember = _awaitable(_write, Graph.remember)
+    add_facts = _awaitable(_write, Graph.add_facts)
+    update = _awaitable(_write, Graph.update)
+    forget = _awaitable(_write, Graph.forget)
+    archive = _awaitable(_write, Graph.archive)
+    restore = _awaitable(_write, Graph.restore)
+    merge = _awaitable(_write, Graph.merge)
+    link = _awaitable(_write, Graph.link)
+    unlink = _awaitable(_write, Graph.unlink)
+    create_entity = _awaitable(_write, Graph.create_entity)
+    update_entity = _awaitable(_write, Graph.update_entity)
+    delete_entity = _awaitable(_write, Graph.delete_entity)
+    merge_entities = _awaitable(_write, Graph.merge_entities)
+    relate = _awaitable(_write, Graph.relate)
+    unrelate = _awaitable(_write, Graph.unrelate)
+    undo = _awaitable(_write, Graph.undo)
+    undo_session = _awaitable(_write, Graph.undo_session)
+
+    load = _awaitable(_upkeep, Graph.load)
+    purge = _awaitable(_upkeep, Graph.purge)
+    restore_backup = _awaitable(_upkeep, Graph.restore_backup)
+    compact = _awaitable(_upkeep, Graph.compact)
+    dedupe = _awaitable(_upkeep, Graph.dedupe)
+    prune = _awaitable(_upkeep, Graph.prune)
+    prune_history = _awaitable(_upkeep, Graph.prune_history)
