@@ -1,19 +1,27 @@
 """Wires a location to a store and a searcher. Back ends are imported only when asked for."""
 
 import os
+import re
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
+from leangraph._extras import require
 from leangraph._graph import StoredGraph
 from leangraph._limits import Limits
 from leangraph._search.lexical import LexicalSearcher
+from leangraph._stores import namespaces
+from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
 from leangraph.protocols._abilities import BindsToStore, LoadsWhole
 
-DEFAULT_NAMESPACE = "default"
+DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
+
+_SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+_MANGLED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S+ +\w+=")
 
 
 def open(
@@ -40,12 +48,21 @@ def open(
 
 
 def open_store(location: Location, namespace: str, limits: Limits) -> Store:
+    return open_keyed(location, key_of(namespace), limits)
+
+
+def key_of(namespace: str) -> str:
     if not isinstance(namespace, str):
         raise InputError(f"namespace must be text, not {type(namespace).__name__}.")
+    return namespace_key(namespace)
+
+
+def open_keyed(location: Location, key: str, limits: Limits) -> Store:
+    """The store of the namespace that has this `namespace_key`."""
     if not isinstance(location, str | os.PathLike):
         if not hasattr(location, "read") or not hasattr(location, "touch"):
             raise InputError(f"location must be a path, a URL or a Store, not {location!r:.60}.")
-        if namespace != DEFAULT_NAMESPACE:
+        if key != DEFAULT_NAMESPACE:
             raise InputError("A Store object holds one namespace. Make another for this one.")
         return location
     text = os.fspath(location)
@@ -55,13 +72,42 @@ def open_store(location: Location, namespace: str, limits: Limits) -> Store:
         from leangraph._stores.memory import MemoryStore
 
         return MemoryStore()
-    if "://" in text:
-        raise InputError(f"There is no store for {text.partition('://')[0]}:// URLs.")
-    path = Path(text).expanduser().absolute()
-    from leangraph._stores.jsonl import JsonlStore, namespace_file
+    if text.strip().lower().startswith(("postgresql://", "postgres://")):
+        require("postgres", "psycopg", "psycopg_pool")
+        from leangraph._stores.postgres import PostgresStore
 
-    path = path if namespace == DEFAULT_NAMESPACE else namespace_file(path, namespace)
-    return JsonlStore(path, backups_kept=limits.backups_kept)
+        return PostgresStore(text.strip(), key)
+    path = _path(text)
+    if path.suffix.lower() in _SQLITE_ENDINGS:
+        from leangraph._stores.sqlite import SqliteStore
+
+        return SqliteStore(path, key)
+    from leangraph._stores.jsonl import JsonlStore
+
+    return JsonlStore(keyed_file(path, key), backups_kept=limits.backups_kept)
+
+
+def namespace_keys(location: Location) -> list[str]:
+    """The keys of all the namespaces at a location. Some may be empty."""
+    from leangraph._stores.jsonl import JsonlStore
+    from leangraph._stores.sql.store import SqlStore
+
+    store = open_keyed(location, DEFAULT_NAMESPACE, Limits())
+    if store is location:
+        return [DEFAULT_NAMESPACE]
+    with closing(store):
+        if isinstance(store, JsonlStore):
+            return file_keys(Path(store.location))
+        return store.keys() if isinstance(store, SqlStore) else [DEFAULT_NAMESPACE]
+
+
+def _path(text: str) -> Path:
+    # Taken for a file name, a mistyped URL would put its password into messages and on to disk.
+    if "://" in text or _MANGLED_URL.search(text):
+        scheme = re.match(r"([\w+.-]+)://", text)
+        problem = f"There is no store for {scheme[0]} URLs" if scheme else "location is malformed"
+        raise InputError(f"{problem}. Give a file's path, or a URL that starts with postgresql://")
+    return Path(text).expanduser().absolute()
 
 
 def entity_named(location: str, namespace: str, names: Iterable[str]) -> str | None:

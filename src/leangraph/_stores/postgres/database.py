@@ -1,0 +1,138 @@
+"""Transactions on one PostgreSQL database."""
+
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import psycopg
+
+from leangraph import _limits
+from leangraph._stores.held import turn
+from leangraph._stores.postgres import url
+from leangraph._stores.postgres.connections import Connections
+from leangraph._stores.postgres.session import PostgresSession, failure
+from leangraph._stores.sql import schema
+from leangraph._stores.sql.database import Database
+from leangraph._stores.sql.session import Session
+from leangraph.errors import StoreError
+
+# A table that looks empty, as in the middle of a first import, must still be read by its key.
+_PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANS}"
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PLANS}"
+# Keepalives free the namespace's lock within a minute if its holder's host vanishes.
+_WRITE = f"""{_BEGIN}; SET LOCAL tcp_keepalives_idle = 20; SET LOCAL tcp_keepalives_interval = 5;
+    SET LOCAL tcp_keepalives_count = 3"""
+_TOUCH = f"{_BEGIN}; SET LOCAL lock_timeout = 50; SET LOCAL synchronous_commit = off"
+_SCHEMA_LOCK = int.from_bytes(b"leangrph")
+_ATTEMPTS = 3
+
+
+class PostgresDatabase(Database):
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        self.location, arguments = url.parse(address)
+        self._connections = Connections(arguments)
+        self._start_turns()
+
+    @contextmanager
+    def reading(self) -> Iterator[Session | None]:
+        with self._transaction("read", _READ) as session:
+            yield session if session.version else None
+            # A rollback would make psycopg forget its prepared statements.
+            with suppress(StoreError):
+                session.commit()
+
+    @contextmanager
+    def touching(self) -> Iterator[Session | None]:
+        with self._transaction("write", _TOUCH, patient=False) as session:
+            yield session if session.version else None
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[Session]:
+        # Writers queue here first, so that those who wait do not use up the readers' connections.
+        with self._turns_lock:
+            lock = self._turns.setdefault(key, threading.Lock())
+        with turn(lock, self.location), self.changing() as session:
+            yield session
+
+    @contextmanager
+    def changing(self) -> Iterator[Session]:
+        """A transaction on the current schema that waits for no namespace."""
+        begin = f"{_WRITE}; SET LOCAL lock_timeout = {int(_limits.LOCK_SECONDS * 1000)}"
+        while True:
+            with self._transaction("write", begin) as session:
+                if schema.is_current(session.version, self.location):
+                    yield session
+                    return
+                self._migrate(session)
+
+    def lock_schema(self, session: Session) -> None:
+        """Keep others from creating tables until this transaction ends."""
+        session.run("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
+
+    def disconnect(self) -> None:
+        self._connections.close()
+
+    def after_fork(self, *, child: bool) -> None:
+        if child:
+            self._connections.after_fork()
+            self._start_turns()
+
+    def _start_turns(self) -> None:
+        self._turns: weakref.WeakValueDictionary[str, threading.Lock]
+        self._turns, self._turns_lock = weakref.WeakValueDictionary(), threading.Lock()
+
+    def _migrate(self, session: Session) -> None:
+        [(encoding,)] = session.run("SELECT current_setting('server_encoding')")
+        if encoding != "UTF8":
+            raise StoreError(
+                f"{self.location} has the encoding {encoding}, which cannot hold all text. "
+                "Use a database made with `createdb --encoding=UTF8 --template=template0`."
+            )
+        self.lock_schema(session)
+        if has_table(session, "leangraph_migrations"):
+            [(session.version,)] = session.run(schema.VERSION_QUERY)
+        schema.migrate(session)
+        session.commit()
+
+    @contextmanager
+    def _transaction(
+        self, verb: str, begin: str, patient: bool = True
+    ) -> Iterator[PostgresSession]:
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            with ExitStack() as stack:
+                connection = None
+                try:
+                    connection = stack.enter_context(self._connections.lend(patient=patient))
+                    version = _start(connection, begin)
+                except psycopg.Error as error:
+                    # It died while idle, and nothing has been done yet.
+                    if connection and connection.closed and attempts_left:
+                        continue
+                    raise failure(verb, self.location, error) from None
+                session = PostgresSession(connection, version, self.location, verb)
+                stack.callback(setattr, session, "cursor", None)
+                yield session
+                return
+
+
+def has_table(session: Session, name: str) -> bool:
+    # The catalogue itself, since this connection's cache may not know of a brand-new table.
+    statement = (
+        "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))"
+    )
+    return bool(session.run(statement, name))
+
+
+def _start(connection: psycopg.Connection, begin: str) -> int:
+    """Begin, and return the schema's version, in one round trip."""
+    try:
+        cursor = connection.execute(f"{begin}; {schema.VERSION_QUERY}", prepare=False)
+    except psycopg.errors.UndefinedTable:
+        connection.execute(f"ROLLBACK; {begin}", prepare=False)
+        return 0
+    while cursor.nextset():
+        pass
+    return int(cursor.fetchall()[0][0])

@@ -1,0 +1,152 @@
+"""Embeddings in pgvector, so that each text is embedded once for all hosts.
+
+The search is exact. These tables are a cache outside the migrations: they are made when first
+needed, since the extension may come later than the schema, and can be dropped when unused.
+"""
+
+import heapq
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+import attrs
+
+from leangraph._model import ANY_STATE, Fact
+from leangraph._seam.where import Where
+from leangraph._stores.postgres.database import PostgresDatabase, has_table
+from leangraph._stores.sql import labels
+from leangraph._stores.sql.session import Session, batches
+from leangraph.errors import StoreError
+from leangraph.protocols import Reader
+
+_TABLES = (
+    """CREATE TABLE leangraph_vectors (
+        namespace {key}, model {key}, digest {key}, text text NOT NULL, vector vector NOT NULL,
+        PRIMARY KEY (namespace, model, digest)
+    ) {options}""",
+    """CREATE TABLE leangraph_embedded (
+        namespace {key}, model {key}, revision {int}, PRIMARY KEY (namespace, model)
+    )""",
+)
+_OURS = "WHERE namespace = ? AND model = ?"
+_BATCH = 2_000
+_EDITS_FOLLOWED = 10_000
+_EVERY_FACT = Where(Fact, states=ANY_STATE)
+
+
+def open_vectors(database: PostgresDatabase, key: str, model: str) -> "PgVectors | None":
+    """`None` if the server lacks pgvector, or this role may not set it up."""
+    with database.reading() as session:
+        if session and _has_tables(session):
+            return PgVectors(database, key, model)
+    try:
+        with database.changing() as session:
+            if not session.run("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
+                return None
+            database.lock_schema(session)
+            session.run("CREATE EXTENSION IF NOT EXISTS vector")
+            if not _has_tables(session):
+                for statement in _TABLES:
+                    session.run(statement.format_map(session.column_types))
+            session.commit()
+    except StoreError:
+        with database.reading():  # A server that is away must not pass for one without pgvector.
+            return None
+    return PgVectors(database, key, model)
+
+
+def drop_unused(session: Session, key: str, namespace: int) -> None:
+    """Delete the vectors of texts that no fact has any more."""
+    if _has_tables(session):
+        # OFFSET keeps this a look-up by key for each vector, where a join might compare all pairs.
+        session.run(
+            "DELETE FROM leangraph_vectors WHERE namespace = ? AND NOT EXISTS ("
+            "SELECT 1 FROM leangraph_postings WHERE namespace = ? "
+            "AND label IN (? || digest, ? || digest, ? || digest) OFFSET 0)",
+            *(key, namespace, *labels.on_shelves(labels.STATES.values(), [labels.TEXT])),
+        )
+
+
+def _has_tables(session: Session) -> bool:
+    return has_table(session, "leangraph_vectors")
+
+
+class PgVectors:
+    def __init__(self, database: PostgresDatabase, key: str, model: str) -> None:
+        self._database = database
+        self._ours = (key, labels.short(model))
+
+    def missing(self, reader: Reader) -> Collection[str]:
+        texts: dict[str, None] = {}
+        with self._database.reading() as session:
+            assert session is not None
+            rows = session.run(f"SELECT revision FROM leangraph_embedded {_OURS}", *self._ours)
+            covered = rows[0][0] if rows else 0
+            for facts in batches(_changed_since(reader, covered), _BATCH):
+                wanted = {labels.digest(fact.text): fact.text for fact in facts}
+                statement = f"SELECT digest FROM leangraph_vectors {_OURS} AND digest IN ?"
+                for (digest,) in session.run(statement, *self._ours, list(wanted)):
+                    del wanted[digest]
+                texts.update(dict.fromkeys(wanted.values()))
+        if not texts and reader.revision > covered:
+            with suppress(StoreError), self._database.touching() as session:
+                assert session is not None
+                conflict = "(namespace, model) DO UPDATE SET revision = excluded.revision"
+                session.insert("leangraph_embedded", [(*self._ours, reader.revision)], conflict)
+                session.commit()
+        return texts.keys()
+
+    def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
+        rows = [(*self._ours, labels.digest(t), t, _literal(v)) for t, v in vectors.items()]
+        with self._database.changing() as session:
+            session.run_each(
+                "INSERT INTO leangraph_vectors VALUES (?, ?, ?, ?, ?::vector) "
+                "ON CONFLICT DO NOTHING",
+                sorted(rows),
+            )
+            session.commit()
+
+    def nearest(
+        self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
+    ) -> Sequence[tuple[Fact, float]]:
+        select = f"SELECT text, -(vector <#> ?::vector) FROM leangraph_vectors {_OURS}"
+        values = (_literal(vector), *self._ours)
+        with self._database.reading() as session:
+            assert session is not None
+            # If few facts pass the filter, rate them all. If many do, the nearest texts have some.
+            passing = reader.count(where)
+            most = 2 * limit * (reader.count(_EVERY_FACT) // max(passing, 1) + 1)
+            while most < passing:
+                rows = session.run(f"{select} ORDER BY 2 DESC LIMIT ?", *values, most)
+                cosines = dict(rows)
+                texts = cosines.keys() if where.texts is None else cosines.keys() & where.texts
+                found = [
+                    (f, cosines[f.text]) for f in reader.scan(attrs.evolve(where, texts=texts))
+                ]
+                if len(found) >= limit or len(rows) < most:
+                    return _best(found, limit)
+                most *= 8
+            found = []
+            for facts in batches(reader.scan(where), _BATCH):
+                digests = [labels.digest(fact.text) for fact in facts]
+                cosines = dict(session.run(f"{select} AND digest IN ?", *values, digests))
+                found = _best(
+                    [*found, *((f, cosines[f.text]) for f in facts if f.text in cosines)], limit
+                )
+            return found
+
+
+def _changed_since(reader: Reader, revision: int) -> Iterable[Fact]:
+    changes = list(reader.changes(after=revision, limit=_EDITS_FOLLOWED)) if revision else []
+    unbroken = revision and len(changes) >= reader.revision - revision
+    if not unbroken or sum(change.size for change in changes) > _EDITS_FOLLOWED:
+        return reader.scan(_EVERY_FACT)
+    keys = {edit.record.key for change in changes for edit in reader.edits(change.revision)}
+    return reader.scan(attrs.evolve(_EVERY_FACT, keys=keys))
+
+
+def _best(found: list[tuple[Fact, float]], limit: int) -> list[tuple[Fact, float]]:
+    return heapq.nlargest(limit, found, key=lambda pair: pair[1])
+
+
+def _literal(vector: Sequence[float]) -> str:
+    return f"[{','.join(f'{part:.9g}' for part in vector)}]"

@@ -1,0 +1,137 @@
+"""The inverted index: for each label, the positions of the records that have it.
+
+A row holds one label's members within one block of positions, as a string with a character for
+each, in no order. So a write costs the same at any size, and the newest matches are cheap to find.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from leangraph._stores.sql import labels
+from leangraph._stores.sql.session import Session
+
+BLOCK = 2_048
+_FIRST_CHARACTER = 0x100
+_FIRST_WINDOW, _WIDEST_WINDOW = 4, 1_024
+_MOST_PROBES = 2_000
+# Few records have any one of these, so there is no point in reading them a window at a time.
+_RARE = (labels.KEY, labels.TEXT, labels.END)
+_ROWS = "FROM leangraph_postings WHERE namespace = ? AND label IN ?"
+
+
+class Postings:
+    """Pairs of label and position, grouped as the table's rows are."""
+
+    def __init__(self) -> None:
+        self.blocks: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+
+    def add(self, position: int, held: Iterable[str]) -> None:
+        block, offset = divmod(position, BLOCK)
+        members, member = self.blocks[block], chr(_FIRST_CHARACTER + offset)
+        for label in held:
+            members[label] += member
+
+
+class Index:
+    def __init__(self, session: Session, namespace: int) -> None:
+        self._session, self._namespace = session, namespace
+
+    def select(
+        self, conditions: Sequence[list[str]], last_position: int, limit: int | None, reverse: bool
+    ) -> Iterator[int]:
+        """The positions that have a label of every list, in order. `limit` is only a hint."""
+        if not all(conditions):
+            return
+        blocks = range(last_position // BLOCK + 1)[:: -1 if reverse else 1]
+        patient = limit is None or conditions[0][0][1] in _RARE
+        width = _WIDEST_WINDOW if patient else _FIRST_WINDOW
+        done = found = 0
+        while window := blocks[done : done + width]:
+            for block, members in self._matches(conditions, window):
+                start = block * BLOCK - _FIRST_CHARACTER
+                found += len(members)
+                yield from (start + ord(member) for member in sorted(members, reverse=reverse))
+            done += len(window)
+            if limit is not None:
+                # Enough to reach the limit at the rate so far, with some to spare.
+                needed = 1.5 * done * max(limit - found, 0) / (found + 0.05)
+                width = min(int(needed) + _FIRST_WINDOW, _WIDEST_WINDOW)
+
+    def count(self, conditions: Sequence[list[str]], last_position: int) -> int:
+        blocks = range(last_position // BLOCK + 1)
+        windows = (blocks[at : at + _WIDEST_WINDOW] for at in blocks[::_WIDEST_WINDOW])
+        return sum(len(found) for w in windows for _, found in self._matches(conditions, w))
+
+    def sizes(self, wanted: list[str]) -> Mapping[str, int]:
+        """How many records have each of these labels."""
+        statement = f"SELECT label, sum(length(members)) {_ROWS} GROUP BY label"
+        return dict(self._session.run(statement, self._namespace, wanted))
+
+    def sizes_under(self, prefix: str) -> Mapping[str, int]:
+        """The same for every label of one shelf and field."""
+        rows = self._session.run(
+            "SELECT label, sum(length(members)) FROM leangraph_postings "
+            "WHERE namespace = ? AND label > ? AND label < ? GROUP BY label",
+            *(self._namespace, prefix, prefix + "~"),
+        )
+        return dict(rows)
+
+    def add(self, postings: Postings) -> None:
+        rows = [
+            (self._namespace, label, block, members[label])
+            for block, members in postings.blocks.items()
+            for label in sorted(members)
+        ]
+        self._put(rows, "leangraph_postings.members || excluded.members")
+
+    def remove(self, postings: Postings) -> None:
+        kept, emptied = [], []
+        for block, leaving in postings.blocks.items():
+            if not leaving:
+                continue
+            statement = f"SELECT label, members {_ROWS} AND block = ?"
+            for label, held in self._session.run(statement, self._namespace, list(leaving), block):
+                if members := held.translate(dict.fromkeys(map(ord, leaving[label]))):
+                    kept.append((self._namespace, label, block, members))
+                else:
+                    emptied.append((self._namespace, label, block))
+        self._put(kept, "excluded.members")
+        self._session.run_each(
+            "DELETE FROM leangraph_postings WHERE namespace = ? AND label = ? AND block = ?",
+            emptied,
+        )
+
+    def _put(self, rows: list[tuple[int, str, int, str]], members: str) -> None:
+        conflict = f"(namespace, label, block) DO UPDATE SET members = {members}"
+        self._session.insert("leangraph_postings", rows, conflict)
+
+    def _matches(
+        self, conditions: Sequence[list[str]], window: range
+    ) -> Iterator[tuple[int, Collection[str]]]:
+        blocks: Collection[int] = window
+        held: list[dict[int, str]] = []
+        for wanted in conditions:
+            held.append(self._members(wanted, blocks, probe=bool(held)))
+            blocks = [block for block in blocks if block in held[-1]]
+            if not blocks:
+                return
+        for block in blocks:
+            fewest, *others = sorted((members[block] for members in held), key=len)
+            found = set(fewest)
+            for members in others:
+                # Searching a string is much quicker than making an object of each character.
+                few = len(found) < 200
+                found = {m for m in found if m in members} if few else found.intersection(members)
+            yield block, found
+
+    def _members(self, wanted: list[str], blocks: Collection[int], probe: bool) -> dict[int, str]:
+        statement = f"SELECT block, members {_ROWS} AND block "
+        values: tuple[object, ...]
+        if probe and len(wanted) * len(blocks) <= _MOST_PROBES:
+            statement, values = statement + "IN ?", (list(blocks),)
+        else:
+            statement, values = statement + "BETWEEN ? AND ?", (min(blocks), max(blocks))
+        found: dict[int, str] = defaultdict(str)
+        for block, members in self._session.run(statement, self._namespace, wanted, *values):
+            found[block] += members
+        return found

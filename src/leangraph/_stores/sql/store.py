@@ -1,0 +1,100 @@
+"""One namespace of a database, as a Store."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Generic, TypeVar
+
+from leangraph._model import now
+from leangraph._stores.memory import MemoryStore
+from leangraph._stores.sql import schema
+from leangraph._stores.sql.database import Database
+from leangraph._stores.sql.reader import SqlReader
+from leangraph._stores.sql.session import Namespace, Session
+from leangraph._stores.sql.writer import SqlWriter, add_uses
+from leangraph._text.words import TOKENISER_VERSION
+from leangraph.errors import StoreError
+from leangraph.protocols import Reader, Writer
+
+D = TypeVar("D", bound=Database)
+
+
+class SqlStore(Generic[D]):
+    def __init__(self, database: D, key: str) -> None:
+        self._database, self._key = database, key
+        database.users.add(self)
+
+    @property
+    def location(self) -> str:
+        return self._database.location
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        while True:
+            with self._database.reading() as session:
+                if session is None or schema.is_current(session.version, self.location):
+                    namespace = self._namespace(session) if session else None
+                    if session is None or namespace is None:
+                        with MemoryStore().read() as nothing:
+                            yield nothing
+                        return
+                    if namespace.tokeniser == TOKENISER_VERSION:
+                        yield SqlReader(session, namespace)
+                        return
+            # An older leangraph wrote this. Any write brings it up to date.
+            with self.write():
+                pass
+
+    @contextmanager
+    def write(self) -> Iterator[Writer]:
+        with self._locked() as writer:
+            yield writer
+            if writer.finish():
+                writer.session.commit()
+
+    def touch(self, ids: Collection[str]) -> None:
+        if not ids:
+            return
+        with suppress(StoreError), self._database.touching() as session:
+            current = session and schema.is_current(session.version, self.location)
+            if session and current and (namespace := self._namespace(session)):
+                add_uses(session, namespace.id, ((i, n, now()) for i, n in Counter(ids).items()))
+                session.commit()
+
+    def close(self) -> None:
+        self._database.users.discard(self)
+        if not self._database.users:
+            self._database.disconnect()
+
+    def keys(self) -> list[str]:
+        """The keys of all the namespaces in this database."""
+        with self.read(), self._database.reading() as session:
+            statement = "SELECT name FROM leangraph_namespaces ORDER BY id"
+            return [key for (key,) in session.run(statement)] if session else []
+
+    @contextmanager
+    def _locked(self) -> Iterator[SqlWriter]:
+        # Revisions come from this locked row: a sequence would leave gaps, and commit out of order.
+        with self._database.writing(self._key) as session:
+            while (namespace := self._namespace(session, session.row_lock)) is None:
+                session.run(
+                    "INSERT INTO leangraph_namespaces "
+                    "(name, revision, last_position, tokeniser, counts) "
+                    "VALUES (?, 0, 0, ?, '{}') ON CONFLICT DO NOTHING",
+                    *(self._key, TOKENISER_VERSION),
+                )
+            yield SqlWriter(session, namespace)
+
+    def _namespace(self, session: Session, lock: str = "") -> Namespace | None:
+        rows = session.run(
+            "SELECT id, revision, last_position, tokeniser, counts "
+            f"FROM leangraph_namespaces WHERE name = ? {lock}",
+            self._key,
+        )
+        namespace = Namespace(*rows[0]) if rows else None
+        if namespace and namespace.tokeniser > TOKENISER_VERSION:
+            raise StoreError(
+                f"{self.location} was indexed by a newer leangraph. Upgrade leangraph. "
+                "Nothing was changed."
+            )
+        return namespace

@@ -1,0 +1,66 @@
+"""The terms in use, findable by their start or, through trigrams, by any part."""
+
+from collections.abc import Collection, Mapping
+
+from leangraph._stores.sql.session import Session
+from leangraph._text.display import storable
+
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class Vocabulary:
+    def __init__(self, session: Session, namespace: int) -> None:
+        self._session, self._namespace = session, namespace
+
+    def frequencies(self, terms: Collection[str]) -> dict[str, int]:
+        wanted = [term for term in terms if storable(term) == term]
+        statement = "SELECT term, records FROM leangraph_terms WHERE namespace = ? AND term IN ?"
+        return dict(self._session.run(statement, self._namespace, wanted)) if wanted else {}
+
+    def find(self, prefix: str, containing: str, limit: int) -> list[str]:
+        if storable(prefix + containing) != prefix + containing:
+            return []
+        trigram = containing[:3] if len(containing) > 2 else ""
+        if prefix and not trigram:
+            source, values = "leangraph_terms WHERE namespace = ?", []
+        else:
+            source, values = "leangraph_trigrams WHERE namespace = ? AND trigram = ?", [trigram]
+        if prefix:
+            source += " AND term >= ? AND term < ?"
+            values += [prefix, prefix + _LAST_CHARACTER]
+        if containing:
+            source += " AND instr(term, ?) > 0"
+            values.append(containing)
+        statement = f"SELECT term FROM {source} ORDER BY size, term LIMIT ?"
+        return [term for (term,) in self._session.run(statement, self._namespace, *values, limit)]
+
+    def adjust(self, gains: Mapping[str, int]) -> None:
+        """Change each term's number of records by so much."""
+        terms = sorted(term for term, gain in gains.items() if gain)
+        before = self.frequencies(terms)
+        after = {term: before.get(term, 0) + gains[term] for term in terms}
+        session, namespace = self._session, self._namespace
+        session.insert(
+            "leangraph_terms",
+            [(namespace, term, len(term), count) for term, count in after.items() if count > 0],
+            "(namespace, term) DO UPDATE SET records = excluded.records",
+        )
+        new = [term for term, count in after.items() if count > 0 and term not in before]
+        session.insert("leangraph_trigrams", self._trigram_rows(new))
+        if unused := [term for term, count in after.items() if count <= 0]:
+            session.run(
+                "DELETE FROM leangraph_terms WHERE namespace = ? AND term IN ?", namespace, unused
+            )
+            session.run_each(
+                "DELETE FROM leangraph_trigrams "
+                "WHERE namespace = ? AND trigram = ? AND size = ? AND term = ?",
+                self._trigram_rows(unused),
+            )
+
+    def _trigram_rows(self, terms: list[str]) -> list[tuple[int, str, int, str]]:
+        # The empty trigram lists every term, shortest first, for parts too short to have one.
+        return [
+            (self._namespace, trigram, len(term), term)
+            for term in terms
+            for trigram in {"", *(term[at : at + 3] for at in range(len(term) - 2))}
+        ]

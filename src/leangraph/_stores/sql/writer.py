@@ -1,0 +1,180 @@
+"""A Writer over the tables. It holds nothing back, so a Change of any size takes little memory."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+
+import attrs
+
+from leangraph._model import Change, Edit, Record, entities_of
+from leangraph._seam.rows import from_row, to_row
+from leangraph._seam.terms import index_terms
+from leangraph._seam.where import all_classes
+from leangraph._stores.sql import labels
+from leangraph._stores.sql.index import Postings
+from leangraph._stores.sql.reader import SqlReader
+from leangraph._stores.sql.session import Namespace, Session, as_json, batches
+from leangraph._text.words import TOKENISER_VERSION
+
+_BATCH = 4_000
+
+
+class SqlWriter(SqlReader):
+    """`change` is the last Change that this write adds, and `erased` says whether it erases."""
+
+    def __init__(self, session: Session, namespace: Namespace) -> None:
+        super().__init__(session, namespace)
+        self.change: Change | None = None
+        self.erased = False
+        self._applied = 0
+        self._altered = False
+        if namespace.tokeniser < TOKENISER_VERSION:
+            self._index_anew()
+
+    def apply(self, edits: Sequence[Edit]) -> None:
+        self._store(edits)
+        revision = self.revision + 1
+        for batch in batches(enumerate(edits, self._applied), _BATCH):
+            self._history.add_edits([(revision, number, edit) for number, edit in batch])
+        self._applied += len(edits)
+
+    def record(self, change: Change) -> None:
+        self.change = attrs.evolve(change, size=self._applied, edits=())
+        self._history.put_changes([self.change])
+
+    def erase(self, records: Collection[Record]) -> None:
+        keys = {record.key for record in records}
+        live = [r for where in all_classes() for r in self.scan(attrs.evolve(where, keys=keys))]
+        self._store([Edit(record, None) for record in live])
+        self._history.erase(records)
+        self.session.run(
+            "DELETE FROM leangraph_uses WHERE namespace = ? AND fact IN ?",
+            *(self.namespace.id, list(map(labels.short, keys))),
+        )
+        self.erased = self._altered = True
+
+    def forget_history(self, before: datetime) -> None:
+        self._history.forget(before, self.revision + 1)
+        self._altered = True
+
+    def seed(
+        self,
+        records: Iterable[Record],
+        history: Iterable[tuple[Change, Iterable[Edit]]],
+        uses: Iterable[tuple[str, int, datetime]] = (),
+    ) -> None:
+        for batch in batches(records, _BATCH):
+            self._store([Edit(None, record) for record in batch])
+        for edits in batches(self._numbered(history), _BATCH):
+            self._history.add_edits(edits)
+            self._reach(record for _, _, edit in edits for record in edit.versions)
+        for used in batches(uses, _BATCH):
+            add_uses(self.session, self.namespace.id, used)
+        self._altered = True
+
+    def finish(self) -> bool:
+        """Write the namespace's row, and say whether there is anything to commit."""
+        if self.change is None and (self._applied or not self._altered):
+            return False
+        namespace = self.namespace
+        self.session.run(
+            "UPDATE leangraph_namespaces "
+            "SET revision = ?, last_position = ?, tokeniser = ?, counts = ? WHERE id = ?",
+            self.change.revision if self.change else namespace.revision,
+            *(namespace.last_position, TOKENISER_VERSION, as_json(namespace.counts), namespace.id),
+        )
+        return True
+
+    def _numbered(
+        self, history: Iterable[tuple[Change, Iterable[Edit]]]
+    ) -> Iterator[tuple[int, int, Edit]]:
+        """Every edit of these Changes, which are stored on the way."""
+        changes = []
+        for change, edits in history:
+            yield from ((change.revision, number, edit) for number, edit in enumerate(edits))
+            self.change = attrs.evolve(change, edits=())
+            changes.append(self.change)
+            if len(changes) == _BATCH:
+                self._history.put_changes(changes)
+                changes.clear()
+        self._history.put_changes(changes)
+
+    def _store(self, edits: Sequence[Edit]) -> None:
+        namespace = self.namespace.id
+        # All that goes must go first: one record may take the position that another leaves.
+        if gone := [edit.before.position for edit in edits if edit.before]:
+            statement = "DELETE FROM leangraph_records WHERE namespace = ? AND position IN ?"
+            self.session.run(statement, namespace, gone)
+        for batch in batches(edits, _BATCH):
+            records = [edit.after for edit in batch if edit.after]
+            rows = [
+                (namespace, r.position, next(iter(entities_of(r)), ""), as_json(to_row(r)))
+                for r in records
+            ]
+            self.session.insert("leangraph_records", rows)
+            self._reach(records)
+        moved = [e for e in edits if e.before and (not e.after or _has_moved(e))]
+        rest = [Edit(None, e.after) if _has_moved(e) else e for e in edits if e.after is not None]
+        for batch in batches([*(Edit(e.before, None) for e in moved), *rest], _BATCH):
+            self._reindex(batch)
+
+    def _reindex(self, edits: Iterable[Edit]) -> None:
+        """Index edits, none of which changes a record's position."""
+        leaving, joining = Postings(), Postings()
+        gains: Counter[str] = Counter()
+        for edit in edits:
+            old_terms, old = self._tallied(edit.before, -1)
+            new_terms, new = self._tallied(edit.after, 1)
+            gains.update(new_terms)
+            if old:
+                gains.subtract(old_terms)
+                leaving.add(edit.record.position, old - new)
+                new -= old
+            joining.add(edit.record.position, new)
+        self._index.remove(leaving)
+        self._index.add(joining)
+        self._vocabulary.adjust(gains)
+
+    def _tallied(self, record: Record | None, step: int) -> tuple[set[str], set[str]]:
+        """Count a record on to or off its shelf, and return its terms and its labels."""
+        if record is None:
+            return set(), set()
+        shelf, terms, counts = labels.shelf_of(record), index_terms(record), self.namespace.counts
+        counts[shelf] = counts.get(shelf, 0) + step
+        held = {shelf + field for field in labels.fields_of(record)}
+        held.update([shelf + labels.TERM + labels.short(term) for term in terms])
+        return terms, held
+
+    def _reach(self, records: Iterable[Record]) -> None:
+        highest = max((record.position for record in records), default=0)
+        self.namespace.last_position = max(self.last_position, highest)
+
+    def _index_anew(self) -> None:
+        namespace = self.namespace
+        for table in ("leangraph_postings", "leangraph_terms", "leangraph_trigrams"):
+            self.session.run(f"DELETE FROM {table} WHERE namespace = ?", namespace.id)
+        namespace.counts.clear()
+        for start in range(0, self.last_position + 1, _BATCH):
+            rows = self.session.run(
+                "SELECT data FROM leangraph_records "
+                "WHERE namespace = ? AND position >= ? AND position < ?",
+                *(namespace.id, start, start + _BATCH),
+            )
+            self._reindex(Edit(None, from_row(json.loads(data))) for (data,) in rows)
+        self._altered = True
+
+
+def _has_moved(edit: Edit) -> bool:
+    return bool(edit.before and edit.after and edit.before.position != edit.after.position)
+
+
+def add_uses(session: Session, namespace: int, uses: Iterable[tuple[str, int, datetime]]) -> None:
+    # In one order, so that two callers cannot each hold a row that the other needs.
+    rows = sorted((namespace, labels.short(fact), n, last.isoformat()) for fact, n, last in uses)
+    session.insert(
+        "leangraph_uses",
+        rows,
+        "(namespace, fact) DO UPDATE "
+        "SET uses = leangraph_uses.uses + excluded.uses, last_use = excluded.last_use",
+    )
