@@ -69,7 +69,7 @@ class Call(ExitStack):
             words = [terminal.read_input()]
         if not "".join(words).strip():
             raise InputError(f"Give the {what}, as an argument or on standard input.")
-        return " ".join(words)
+        return terminal.as_text(words)
 
     def fact_ids(self, given: Iterable[str], *, archived: bool = False) -> list[str]:
         """Ids, from standard input for `-`. With `--entity`, facts are named by their text."""

@@ -50,7 +50,7 @@ def inject(call: Call) -> None:
 def _look_up(call: Call) -> Found[Hit] | None:
     args = call.args
     from_input = args.prompt in ([], ["-"]) and terminal.is_piped()
-    prompt, folder = _unwrap(terminal.read_input() if from_input else " ".join(args.prompt))
+    prompt, folder = _unwrap(terminal.read_input() if from_input else terminal.as_text(args.prompt))
     if not prompt.strip():
         return None
     with call.settings.open() as graph:

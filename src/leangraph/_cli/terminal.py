@@ -72,6 +72,12 @@ def read_input() -> str:
     return decode(stream.read() or b"")[0].replace("\r\n", "\n")
 
 
+def as_text(words: list[str]) -> str:
+    """Under an ASCII locale, Python passes an argument's other bytes on undecoded."""
+    text = " ".join(words)
+    return decode(os.fsencode(text))[0] if re.search("[\udc80-\udcff]", text) else text
+
+
 def ask(question: str) -> bool | None:
     """The user's answer, or `None` if there is nobody to ask."""
     if not _is_terminal(sys.stdin):

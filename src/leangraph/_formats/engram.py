@@ -69,13 +69,14 @@ class EngramReader:
         if not (text := take("text")):
             raise InputError("it has no text")
         scope, entity = take("scope") or GLOBAL, take("entity")
+        kind = (take("kind") or "fact").strip()
         agent, ref = take("agent"), take("source")
         created = fields.moment(rest.pop("createdAt", None), "createdAt")
         return Fact(
             id=self._distinct(take("id") or "", text),
             entity=entity or NOTES_PREFIX + scope,
             text=text,
-            kind=take("kind") or "fact",
+            kind=kind.lower() if kind.lower() in _KINDS else kind,
             tags=tuple(tag for tag in fields.tags(rest.pop("tags", None)) if tag != entity),
             scope=scope,
             importance=fields.importance(fields.number(rest.pop("importance", None), "importance")),

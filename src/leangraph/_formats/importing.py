@@ -29,6 +29,7 @@ from leangraph.protocols import Graph
 File = str | os.PathLike[str] | BinaryIO
 
 _CHUNK = 1 << 20
+_PREAMBLE = re.compile(r"\A(?:\s*(?:#|//|```).*)*+")
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{"]|\]\s*$|$))')
 _JSON_LINE = re.compile(r'^\s*\{\s*"', re.MULTILINE)
 _NUMBERED = re.compile(r"Record (\d+)")
@@ -76,7 +77,7 @@ class _Reading:
         for file in files:
             name = os.fspath(file) if isinstance(file, str | os.PathLike) else "the input"
             try:
-                yield from self._of_file(file, f" of {name}" if len(files) > 1 else "")
+                yield from self._of_file(file, name, f" of {name}" if len(files) > 1 else "")
             except InputError as error:
                 raise InputError(f"Cannot import {name}: {str(error).rstrip('.')}.") from None
             except FileNotFoundError:
@@ -93,7 +94,7 @@ class _Reading:
             match = _NUMBERED.match(problem)
             yield places[int(match[1])].decode()[:-1] + problem[match.end() :] if match else problem
 
-    def _of_file(self, file: File, suffix: str) -> Iterator[Record]:
+    def _of_file(self, file: File, name: str, suffix: str) -> Iterator[Record]:
         taken, earlier = False, len(self.problems)
         for place, records, problem in self._items(file):
             if problem:
@@ -103,6 +104,8 @@ class _Reading:
             yield from records
         if not taken and len(self.problems) > earlier:
             raise InputError(f"no record in it can be read. {self.problems[earlier]} {_READABLE}")
+        if not taken:
+            self.notes.append(f"There are no records in {name}.")
 
     def _items(self, file: File) -> Iterator[Item]:
         path, stream = None, file
@@ -143,6 +146,8 @@ def _is_json(start: bytes, path: Path | None) -> bool:
         return False
     if not any(char in text[:4_096] for char in "\0\x01\x02"):
         is_named_json = path is not None and "json" in path.suffix.lower()
+        if (rest := _PREAMBLE.sub("", text)).strip() and _OPENS_AS_JSON.match(rest):
+            return True
         if markdown.looks_like_markdown(text) and not (is_named_json and _JSON_LINE.search(text)):
             return False
         if _JSON_LINE.search(text):

@@ -16,7 +16,8 @@ from leangraph._stores.jsonl.scanning import Piece, scan
 from leangraph._text.decoding import decode
 from leangraph.errors import InputError
 
-_CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
+# Merge conflict markers, comments, and the fence around JSON that was pasted from a chat.
+_NO_RECORD = ("<<<<<<<", "|||||||", "=======", ">>>>>>>", "//", "#", "```")
 # Where one line's record ends and the next begins. No valid document has this inside it.
 _BREAKS = [
     (end + newline, start) for end, start in ("}{", "][") for newline in ("\n", "\r\n", "\r")
@@ -69,7 +70,7 @@ class JsonReader:
     def _of_piece(self, piece: Piece, place: str) -> Iterator[Item]:
         value = piece.value
         if not piece.readable:
-            if not piece.text.startswith(_CONFLICT_MARKERS):
+            if not piece.text.startswith(_NO_RECORD):
                 yield Item(place, [], "it is not valid JSON")
         elif piece.text.count("[") + piece.text.count("{") > NESTING and too_deep([[value]]):
             yield Item(place, [], f"it is nested over {NESTING} levels deep")
@@ -77,6 +78,10 @@ class JsonReader:
             lossless.check_header(value)
         elif lossless.is_row(value):
             yield self._item(place, value, "")
+        elif isinstance(value, list) and any(map(lossless.is_row, value)):
+            for number, part in enumerate(value, 1):
+                inner = piece._replace(text="", value=part)
+                yield from self._of_piece(inner, f"{place}, item {number}")
         elif value is not None:
             if isinstance(value, dict) and isinstance(value.get("memories"), list):
                 value = value["memories"]

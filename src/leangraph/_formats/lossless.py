@@ -28,7 +28,7 @@ def check_header(header: dict[str, Any]) -> None:
         raise InputError(
             "it is a store's journal. To move a store, use `leangraph copy` or `leangraph export`"
         )
-    if header["leangraph"] != VERSION:
+    if header["leangraph"] not in (VERSION, str(VERSION)):
         raise InputError(
             f"it has export format {header['leangraph']!r:.20}, and this leangraph reads "
             f"{VERSION}. Upgrade leangraph"
@@ -56,4 +56,6 @@ def record(row: Row) -> Record:
     if not isinstance(given.get("tags", []), list):
         raise InputError("its tags are not a list")
     details = checks.details(pinned=given.get("pinned"), metadata=given.get("metadata"))
+    if isinstance(weight := given.get("importance"), float) and weight.is_integer():
+        details["importance"] = int(weight)
     return attrs.evolve(found, **details) if details else found

@@ -68,6 +68,8 @@ def items(text: str, file: str | None, scope: str) -> Iterator[Item]:
             parents = []
             if typed := _TYPED.fullmatch(block.text):
                 yield Item(place, [Entity(id="", name=typed[1], type=typed[2])])
+            elif not following or (following.kind == "heading" and following.level <= block.level):
+                yield Item(place, [Entity(id="", name=_topic(trail), type=_TOPIC)])
             continue
         parents = [item for item in parents if block.kind == "item" and item.level < block.level]
         if _introduces(block, following):
@@ -77,7 +79,7 @@ def items(text: str, file: str | None, scope: str) -> Iterator[Item]:
         if trail and (typed := _TYPED.fullmatch(trail[-1].text)):
             yield Item(place, [_exported(typed[1], block, words)])
             continue
-        topic = " / ".join(heading.text for heading in trail) or front.get("name")
+        topic = _topic(trail) or front.get("name")
         fact = Fact(
             id="",
             entity=topic or NOTES_PREFIX + scope,
@@ -90,6 +92,10 @@ def items(text: str, file: str | None, scope: str) -> Iterator[Item]:
             topics.add(topic)
             yield Item(place, [Entity(id="", name=topic, type=_TOPIC)])
         yield Item(place, [fact])
+
+
+def _topic(trail: list[Block]) -> str:
+    return " / ".join(heading.text for heading in trail)
 
 
 def _is_title(first: Block, headings: list[Block]) -> bool:
