@@ -37,3 +37,9 @@ def test_copy_takes_the_history_along_and_wants_an_empty_target(cli, memory):
     with leangraph.open(cli.folder / "memory.db", namespace="ada") as copied:
         assert copied.history() == memory.history()
     assert "empty" in cli.fails(4, "copy", cli.store, "memory.db", "--to-namespace", "ada")
+
+
+def test_copy_moves_every_namespace_by_default(cli):
+    for namespace in ("ada", "default"):
+        cli("add", "a fact", "--namespace", namespace)
+    assert cli.json("copy", cli.store, "memory.db")["namespaces"] == 2

@@ -8,6 +8,13 @@ import leangraph
 
 
 @pytest.fixture
+def graph(tmp_path):
+    """Formats do not depend on the store. A test for every store takes `location`."""
+    with leangraph.open(tmp_path / "memory.jsonl") as graph:
+        yield graph
+
+
+@pytest.fixture
 def samples():
     return Path(__file__).parent / "samples"
 

@@ -25,18 +25,13 @@ def test_an_odd_file_gives_what_a_store_reads_from_it(graph, texts, name):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_an_import_is_one_change_that_can_be_undone(graph, samples, name):
-    loaded = leangraph.import_from(graph, samples / name)
-    assert loaded.added["facts"] >= 3
-    assert graph.revision == loaded.revision == 1
-    graph.undo(1)
-    assert list(graph.records()) == []
-
-
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_repeat_changes_nothing(graph, samples, name):
-    leangraph.import_from(graph, samples / name)
-    assert leangraph.import_from(graph, samples / name).revision is None
+def test_an_import_is_one_change_that_can_be_repeated_and_undone(location, samples, name):
+    with leangraph.open(location) as graph:
+        assert leangraph.import_from(graph, samples / name).added["facts"] >= 3
+        leangraph.import_from(graph, samples / name)
+        assert graph.revision == 1
+        graph.undo(1)
+        assert list(graph.records()) == []
 
 
 def test_a_dry_run_counts_and_writes_nothing(graph, samples):

@@ -1,5 +1,7 @@
 """The `leangraph` program."""
 
+import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -12,33 +14,37 @@ _CODES = {InputError: Exit.USAGE, NotFoundError: Exit.NOT_FOUND, ConflictError: 
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit code."""
+    """Run one command, and return its exit code. With no `argv`, `inject` ends the process."""
     terminal.use_utf8()
     name, arguments = catalog.split(sys.argv[1:] if argv is None else argv)
-    code = _run(name, arguments)
+    # Before every prompt, collecting and freeing a whole graph would be time wasted.
+    hurried = name == "inject" and argv is None
+    if hurried:
+        gc.disable()
+    try:
+        command = catalog.find(name)
+        with Call(command.parse(arguments)) as call:
+            code = command.run(call) or Exit.OK
+        sys.stdout.flush()
+    except (LeangraphError, OSError, KeyboardInterrupt, SystemExit) as stop:
+        code = _report(stop)
+    if hurried:
+        terminal.settle_output()
+        os._exit(0)
     # A prompt hook that exits with 2 blocks the user's prompt.
     return 0 if name == "inject" else int(code)
 
 
-def _run(name: str, arguments: list[str]) -> int:
-    try:
-        command = catalog.find(name)
-        with Call(command.parse(arguments)) as call:
-            code = command.run(call)
-        sys.stdout.flush()
-    except SystemExit as stop:  # argparse has printed the help.
+def _report(stop: BaseException) -> Exit:
+    terminal.settle_output()
+    if isinstance(stop, SystemExit):  # argparse has printed the help.
         return Exit.FAILED if stop.code else Exit.OK
-    except LeangraphError as error:
-        terminal.complain(str(error))
-        return next((c for kind, c in _CODES.items() if isinstance(error, kind)), Exit.FAILED)
-    except BrokenPipeError:
-        terminal.drop_output()
-        return Exit.OK
-    except OSError as error:
-        where = f": {error.filename}" if error.filename else ""
-        terminal.complain(f"{error.strerror or error}{where}.")
-        terminal.drop_output()
-        return Exit.FAILED
-    except KeyboardInterrupt:
+    if isinstance(stop, KeyboardInterrupt):
         return Exit.INTERRUPTED
-    return code or Exit.OK
+    if isinstance(stop, BrokenPipeError):
+        return Exit.OK
+    if isinstance(stop, OSError) and stop.filename:
+        terminal.complain(f"{stop.strerror}: {stop.filename}")
+    else:
+        terminal.complain(str(stop))
+    return next((code for kind, code in _CODES.items() if isinstance(stop, kind)), Exit.FAILED)

@@ -18,8 +18,14 @@ from leangraph.errors import InputError
 from leangraph.protocols import Graph
 
 # Answers are worded for tools, whose arguments are options here.
-_HINT = re.compile(r"^\((?:[\d,]+ more|older): .*\)$", re.MULTILINE)
-_ARGUMENT = re.compile(r"\b(offset|before)=|\b(max_tokens|query)\b")
+_HINT = re.compile(r"^\(.*\)$", re.MULTILINE)
+_OPTIONS = {
+    "offset=": "--offset ",
+    "before=": "--before ",
+    "max_tokens": "--max-tokens",
+    "query": "--query",
+    "entityType": "--type",
+}
 
 
 class Call(ExitStack):
@@ -92,7 +98,7 @@ class Call(ExitStack):
             terminal.show(text)
 
     def answer(self, answer: Answer, **more: Any) -> None:
-        text = _HINT.sub(lambda hint: _ARGUMENT.sub(_as_option, hint[0]), str(answer))
+        text = _HINT.sub(_with_options, str(answer))
         self.print(text, {**more, **plain(answer)} if self.args.json else None)
 
     def did(self, outcome: Outcome, *, brief: str = "", **more: Any) -> None:
@@ -109,8 +115,8 @@ class Call(ExitStack):
             print(message, file=sys.stderr)
 
 
-def _as_option(match: re.Match[str]) -> str:
-    return f"--{match[1]} " if match[1] else f"--{match[2].replace('_', '-')}"
+def _with_options(hint: re.Match[str]) -> str:
+    return re.sub("|".join(_OPTIONS), lambda argument: _OPTIONS[argument[0]], hint[0])
 
 
 def revision(text: str) -> int:

@@ -1,11 +1,10 @@
 """Instructions that teach an agent to use its memory."""
 
 from importlib.resources import files
-from pathlib import Path
 
 from leangraph._cli.call import Call
 from leangraph._cli.command import arg, command, flag
-from leangraph._cli.files import write_after_backup
+from leangraph._formats.files import user_path, write_after_backup
 
 # memory-lean's name for its skill, so that ours takes that one's place.
 _SKILL = "memory-graph"
@@ -37,10 +36,10 @@ def protocol(call: Call) -> None:
     call.print(text, {"text": text.strip()})
 
 
-@command(".agents/skills", arg("folder", "the folder of skills", type=Path, metavar="DIR"))
+@command(".agents/skills", arg("folder", "the folder of skills", metavar="DIR"))
 def skill(call: Call) -> None:
     """Write those instructions as an Agent Skill, in DIR/memory-graph."""
-    path = call.args.folder.expanduser() / _SKILL / "SKILL.md"
+    path = user_path(call.args.folder) / _SKILL / "SKILL.md"
     content = (_FRONT_MATTER + _instructions()).encode()
     changed = not path.exists() or path.read_bytes() != content
     backup = write_after_backup(path, content) if changed else None

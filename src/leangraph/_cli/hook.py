@@ -54,6 +54,7 @@ def _look_up(call: Call) -> Found[Hit] | None:
     if not prompt.strip():
         return None
     with call.settings.open() as graph:
+        call.graph = graph  # Held until the process ends, so that it is never freed piece by piece.
         return graph.context(
             prompt,
             limit=args.limit,

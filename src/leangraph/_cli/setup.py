@@ -9,9 +9,9 @@ from pathlib import Path
 from leangraph._cli.call import Call
 from leangraph._cli.clients import ALIASES, Client, Entry, clients
 from leangraph._cli.command import arg, command, flag
-from leangraph._cli.files import write_after_backup
 from leangraph._cli.json_edit import Config
 from leangraph._cli.programs import server_command
+from leangraph._formats.files import user_path, write_after_backup
 from leangraph._text.display import quoted
 from leangraph.errors import InputError
 from leangraph.tools import TOOLSETS, Toolbox
@@ -31,7 +31,7 @@ _MARKS = {
     flag("--write", "merge it into the client's config file, after a backup"),
     flag("--remove", "take it out of that file, after a backup"),
     flag("--project", "use this folder's config file, not the user's"),
-    arg("--config", "use this config file", type=Path, metavar="FILE"),
+    arg("--config", "use this config file", metavar="FILE"),
     arg("--name", "the server's name in the client (default leangraph)", default="leangraph"),
     arg("--tools", f"the toolsets to serve, from: {', '.join(TOOLSETS)}", metavar="A,B"),
     flag("--read-only", "serve no tool that writes"),
@@ -91,7 +91,7 @@ def _server_arguments(call: Call) -> list[str]:
 
 def _path(call: Call, client: Client) -> Path:
     if call.args.config:
-        return Path(call.args.config).expanduser().absolute()
+        return user_path(call.args.config).absolute()
     paths = [Path.cwd() / name for name in client.project] if call.args.project else client.user
     if not paths:
         raise InputError(f"{client.title} has no config file for a project. Leave out --project.")

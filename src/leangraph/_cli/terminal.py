@@ -24,8 +24,10 @@ _STYLES = (
 
 def use_utf8() -> None:
     """Pipes on Windows, and under a bare C locale, would reject most of the world's text."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # The caller has closed it.
+            setattr(sys, name, io.TextIOWrapper(io.BytesIO(), "utf-8", "replace"))
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
@@ -53,8 +55,8 @@ def complain(message: str) -> None:
     print(name, message, file=sys.stderr)
 
 
-def drop_output() -> None:
-    """Python would try the failed flush again at exit, and print a traceback."""
+def settle_output() -> None:
+    """Flush stdout, or drop it: Python would retry a failed flush at exit, with a traceback."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -76,19 +76,22 @@ def export(call: Call) -> None:
     "~/.leangraph/memory.jsonl ~/.leangraph/memory.db",
     arg("source", "a store's location", metavar="FROM"),
     arg("target", "an empty store's location", metavar="TO"),
-    arg("--to-namespace", "the target's namespace (default: the same)", metavar="NAME"),
+    arg("--to-namespace", "copy one namespace, under this name", metavar="NAME"),
 )
 def copy(call: Call) -> None:
-    """Copy a whole store to another back end, history included, and verify it."""
+    """Copy a whole store to another back end, history included, and verify it.
+
+    It copies every namespace, unless --namespace names one.
+    """
     args = call.args
     call.show_warnings()
     progress = call.progress("Records copied")
-    outcome = leangraph.copy(
+    copied = leangraph.copy(
         expand_location(args.source),
         expand_location(args.target),
-        namespace=call.settings.namespace,
+        namespace=args.namespace,
         target_namespace=args.to_namespace,
         progress=progress,
     )
     progress.clear()
-    call.did(outcome)
+    call.print("" if args.quiet else str(copied), copied)

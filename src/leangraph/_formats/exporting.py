@@ -1,14 +1,13 @@
 """Writes a graph out in one of four formats."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from leangraph._formats import engram, lossless, markdown, reference
-from leangraph._model import Fact, Record, new_id
+from leangraph._formats.files import replacing, user_path
+from leangraph._model import Fact, Record
 from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
@@ -54,33 +53,8 @@ def export_to(
     if not isinstance(file, str | os.PathLike):
         file.writelines(lines)
         return
-    path = Path(file).expanduser()
+    path = user_path(file)
     if path.exists() and Path(graph.location).exists() and path.samefile(graph.location):
         raise InputError(f"{path} is the store itself. Export to another file.")
     with replacing(path) as stream:
         stream.writelines(lines)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content takes a file's place when the block ends, keeping links and mode."""
-    if path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    staged = path.with_name(f".{new_id()}.tmp")
-    try:
-        with staged.open("xb") as stream:
-            if path.exists():
-                shutil.copymode(path, staged)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        staged.replace(path)
-    except OSError as error:
-        error.filename = str(path)
-        raise
-    finally:
-        staged.unlink(missing_ok=True)

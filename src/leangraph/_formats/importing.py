@@ -15,6 +15,7 @@ import attrs
 
 from leangraph._formats import claude_memory, markdown
 from leangraph._formats.fields import Item
+from leangraph._formats.files import user_path
 from leangraph._formats.json_files import JsonReader
 from leangraph._graph import checks
 from leangraph._model import GLOBAL, Record
@@ -111,7 +112,7 @@ class _Reading:
         path, stream = None, file
         with ExitStack() as stack:
             if isinstance(stream, str | os.PathLike):
-                path = Path(os.path.expanduser(stream))  # noqa: PTH111 (this one never raises)
+                path = user_path(stream)
                 stream = stack.enter_context(path.open("rb"))
             start = stream.read(_CHUNK)
             if not isinstance(start, bytes):

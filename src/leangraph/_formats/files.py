@@ -1,0 +1,56 @@
+"""Files that belong to the user."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from leangraph._model import new_id
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise for a name such as "~notes.md"."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose content takes a file's place when the block ends, keeping links and mode."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            yield device
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{new_id()}.tmp")
+    try:
+        with staged.open("xb") as stream:
+            if path.exists():
+                shutil.copymode(path, staged)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        staged.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def write_after_backup(path: Path, content: bytes) -> Path | None:
+    """Replace a file, and return where its old content is. No earlier backup is overwritten."""
+    backup = None
+    if path.exists():
+        # A rename would get round a read-only file.
+        path.open("r+b").close()
+        names = (Path(f"{path}.leangraph-{number}.bak") for number in count(1))
+        backup = next(name for name in names if not name.exists())
+        backup.touch(0o600)
+        shutil.copy(path, backup)
+    with replacing(path) as stream:
+        stream.write(content)
+    return backup
