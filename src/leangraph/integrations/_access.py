@@ -43,7 +43,7 @@ class Access:
     def run(self, namespace: object, call: Callable[[Graph], T]) -> T:
         name = self._name(namespace)
         if isinstance(self._memory, AsyncGraph):
-            return call(self._memory._graph)
+            return self._memory._call(call)
         with self._memory.open(name) as graph:
             return call(graph)
 

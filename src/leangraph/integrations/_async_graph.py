@@ -3,9 +3,15 @@
 import asyncio
 import functools
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from datetime import date, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -17,6 +23,7 @@ from leangraph.protocols import Graph
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Borrow = Callable[[], AbstractContextManager[Graph]]
 
 
 def _awaitable(
@@ -46,12 +53,22 @@ class AsyncGraph:
             raise InputError(f"graph must come from leangraph.open; got {type(graph).__name__}.")
         self._graph = graph
         self._threads = Threads(graph)
+        # Each call borrows its graph, so that Namespaces can close it between calls.
+        self._borrow: Borrow = lambda: nullcontext(graph)
 
     @classmethod
-    def _on(cls, graph: Graph, threads: Threads) -> Self:
+    def _on(cls, graph: Graph, threads: Threads, borrow: Borrow | None = None) -> Self:
         face = cls(graph)
-        face._threads = threads
+        face._threads, face._borrow = threads, borrow or face._borrow
         return face
+
+    def _view(self, derive: Callable[[Graph], Graph], view: Graph) -> Self:
+        @contextmanager
+        def borrow() -> Iterator[Graph]:
+            with self._borrow() as graph:
+                yield derive(graph)
+
+        return self._on(view, self._threads, borrow)
 
     def __repr__(self) -> str:
         return f"<leangraph.AsyncGraph {self.location}>"
@@ -72,8 +89,11 @@ class AsyncGraph:
         self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
     ) -> Self:
         """The same memory, written under another name or other limits."""
-        view = self._graph.using(agent=agent, session=session, limits=limits)
-        return self._on(view, self._threads)
+
+        def derive(graph: Graph) -> Graph:
+            return graph.using(agent=agent, session=session, limits=limits)
+
+        return self._view(derive, derive(self._graph))
 
     async def revision(self) -> int:
         """The number of the last Change by anyone, or 0."""
@@ -81,7 +101,8 @@ class AsyncGraph:
 
     async def as_of(self, when: datetime | date | str | int) -> Self:
         """A read-only view of what was recorded by a time, the end of a day, or a revision."""
-        return self._on(await self._read(lambda graph: graph.as_of(when)), self._threads)
+        revision = await self._read(lambda graph: graph.as_of(when).revision)
+        return self._view(lambda graph: graph.as_of(revision), self._graph)
 
     async def records(self, *, current: bool = False, entity: str | None = None) -> list[Record]:
         """`Graph.records` as a list, so that no snapshot stays open across an `await`."""
@@ -96,10 +117,12 @@ class AsyncGraph:
         async with self._threads.alone() as thread:
             stack = ExitStack()
             begun = False
+
+            def begin() -> Graph:
+                return stack.enter_context(stack.enter_context(self._borrow()).transaction())
+
             try:
-                tx = await thread.run(
-                    lambda: stack.enter_context(self._graph.transaction()), writes=True
-                )
+                tx = await thread.run(begin, writes=True)
                 begun = True
                 yield self._on(tx, thread)
             except BaseException as error:
@@ -112,7 +135,7 @@ class AsyncGraph:
 
     async def close(self) -> None:
         """Close the graph, after the writes that are under way."""
-        await self._threads.run(self._graph.close, writes=True)
+        await self._upkeep(lambda graph: graph.close())
 
     async def __aenter__(self) -> Self:
         return self
@@ -120,12 +143,16 @@ class AsyncGraph:
     async def __aexit__(self, *exc_info: object) -> None:
         await self.close()
 
+    def _call(self, call: Callable[[Graph], T]) -> T:
+        with self._borrow() as graph:
+            return call(graph)
+
     async def _read(self, call: Callable[[Graph], T]) -> T:
-        return await self._threads.run(lambda: call(self._graph), writes=False)
+        return await self._threads.run(lambda: self._call(call), writes=False)
 
     async def _upkeep(self, call: Callable[[Graph], T]) -> T:
         """A write that cannot be part of a transaction, or is too large for one."""
-        return await self._threads.run(lambda: call(self._graph), writes=True)
+        return await self._threads.run(lambda: self._call(call), writes=True)
 
     async def _write(self, call: Callable[[Graph], T]) -> T:
         # A thread cannot be interrupted. Without this, a write that timed out while it waited

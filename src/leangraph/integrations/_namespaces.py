@@ -1,12 +1,11 @@
 """One memory for each end user, with a bounded number open."""
 
-import asyncio
 import logging
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -86,13 +85,20 @@ class Namespaces:
 
     @asynccontextmanager
     async def aopen(self, namespace: str) -> AsyncIterator[AsyncGraph]:
-        """`open`, for asyncio."""
-        threads, stack = self._threads(namespace), ExitStack()
-        opening = threads.start(lambda: stack.enter_context(self.open(namespace)))
-        try:
-            yield AsyncGraph._on(await asyncio.wrap_future(opening), threads)
-        finally:
-            opening.add_done_callback(lambda _: threads.start(stack.close))
+        """`open`, for asyncio. The graph counts as in use only during a call or a transaction."""
+
+        def first() -> Graph:
+            with self.open(namespace) as graph:
+                return graph
+
+        @contextmanager
+        def borrow() -> Iterator[Graph]:
+            with self.open(namespace) as graph:
+                yield graph.using(session=opened.session)
+
+        threads = self._threads(namespace)
+        opened = await threads.run(first, writes=False)
+        yield AsyncGraph._on(opened, threads, borrow)
 
     def close(self) -> None:
         """Close every graph. One that is in use is closed when its block ends."""

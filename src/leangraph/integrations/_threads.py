@@ -9,7 +9,7 @@ import contextvars
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Hashable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -26,7 +26,7 @@ _THREADS = 16
 class _Turn:
     """A place in the queue of one graph's writers, which may be on different event loops."""
 
-    def __init__(self, key: Hashable) -> None:
+    def __init__(self, key: object) -> None:
         self.key = key
         self.transaction_of: asyncio.Task[Any] | None = None
         self.granted: Future[None] = Future()
@@ -76,7 +76,7 @@ class _Shared:
 
     def start_afresh(self) -> None:
         self.lock = threading.Lock()
-        self.queues: dict[Hashable, deque[_Turn]] = {}
+        self.queues: dict[object, deque[_Turn]] = {}
         self.readers = ThreadPoolExecutor(_THREADS, "leangraph-read")
         self.writers = ThreadPoolExecutor(_THREADS, "leangraph-write")
 
@@ -94,7 +94,7 @@ def _submit(executor: Executor, call: Callable[[], T]) -> Future[T]:
 class Threads:
     """Where one graph's calls run. Writes with an equal `key` take turns."""
 
-    def __init__(self, key: Hashable) -> None:
+    def __init__(self, key: object) -> None:
         self._key = key
 
     def start(self, call: Callable[[], T]) -> Future[T]:
