@@ -6,7 +6,7 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
-from leangraph._model import Change, Edit, Entity, Fact, entities_of, is_notes
+from leangraph._model import Change, Edit, Entity, Fact, Link, entities_of, is_notes
 from leangraph._results.plain import plain
 from leangraph._text.display import quoted
 from leangraph._text.tokens import estimate_tokens
@@ -16,7 +16,7 @@ from leangraph.protocols import Graph
 from leangraph.tools import Toolbox
 
 _PAGE = 100
-_EDITS_SHOWN = 8
+_EDITS_SHOWN = 4
 _FINDINGS_PER_CHECK = 200
 _RECALL_TOKENS = 400
 
@@ -27,7 +27,8 @@ def stamp(data: object) -> str:
 
 def stamped(record: Entity | Fact) -> dict[str, Any]:
     data = plain(record)
-    return {**data, "stamp": stamp(data)}
+    # Renaming an entity changes nothing that its facts say.
+    return {**data, "stamp": stamp({**data, "entity": None})}
 
 
 def version(graph: Graph) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def stats(graph: Graph) -> dict[str, Any]:
 def entity(graph: Graph, *, name: str, limit: int = _PAGE) -> dict[str, Any]:
     """An entity with its relations and its newest facts, oldest first."""
     found = graph.entity(name)
-    if found is None:
+    if found is None or found.name != name:
         raise NotFoundError(f"No entity {quoted(name)}.")
     current = graph.facts(entity=found.name, limit=limit)
     past = graph.facts(entity=found.name, limit=limit, archived=True, include_superseded=True)
@@ -63,13 +64,18 @@ def _with_links(graph: Graph, fact: Fact) -> dict[str, Any]:
 
 
 def _links(graph: Graph, fact: Fact) -> Iterator[dict[str, Any]]:
-    # Either end may be gone: this fact since it was listed, or the other for long.
+    # The fact may have been deleted since it was listed.
     with suppress(NotFoundError):
         for link in graph.links(fact.id):
-            other = None
-            with suppress(NotFoundError):
-                other = graph.get(link.target if link.source == fact.id else link.source)
-            yield {**plain(link), "other": plain(other)}
+            other = link.target if link.source == fact.id else link.source
+            yield {**plain(link), "other": _fact_if_there(graph, other)}
+
+
+def _fact_if_there(graph: Graph, fact_id: str) -> Any:
+    try:
+        return plain(graph.get(fact_id))
+    except NotFoundError:
+        return None
 
 
 def search(graph: Graph, *, query: str, limit: int = 50) -> Any:
@@ -96,26 +102,32 @@ def history(
     graph: Graph, *, entity: str | None = None, before: int | None = None, limit: int = 30
 ) -> dict[str, Any]:
     found = graph.history(entity=entity, before=before, limit=limit)
-    return {"changes": [_change(change) for change in found.changes], "more": found.more}
+    return {"changes": [_change(graph, change) for change in found.changes], "more": found.more}
 
 
-def _change(change: Change) -> dict[str, Any]:
-    names = dict.fromkeys(name for edit in change.edits for name in entities_of(edit.record))
+def _change(graph: Graph, change: Change) -> dict[str, Any]:
     # What happened to an entity explains the edits to its facts, so it comes first.
     edits = sorted(change.edits, key=lambda edit: not isinstance(edit.record, Entity))
+    shown = [_edit(graph, edit) for edit in edits[:_EDITS_SHOWN]]
+    names = [name for edit in edits for name in entities_of(edit.record)]
+    names += [end["entity"] for edit in shown for end in edit.get("ends", ()) if end]
     return {
         "revision": change.revision,
         "time": plain(change.time),
         "agent": change.agent,
         "action": change.action,
         "size": change.size,
-        "entities": list(names)[:20],
-        "edits": [_edit(edit) for edit in edits[:_EDITS_SHOWN]],
+        "entities": list(dict.fromkeys(names))[:20],
+        "edits": shown,
     }
 
 
-def _edit(edit: Edit) -> dict[str, Any]:
-    return {"record": type(edit.record).__name__.lower(), **plain(edit)}
+def _edit(graph: Graph, edit: Edit) -> dict[str, Any]:
+    record = edit.record
+    data = {"record": type(record).__name__.lower(), **plain(edit)}
+    if isinstance(record, Link):
+        data["ends"] = [_fact_if_there(graph, end) for end in (record.source, record.target)]
+    return data
 
 
 def health(graph: Graph) -> dict[str, Any]:

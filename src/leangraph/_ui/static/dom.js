@@ -52,6 +52,7 @@ export function sync(parent, items, keyOf, build) {
   const old = shown.get(parent) ?? new Map();
   const rows = new Map();
   const editing = (row) => row?.element.classList.contains("editing");
+  const hadFocus = parent.contains(document.activeElement);
   let refocus = null;
   for (const item of items) {
     const [key, data] = [keyOf(item), JSON.stringify(item)];
@@ -75,11 +76,19 @@ export function sync(parent, items, keyOf, build) {
   }
   shown.set(parent, rows);
   if (refocus) controls(rows.get(refocus[0]).element)[refocus[1]]?.focus();
+  if (hadFocus && document.activeElement === document.body) {
+    parent.closest("[role=tabpanel]")?.focus({ preventScroll: true });
+  }
 }
 
 /** Rebuild `parent`'s content only if `data` differs from last time. */
 export function show(parent, data, build) {
-  sync(parent, [data], () => "", () => h("", build(data)));
+  sync(
+    parent,
+    [data],
+    () => "",
+    () => h("", build(data)),
+  );
 }
 
 const controls = (element) => [...element.querySelectorAll("button, input, summary")];

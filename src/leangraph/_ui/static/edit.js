@@ -25,7 +25,9 @@ export async function edit(action, body, done = null) {
   const outcome = await post(`edit/${action}`, body);
   const notes = [
     outcome.revision === null ? outcome.message : (done ?? outcome.message),
-    done && outcome.archived && `The entity is full: archived ${counted(outcome.archived, "fact")}.`,
+    done &&
+      outcome.archived &&
+      `The entity is full: archived ${counted(outcome.archived, "fact")}.`,
     outcome.similar.length && `It is much like “${outcome.similar[0].text}”.`,
   ];
   const undoable = outcome.revision !== null && action !== "purge";

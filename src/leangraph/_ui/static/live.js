@@ -36,7 +36,8 @@ function take(graph, patch = {}, expanded = null) {
 
 /** The changes in `history` that the page has not shown yet. */
 function unseen(history) {
-  const stamp = (change) => JSON.stringify([change.revision, change.size, change.edits]);
+  const stamp = ({ revision, size, edits }) =>
+    JSON.stringify([revision, size, edits.map((e) => e.after)]);
   const seen = new Set((state.history ?? history).changes.map(stamp));
   const oldest = state.history?.changes.at(-1)?.revision ?? 0;
   return history.changes.filter((c) => c.revision >= oldest && !seen.has(stamp(c)));

@@ -7,6 +7,8 @@ export const state = {
   stats: null,
   history: null,
   health: null,
+  // For each entity that is marked on the canvas, the finding that says why.
+  flagged: new Map(),
   selected: null,
   // What the entity panel should do once it shows `selected`, such as open an editor.
   intent: null,

@@ -64,7 +64,8 @@ export class Camera {
     if (!goal) return false;
     const left = Math.hypot(goal.x - this.x, goal.y - this.y) * this.scale;
     const arrived = share === 1 || (left < 0.5 && Math.abs(goal.scale / this.scale - 1) < 0.002);
-    for (const key of ["x", "y", "scale"]) this[key] += (goal[key] - this[key]) * (arrived ? 1 : share);
+    for (const key of ["x", "y", "scale"])
+      this[key] += (goal[key] - this[key]) * (arrived ? 1 : share);
     if (arrived) this.goal = null;
     return !arrived;
   }

@@ -2,7 +2,7 @@
 
 import { groupByType, groupFor, groupOfType } from "./groups.js";
 
-const [COLUMN, ROW, MARGIN, GAP] = [112, 54, 52, 22];
+const [COLUMN, ROW, MARGIN, GAP] = [116, 56, 50, 26];
 const UNTANGLED_UP_TO = 90;
 
 /** The `count` cells nearest to a point between cells, which keeps small groups round. */
@@ -61,7 +61,10 @@ function spot(group, placed, ties, aspect) {
 function pack(groups, edges, aspect) {
   const ties = new Map(groups.map((group) => [group, new Map()]));
   for (const { from, to } of edges) {
-    for (const [a, b] of [[from.group, to.group], [to.group, from.group]]) {
+    for (const [a, b] of [
+      [from.group, to.group],
+      [to.group, from.group],
+    ]) {
       ties.get(a).set(b, (ties.get(a).get(b) ?? 0) + 1);
     }
   }

@@ -11,7 +11,7 @@ const ZOOM_KEYS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 const pointOf = (event) => ({ x: event.offsetX, y: event.offsetY });
 
-export function listen(canvas, { scene, camera, redraw, fit, focusOn }) {
+export function listen(canvas, { scene, camera, moved, fit, focusOn }) {
   const pointers = new Map();
   let press = null;
 
@@ -55,7 +55,7 @@ export function listen(canvas, { scene, camera, redraw, fit, focusOn }) {
     } else {
       camera.pan(point.x - last.x, point.y - last.y);
     }
-    redraw();
+    moved();
   };
 
   canvas.onpointerup = (event) => {
@@ -77,7 +77,7 @@ export function listen(canvas, { scene, camera, redraw, fit, focusOn }) {
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1);
     camera.zoom(Math.exp(-Math.max(-300, Math.min(pixels, 300)) / 500), pointOf(event));
     hover(null);
-    redraw();
+    moved();
   };
   canvas.addEventListener("wheel", wheel, { passive: false });
 
@@ -88,7 +88,7 @@ export function listen(canvas, { scene, camera, redraw, fit, focusOn }) {
     else if (event.key === "0") fit();
     else return;
     event.preventDefault();
-    redraw();
+    moved();
   };
 }
 
@@ -103,8 +103,12 @@ function tooltip(node, camera) {
   fill(
     element,
     h("strong", dot(node.type), node.name),
-    h("p.faint", [node.type, counted(node.facts, "fact"), counted(node.relations, "relation")].join(" · ")),
+    h(
+      "p.faint",
+      [node.type, counted(node.facts, "fact"), counted(node.relations, "relation")].join(" · "),
+    ),
     latest,
+    state.flagged.has(node.name) && h("p.flag", state.flagged.get(node.name).message),
     node.undrawn > 0 && h("p.faint", "Double-click to bring in its neighbours"),
   );
   const [right, low] = [node.at.x > camera.width - 320, node.at.y > camera.height - 180];

@@ -1,6 +1,6 @@
 // Text on the canvas. It keeps one size at any zoom, and a label with no room is left out.
 
-import { clipped } from "./scene.js";
+import { clipped } from "../names.js";
 
 const FAMILY = 'Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
 const FONTS = {
@@ -10,6 +10,8 @@ const FONTS = {
   title: `600 11px ${FAMILY}`,
 };
 const MOST_LABELS = 140;
+// Below this scale, labels are wider than the cells of the layout.
+const FAR = 0.55;
 const MOST_EDGE_LABELS = 24;
 
 const widths = new Map();
@@ -36,8 +38,8 @@ class Room {
 }
 
 export function paintLabels(frame) {
-  const { context, look, nodes, scene } = frame;
-  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+  const { context, camera, look, nodes, scene } = frame;
+  Object.assign(context, { textAlign: "center", textBaseline: "middle" });
   const room = new Room();
   const leading = new Set([look.selected, look.hovered].filter((node) => node?.shown));
   const near = new Set(frame.lit.map((edge) => edge.far));
@@ -45,7 +47,7 @@ export function paintLabels(frame) {
   const taken = [];
   const label = (node) =>
     node.angle === null
-      ? underneath(frame, room, node, leading.has(node))
+      ? beside(frame, room, node, leading.has(node))
       : outwards(frame, taken, node, leading.has(node));
 
   let budget = MOST_LABELS;
@@ -56,41 +58,52 @@ export function paintLabels(frame) {
   for (const group of frame.groups) {
     (scene.layout.kind === "grouped" ? bubbleTitle : arcTitle)(frame, room, group);
   }
+  // From close by, no label covers a node. From afar there would be room for none.
+  const clear = camera.scale < FAR ? [] : nodes.slice(0, 2 * MOST_LABELS);
+  for (const { at, size } of clear) room.claim(at.x, at.y, 2 * size, 2 * size, true);
   labelAll([...near].filter((node) => !leading.has(node)));
-  if (near.size < MOST_LABELS) {
-    for (const { at, size } of [...leading, ...near]) room.claim(at.x, at.y, 2 * size, 2 * size, true);
-  }
-  if (frame.lit.length <= MOST_EDGE_LABELS) for (const edge of frame.lit) alongEdge(frame, room, edge);
-  labelAll(nodes.filter((node) => !leading.has(node) && !near.has(node)));
+  if (frame.lit.length <= MOST_EDGE_LABELS)
+    for (const edge of frame.lit) alongEdge(frame, room, edge);
+  const rest = nodes.filter(
+    (node) => !leading.has(node) && !near.has(node) && camera.sees(node, -60),
+  );
+  const hubsOnly = camera.scale < FAR && scene.layout.kind === "grouped";
+  labelAll(hubsOnly ? rest.slice(0, 12 + 160 * camera.scale ** 2) : rest);
 }
 
-function write({ context, ink, look }, node, strong, x, y, halo) {
+function write({ context, ink }, node, strong, x, y) {
   context.font = FONTS[strong ? "strong" : "node"];
-  if (halo) {
-    Object.assign(context, { globalAlpha: 0.75, strokeStyle: ink.paper, lineWidth: 3 });
-    context.strokeText(node.label, x, y);
-  }
-  context.globalAlpha = node.dim ? 0.62 : 1;
-  context.fillStyle = node.dim || !(strong || look.bright) ? ink.soft : ink.text;
+  context.globalAlpha = node.dim ? 0.72 : 1;
+  context.fillStyle = node.dim ? ink.soft : ink.text;
   context.fillText(node.label, x, y);
 }
 
-function underneath(frame, room, node, strong) {
+function beside(frame, room, node, strong) {
   const { context, camera, look } = frame;
-  const [x, y] = [node.at.x, node.at.y + node.size + (node === look.selected ? 16 : 11)];
+  const { x, y } = node.at;
   if (!camera.sees(node, -60)) return false;
   const w = width(context, strong ? "strong" : "node", node.label);
-  // From afar, labels leave air between them so that the nodes still show.
-  const air = camera.scale < 0.6 && (node.dim || !look.bright) ? Math.min(9 / camera.scale, 44) : 0;
-  if (!room.claim(x, y, w + 6 + air, 14 + air * 0.6, strong)) return false;
-  write(frame, node, strong, x, y, true);
+  const drop = node.size + (node === look.selected ? 16 : 11);
+  const far = camera.scale < FAR;
+  const fits = (row) => room.claim(x, row, w + (far ? 12 : 6), far ? 19 : 14, strong);
+  const row = [y + drop, y - drop + 1].find(fits);
+  if (row === undefined) return false;
+  // A plate in the paper's colour keeps the edges and nodes behind from spoiling the letters.
+  if (far || (look.bright && !node.dim)) {
+    Object.assign(context, { globalAlpha: far ? 0.86 : 0.5, fillStyle: frame.ink.paper });
+    context.beginPath();
+    context.roundRect(x - w / 2 - 4, row - 8, w + 8, 16, 5);
+    context.fill();
+  }
+  write(frame, node, strong, x, row);
   return true;
 }
 
 function outwards(frame, taken, node, strong) {
   const { context, camera, scene } = frame;
   const least = 12.5 / (scene.layout.radius * camera.scale);
-  const close = (angle) => Math.abs(Math.PI - Math.abs(Math.PI - Math.abs(angle - node.angle))) < least;
+  const close = (angle) =>
+    Math.abs(Math.PI - Math.abs(Math.PI - Math.abs(angle - node.angle))) < least;
   if (!strong && taken.some(close)) return false;
   taken.push(node.angle);
   const side = Math.cos(node.angle) < 0 ? -1 : 1;
@@ -98,7 +111,7 @@ function outwards(frame, taken, node, strong) {
   context.translate(node.at.x, node.at.y);
   context.rotate(node.angle + (side < 0 ? Math.PI : 0));
   context.textAlign = side < 0 ? "right" : "left";
-  write(frame, node, strong, side * (node.size + (strong ? 10 : 7)), 0, false);
+  write(frame, node, strong, side * (node.size + (strong ? 10 : 7)), 0);
   context.restore();
   return true;
 }
@@ -129,7 +142,9 @@ function title(frame, room, group, places) {
 function bubbleTitle(frame, room, group) {
   const { x, y } = frame.camera.toScreen(group);
   const r = group.r * frame.camera.scale;
-  title(frame, room, group, () => [{ x, y: y - r }, { x, y: y + r }]);
+  const around = (w) =>
+    [0, -w / 3, w / 3].flatMap((dx) => [-r, r].map((dy) => ({ x: x + dx, y: y + dy })));
+  title(frame, room, group, around);
 }
 
 function arcTitle(frame, room, group) {
@@ -147,7 +162,8 @@ function alongEdge(frame, room, { from, to, via, type, far }) {
   const text = clipped(type);
   const w = width(frame.context, "edge", text) + 12;
   for (const t of [0.5, 0.62, 0.38, 0.72, 0.28]) {
-    const along = (axis) => (1 - t) ** 2 * from.at[axis] + 2 * t * (1 - t) * via[axis] + t ** 2 * to.at[axis];
+    const along = (axis) =>
+      (1 - t) ** 2 * from.at[axis] + 2 * t * (1 - t) * via[axis] + t ** 2 * to.at[axis];
     const at = { x: along("x"), y: along("y") };
     if (room.claim(at.x, at.y, w + 4, 19)) return pill(frame, text, "edge", at, w, 17, far.hue);
   }

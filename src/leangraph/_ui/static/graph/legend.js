@@ -20,7 +20,13 @@ function entry([type, count]) {
     ariaPressed: !state.hiddenTypes.has(type),
     onclick: (event) => toggle(type, event.shiftKey),
   };
-  return h("button.chip", properties, dot(type), h("span", type || "no type"), h("small", number(count)));
+  return h(
+    "button.chip",
+    properties,
+    dot(type),
+    h("span", type || "no type"),
+    h("small", number(count)),
+  );
 }
 
 function render() {
@@ -28,8 +34,10 @@ function render() {
   const fold = () => ((unfolded = !unfolded), render());
   show(byId("legend"), [types, [...state.hiddenTypes], unfolded], () => [
     types.slice(0, unfolded ? undefined : SHOWN).map(entry),
-    types.length > SHOWN && button(unfolded ? "Fewer" : `${types.length - SHOWN} more`, fold, "chip"),
-    state.hiddenTypes.size > 0 && button("Show all", () => update({ hiddenTypes: new Set() }), "chip.accent"),
+    types.length > SHOWN &&
+      button(unfolded ? "Fewer" : `${types.length - SHOWN} more`, fold, "chip"),
+    state.hiddenTypes.size > 0 &&
+      button("Show all", () => update({ hiddenTypes: new Set() }), "chip.accent"),
   ]);
 }
 

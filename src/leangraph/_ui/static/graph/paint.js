@@ -5,10 +5,11 @@ import { paintLabels } from "./labels.js";
 
 const TURN = 2 * Math.PI;
 export const PULSE_MS = 2400;
-// Past this many edges, they are drawn as hairlines, which cost far less.
+// Past this many, edges become hairlines and nodes lose their trim, which costs far less.
 const DENSE = 500;
+const EDGES_WHILE_MOVING = 300;
 
-/** `look` says what stands out: { theme, hiddenTypes, selected, hovered, bright, matches }. */
+/** `look` says what stands out: see `look` in stage.js. */
 export function paint(context, scene, camera, look, time) {
   const frame = { context, scene, camera, look, time, ink: inks(look.theme) };
   context.globalAlpha = 1;
@@ -33,6 +34,7 @@ export function paint(context, scene, camera, look, time) {
   (onRing ? paintArcs : paintBubbles)(frame);
   frame.lit = paintEdges(frame);
   paintNodes(frame);
+  paintFlags(frame);
   paintLabels(frame);
 }
 
@@ -90,8 +92,10 @@ function trace(context, { from, to, via }) {
 
 function offScreen({ width, height }, { from: { at: a }, to: { at: b }, via }) {
   return (
-    Math.max(a.x, b.x, via.x) < 0 || Math.min(a.x, b.x, via.x) > width ||
-    Math.max(a.y, b.y, via.y) < 0 || Math.min(a.y, b.y, via.y) > height
+    Math.max(a.x, b.x, via.x) < 0 ||
+    Math.min(a.x, b.x, via.x) > width ||
+    Math.max(a.y, b.y, via.y) < 0 ||
+    Math.min(a.y, b.y, via.y) > height
   );
 }
 
@@ -99,16 +103,19 @@ function offScreen({ width, height }, { from: { at: a }, to: { at: b }, via }) {
 function paintEdges(frame) {
   const { context, scene, camera, look, ink } = frame;
   const [lit, rest] = [[], []];
-  for (const edge of scene.edges) {
-    if (!edge.from.shown || !edge.to.shown) continue;
-    edge.via = bend(frame, edge);
-    if (offScreen(camera, edge)) continue;
-    const touches = (node) => node === edge.from || node === edge.to;
-    (touches(look.selected) || touches(look.hovered) ? lit : rest).push(edge);
-  }
   const dense = scene.edges.length > DENSE;
+  // Edges cost the most. In motion a sample stands for them, and all return when it stops.
+  const stride = dense && look.hurried ? Math.ceil(scene.edges.length / EDGES_WHILE_MOVING) : 1;
+  const leads = (node) => node === look.selected || node === look.hovered;
+  scene.edges.forEach((edge, index) => {
+    const bold = leads(edge.from) || leads(edge.to);
+    if (!edge.from.shown || !edge.to.shown || (index % stride && !bold)) return;
+    edge.via = bend(frame, edge);
+    if (!offScreen(camera, edge)) (bold ? lit : rest).push(edge);
+  });
   context.lineWidth = dense ? 1 / devicePixelRatio : 1;
-  context.globalAlpha = Math.min(0.42, 7 / Math.sqrt(rest.length + 1)) * (look.bright ? 0.5 : 1);
+  context.globalAlpha =
+    Math.min(0.42, 7 / Math.sqrt(rest.length * Math.sqrt(stride) + 1)) * (look.bright ? 0.55 : 1);
   for (const [hue, edges] of Map.groupBy(rest, (edge) => edge.from.hue)) {
     context.strokeStyle = ink.fill(hue);
     for (const edge of edges) {
@@ -120,9 +127,8 @@ function paintEdges(frame) {
   context.lineWidth = lit.length > 60 ? 1 : 1.7;
   context.globalAlpha = lit.length > 60 ? 0.6 : 0.95;
   for (const edge of lit) {
-    const far = edge.from === look.selected || edge.from === look.hovered ? edge.to : edge.from;
-    edge.far = far;
-    context.strokeStyle = context.fillStyle = ink.fill(far.hue);
+    edge.far = leads(edge.from) ? edge.to : edge.from;
+    context.strokeStyle = context.fillStyle = ink.fill(edge.far.hue);
     context.setLineDash(edge.link ? [3, 4] : []);
     trace(context, edge);
     if (edge.from !== edge.to) arrowhead(context, edge);
@@ -162,7 +168,7 @@ function paintNodes({ context, nodes, look, ink, time }) {
         context.fill();
         context.fillStyle = colour;
       }
-      context.globalAlpha = node.dim ? 0.36 : 1;
+      context.globalAlpha = node.dim ? 0.45 : 1;
       disc(context, node.at, node.size);
       context.fill();
       if (node === look.selected) {
@@ -174,11 +180,28 @@ function paintNodes({ context, nodes, look, ink, time }) {
         context.setLineDash([2, 3]);
         ring(node, 3, node.dim ? 0.3 : 0.8, 1);
         context.setLineDash([]);
-      } else if (roomy && !node.dim) {
+      } else if (roomy && !node.dim && node.size > 4) {
         ring(node, 2.5, 0.16, 4);
       }
       const age = (time - node.pulse) / PULSE_MS;
       if (age >= 0 && age < 1) ring(node, 4 + 26 * ((age * 2) % 1), 1 - ((age * 2) % 1), 2);
     }
+  }
+}
+
+/** A small warning triangle beside each node with a serious finding. */
+function paintFlags({ context, nodes, look, ink }) {
+  Object.assign(context, { globalAlpha: 1, strokeStyle: ink.paper, lineWidth: 1 });
+  for (const { name, at, size } of nodes) {
+    if (!look.flagged.has(name)) continue;
+    const [x, y, half] = [at.x + size * 0.8 + 2, at.y - size * 0.8, Math.min(2 + size * 0.6, 6)];
+    context.fillStyle = ink.fill(look.flagged.get(name).damage ? 22 : 78);
+    context.beginPath();
+    context.moveTo(x, y - half);
+    context.lineTo(x + half, y + half * 0.7);
+    context.lineTo(x - half, y + half * 0.7);
+    context.closePath();
+    context.fill();
+    context.stroke();
   }
 }

@@ -1,22 +1,11 @@
 // The nodes and edges on the canvas. A node keeps its place for as long as it exists.
 
 import { typeHue } from "../colours.js";
+import { clipped, shortName } from "../names.js";
 import { grouped } from "./grouped.js";
 import { radial } from "./radial.js";
 
 const LAYOUTS = { grouped, radial };
-const LABEL_CHARS = 24;
-
-/** The end of a long dotted name says the most. */
-export function shortName(name) {
-  const isPath = name.length > LABEL_CHARS && !/\s/.test(name);
-  return (isPath && name.match(/[./]([^./]{5,}(?:\.\w{1,4})?)$/)?.[1]) || name;
-}
-
-export function clipped(text, most = LABEL_CHARS) {
-  const letters = [...text.slice(0, 2 * most + 2)];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
-}
 
 export class Scene {
   /** Heaviest first, which is the order in which labels get room. */
@@ -46,7 +35,10 @@ export class Scene {
     this.byName = new Map(this.nodes.map((node) => [node.name, node]));
     this.edges = [];
     const parallel = new Map();
-    for (const [edges, link] of [[graph.relations, false], [graph.links, true]]) {
+    for (const [edges, link] of [
+      [graph.relations, false],
+      [graph.links, true],
+    ]) {
       for (const { subject, type, object } of edges) {
         const [from, to] = [this.byName.get(subject), this.byName.get(object)];
         const pair = `${from.id} ${to.id}`;

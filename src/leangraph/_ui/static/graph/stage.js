@@ -20,24 +20,36 @@ const MOST_SEATED = 40;
 let requested = false;
 let lastFrame = null;
 let pulsingUntil = 0;
+let moving = false;
+let settling;
 
 function look() {
   const selected = scene.byName.get(state.selected) ?? null;
   const matches = new Set(state.found?.hits.map((hit) => hit.entity.name));
   let bright = state.found && matches;
-  if (selected) bright = new Set([selected.name, ...state.graph.neighbours.get(selected.name), ...matches]);
+  if (selected)
+    bright = new Set([selected.name, ...state.graph.neighbours.get(selected.name), ...matches]);
   const hovered = scene.byName.get(state.hovered) ?? null;
-  return { theme: state.theme, hiddenTypes: state.hiddenTypes, selected, hovered, matches, bright };
+  const { theme, hiddenTypes, flagged } = state;
+  return { theme, hiddenTypes, flagged, selected, hovered, matches, bright };
 }
 
 function draw(time) {
   requested = false;
   const share = calm.matches ? 1 : 1 - Math.exp(-(lastFrame ? time - lastFrame : 16) / 90);
-  const moving = [scene.glide(share), camera.glide(share), time < pulsingUntil].includes(true);
+  if ([scene.glide(share), camera.glide(share)].includes(true)) moved();
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  paint(context, scene, camera, look(), time);
-  lastFrame = moving ? time : null;
-  if (moving) redraw();
+  paint(context, scene, camera, { ...look(), hurried: moving }, time);
+  if (time < pulsingUntil) redraw();
+  lastFrame = requested ? time : null;
+}
+
+/** Draw a frame of a movement, and a full one once it has stopped. */
+function moved() {
+  moving = true;
+  clearTimeout(settling);
+  settling = setTimeout(() => ((moving = false), redraw()), 160);
+  redraw();
 }
 
 function redraw() {
@@ -50,7 +62,11 @@ function margins() {
   const longest = scene.nodes.reduce((most, node) => Math.max(most, node.label.length), 0);
   const room = labels ? Math.min(longest * 6.2, camera.width / 6) : 0;
   const top = byId("notices").offsetHeight + 56;
-  return { side: 22 + room, top: top + room * 0.8, bottom: byId("legend").offsetHeight + 28 + room };
+  return {
+    side: 22 + room,
+    top: top + room * 0.85,
+    bottom: byId("legend").offsetHeight + 28 + room,
+  };
 }
 
 function fit() {
@@ -70,7 +86,10 @@ function arrange() {
 /** Zoom in on an entity and its neighbours, bringing in any that are not drawn. */
 function focusOn(node) {
   if (node.undrawn > 0) return expand(node.name);
-  camera.frame(scene.bounds([node, ...node.edges.flatMap((e) => [e.from, e.to])], false), margins());
+  camera.frame(
+    scene.bounds([node, ...node.edges.flatMap((e) => [e.from, e.to])], false),
+    margins(),
+  );
   camera.fitted = false;
   redraw();
 }
@@ -78,7 +97,8 @@ function focusOn(node) {
 function takeGraph() {
   const newcomers = scene.take(state.graph);
   const crowd = newcomers.length > MOST_SEATED || newcomers.length === scene.nodes.length;
-  if (!scene.layout || crowd || (state.graph.expanded !== null && newcomers.length)) return arrange();
+  if (!scene.layout || crowd || (state.graph.expanded !== null && newcomers.length))
+    return arrange();
   scene.add(newcomers);
   if (camera.fitted && newcomers.some((node) => !camera.sees(node.home, 20))) fit();
 }
@@ -123,10 +143,10 @@ export function mountStage() {
     update({ layout });
     arrange();
   });
-  listen(canvas, { scene, camera, redraw, fit, focusOn });
+  listen(canvas, { scene, camera, moved, fit, focusOn });
   new ResizeObserver(resize).observe(canvas);
   watch(["graph"], takeGraph);
   watch(["selected"], reveal);
   watch(["touched"], pulse);
-  watch(["graph", "selected", "hovered", "hiddenTypes", "found", "theme"], redraw);
+  watch(["graph", "selected", "hovered", "hiddenTypes", "found", "flagged", "theme"], redraw);
 }

@@ -29,7 +29,11 @@ export function newEntity(name = "") {
     ],
     confirm: "Create",
     submit: async ({ name, type, fact }) => {
-      await edit("create_entity", { name: name.trim(), type: type.trim(), facts: fact.trim() ? [fact] : [] });
+      await edit("create_entity", {
+        name: name.trim(),
+        type: type.trim(),
+        facts: fact.trim() ? [fact] : [],
+      });
       await goTo(name.trim());
     },
   });
@@ -69,7 +73,10 @@ export function mergeEntity(source, into = "") {
   ask({
     title: "Merge two entities",
     text: "The first one's facts and relations move to the second, and it is deleted. You can undo this.",
-    fields: [textField("Merge", "source", source, entityNames), textField("Into", "into", into, entityNames)],
+    fields: [
+      textField("Merge", "source", source, entityNames),
+      textField("Into", "into", into, entityNames),
+    ],
     confirm: "Merge",
     submit: async (given) => {
       await edit("merge_entities", given);
@@ -88,7 +95,9 @@ export function editRelation({ subject, type, object }, exists) {
     ],
     confirm: "Save",
     submit: (given) =>
-      exists ? edit("replace_relation", { old: [subject, type, object], ...given }, "Relation saved.") : edit("relate", given),
+      exists
+        ? edit("replace_relation", { old: [subject, type, object], ...given }, "Relation saved.")
+        : edit("relate", given),
   });
 }
 
@@ -96,7 +105,11 @@ export function linkFact(fact) {
   const query = h("input", { type: "search", autocomplete: "off" });
   const results = h(".choices", { role: "radiogroup", ariaLabel: "Facts found" });
   const choice = ({ fact: { id, entity, text } }, index) =>
-    h("label", h("input", { type: "radio", name: "target", value: id, checked: !index }), h("span", h("b", entity), " ", text));
+    h(
+      "label",
+      h("input", { type: "radio", name: "target", value: id, checked: !index }),
+      h("span", h("b", entity), " ", text),
+    );
   query.oninput = serial(async () => {
     const found = await get("recall", { query: query.value }).catch(() => ({ hits: [] }));
     const hits = found.hits.filter((hit) => hit.fact.id !== fact.id);
@@ -105,7 +118,11 @@ export function linkFact(fact) {
   ask({
     title: "Link to another fact",
     text: fact.text,
-    fields: [textField("Link type", "type", "related", () => LINK_TYPES), field("Find the other fact", query), results],
+    fields: [
+      textField("Link type", "type", "related", () => LINK_TYPES),
+      field("Find the other fact", query),
+      results,
+    ],
     confirm: "Link",
     submit: ({ type, target }) => {
       if (!target) throw new Error("Search for the other fact, and choose it.");

@@ -81,21 +81,44 @@ export class EntityPanel {
     const card = (fact) => factCard(fact, this);
     show(title, view.entity, () => this.#title());
     show(factsHeading, [view.totals.facts, view.facts.length], ([total, shown]) => [
-      heading("Facts", number(total), button([icon("plus"), "Add fact"], () => this.addFact(), "link")),
+      heading(
+        "Facts",
+        number(total),
+        button([icon("plus"), "Add fact"], () => this.addFact(), "link"),
+      ),
       total === 0 && hint("No facts yet. Start with one that says what this is."),
       total > shown && hint(`These are the newest ${shown}. `, more()),
     ]);
     sync(facts, view.facts, (fact) => fact.id, card);
     sync(past.lastChild, view.past, (fact) => fact.id, card);
     past.hidden = !past.lastChild.children.length;
-    fill(past.firstChild, "Archive ", h("small", number(view.totals.past)), view.totals.past > view.past.length && more());
+    fill(
+      past.firstChild,
+      "Archive ",
+      h("small", number(view.totals.past)),
+      view.totals.past > view.past.length && more(),
+    );
     const undrawn = state.graph.byName.get(this.name)?.undrawn;
-    const types = view.relations.map((r) => [r.subject, r.object].map((end) => state.graph.byName.get(end)?.type));
+    const types = view.relations.map((r) =>
+      [r.subject, r.object].map((end) => state.graph.byName.get(end)?.type),
+    );
     show(relations, [view.relations, view.totals.relations, undrawn, types], ([shown, total]) => [
-      heading("Relations", number(total), button([icon("plus"), "Add relation"], () => this.addRelation(), "link")),
+      heading(
+        "Relations",
+        number(total),
+        button([icon("plus"), "Add relation"], () => this.addRelation(), "link"),
+      ),
       total === 0 && hint("Not related to anything yet."),
-      undrawn > 0 && hint(`${counted(undrawn, "relation")} not drawn. `, button("Expand", () => expand(this.name), "link")),
-      h("ul.relations", { ariaLabel: "Relations" }, shown.map((relation) => this.#relation(relation))),
+      undrawn > 0 &&
+        hint(
+          `${counted(undrawn, "relation")} not drawn. `,
+          button("Expand", () => expand(this.name), "link"),
+        ),
+      h(
+        "ul.relations",
+        { ariaLabel: "Relations" },
+        shown.map((relation) => this.#relation(relation)),
+      ),
       total > shown.length && more(),
     ]);
   }
@@ -120,7 +143,12 @@ export class EntityPanel {
     const outgoing = relation.subject === this.view.entity.name;
     return h(
       "li",
-      h("span.verb", { title: relation.type }, h("b", { ariaLabel: outgoing ? "to" : "from" }, outgoing ? "→" : "←"), relation.type),
+      h(
+        "span.verb",
+        { title: relation.type },
+        h("b", { ariaLabel: outgoing ? "to" : "from" }, outgoing ? "→" : "←"),
+        relation.type,
+      ),
       entityLink(outgoing ? relation.object : relation.subject),
       h(
         ".tools",
@@ -144,7 +172,9 @@ export class EntityPanel {
   /** Do what another panel sent the user here for. */
   follow({ facts = [], act, text }) {
     if (!this.view) return;
-    const cards = [...this.element.querySelectorAll(".fact")].filter((c) => facts.includes(c.dataset.id));
+    const cards = [...this.element.querySelectorAll(".fact")].filter((c) =>
+      facts.includes(c.dataset.id),
+    );
     for (const card of cards) {
       card.classList.add("pointed");
       if (card.closest("details")) this.#parts.past.open = true;

@@ -21,7 +21,10 @@ function controlsFor(fact, text) {
 
 const valuesOf = (controls) => ({
   text: controls.text.value,
-  tags: controls.tags.value.split(",").map((tag) => tag.trim()).filter(Boolean),
+  tags: controls.tags.value
+    .split(",")
+    .map((tag) => tag.trim())
+    .filter(Boolean),
   kind: controls.kind.value.trim(),
   importance: Number(controls.importance.value),
   pinned: controls.pinned.checked,
@@ -42,7 +45,9 @@ export function factEditor(fact, panel, done, text = "") {
   // Only what the user changed is sent, so settling a conflict keeps the other writer's fields.
   const changes = () =>
     Object.fromEntries(
-      Object.entries(valuesOf(controls)).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(initial[name])),
+      Object.entries(valuesOf(controls)).filter(
+        ([name, value]) => JSON.stringify(value) !== JSON.stringify(initial[name]),
+      ),
     );
 
   function count() {
@@ -56,7 +61,8 @@ export function factEditor(fact, panel, done, text = "") {
     const { name, id } = panel.view.entity;
     return edit("add_fact", { entity: name, entity_id: id, ...valuesOf(controls) }, "Fact added.");
   };
-  const replace = (seen) => () => edit("update_fact", { id: fact.id, seen, ...changes() }, "Fact saved.");
+  const replace = (seen) => () =>
+    edit("update_fact", { id: fact.id, seen, ...changes() }, "Fact saved.");
 
   async function submit(write) {
     if (save.disabled) return;
@@ -66,7 +72,11 @@ export function factEditor(fact, panel, done, text = "") {
       done();
       refresh();
     } catch (error) {
-      fill(problem, h("p", error.message), fact && error.current !== undefined && choices(error.current));
+      fill(
+        problem,
+        h("p", error.message),
+        fact && error.current !== undefined && choices(error.current),
+      );
     } finally {
       save.disabled = false;
     }
@@ -79,7 +89,11 @@ export function factEditor(fact, panel, done, text = "") {
       .map((name) => h("span.tag", `${name}: ${current[name]}`));
     return [
       h("blockquote", h("small", "It now says"), current.text, h(".marks", others)),
-      h(".buttons", button("Keep theirs", done), button("Replace with mine", () => submit(replace(current.stamp)))),
+      h(
+        ".buttons",
+        button("Keep theirs", done),
+        button("Replace with mine", () => submit(replace(current.stamp))),
+      ),
     ];
   }
 
@@ -98,9 +112,20 @@ export function factEditor(fact, panel, done, text = "") {
       },
     },
     controls.text,
-    h(".fields", field("Tags", controls.tags), field("Kind", controls.kind), field("Importance", controls.importance)),
+    h(
+      ".fields",
+      field("Tags", controls.tags),
+      field("Kind", controls.kind),
+      field("Importance", controls.importance),
+    ),
     problem,
-    h(".buttons", h("label.check", controls.pinned, "Pinned"), counter, button("Cancel", done), save),
+    h(
+      ".buttons",
+      h("label.check", controls.pinned, "Pinned"),
+      counter,
+      button("Cancel", done),
+      save,
+    ),
   );
   count();
   return form;

@@ -9,7 +9,9 @@ import { entityLink } from "./parts.js";
 
 function details(fact) {
   const { state, pinned, kind, tags, scope, importance, source, occurred_at } = fact;
-  const origin = Object.values(source ?? {}).filter(Boolean).join(" · ");
+  const origin = Object.values(source ?? {})
+    .filter(Boolean)
+    .join(" · ");
   const marks = [
     state !== "current" && h("span.tag", state),
     pinned && h("span.tag.accent", icon("pin"), "pinned"),
@@ -28,8 +30,12 @@ function linkRow(fact, { source, type, target, other }) {
   return h(
     "li",
     h("span.verb", icon("link"), verb),
-    other ? entityLink(other.entity, { facts: [other.id] }) : h("span.faint", "a fact that is gone"),
-    iconButton("close", "Remove link", () => attempt("unlink", { source, type, target }, "Link removed.")),
+    other
+      ? entityLink(other.entity, { facts: [other.id] })
+      : h("span.faint", "a fact that is gone"),
+    iconButton("close", "Remove link", () =>
+      attempt("unlink", { source, type, target }, "Link removed."),
+    ),
     other && h("p.clamped", other.text),
   );
 }
@@ -37,11 +43,14 @@ function linkRow(fact, { source, type, target, other }) {
 export function factCard(fact, panel) {
   const card = h("li.fact", { "data-id": fact.id });
   const same = { id: fact.id, seen: fact.stamp };
-  const act = (name, label, action, done) => iconButton(name, label, () => attempt(action, same, done));
+  const act = (name, label, action, done) =>
+    iconButton(name, label, () => attempt(action, same, done));
 
   function startEditing() {
     card.classList.add("editing");
-    fill(card, factEditor(fact, panel, stopEditing)).querySelector("textarea").focus();
+    fill(card, factEditor(fact, panel, stopEditing))
+      .querySelector("textarea")
+      .focus();
   }
 
   function stopEditing() {
@@ -51,10 +60,19 @@ export function factCard(fact, panel) {
   }
 
   function read() {
-    const pin = () => attempt("update_fact", { ...same, pinned: !fact.pinned }, fact.pinned ? "Unpinned." : "Pinned.");
+    const pin = () =>
+      attempt(
+        "update_fact",
+        { ...same, pinned: !fact.pinned },
+        fact.pinned ? "Unpinned." : "Pinned.",
+      );
     return fill(
       card,
-      h(fact.kind === "snippet" ? "pre.text" : "p.text", { dir: "auto", ondblclick: startEditing }, fact.text),
+      h(
+        fact.kind === "snippet" ? "pre.text" : "p.text",
+        { dir: "auto", ondblclick: startEditing },
+        fact.text,
+      ),
       h(
         ".tools",
         iconButton("edit", "Edit fact", startEditing),
@@ -67,7 +85,11 @@ export function factCard(fact, panel) {
         act("trash", "Delete fact", "forget", "Fact deleted."),
       ),
       details(fact),
-      fact.links.length > 0 && h("ul.links", fact.links.map((link) => linkRow(fact, link))),
+      fact.links.length > 0 &&
+        h(
+          "ul.links",
+          fact.links.map((link) => linkRow(fact, link)),
+        ),
     );
   }
 

@@ -2,10 +2,10 @@
 
 import { get, serial } from "../api.js";
 import { byId, counted, h, number, segments, sync } from "../dom.js";
-import { shortName } from "../graph/scene.js";
+import { shortName } from "../names.js";
 import { icon } from "../icons.js";
 import { select, state, update, watch } from "../state.js";
-import { dot, pointingAt } from "./parts.js";
+import { dot, pointingAt, prefix } from "./parts.js";
 
 const [input, list] = [byId("search"), byId("list")];
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -20,7 +20,10 @@ const search = serial(async () => {
   failure = null;
   try {
     if (query) {
-      [found, answer] = await Promise.all([get("search", { query, limit }), get("answer", { query, tool })]);
+      [found, answer] = await Promise.all([
+        get("search", { query, limit }),
+        get("answer", { query, tool }),
+      ]);
     }
   } catch (error) {
     [failure, found] = [error.message, { hits: [] }];
@@ -45,7 +48,7 @@ function row({ id, name, type, facts, snippet, words = [] }) {
     ".row",
     { ...properties, ...pointingAt(name) },
     dot(type),
-    h("span.name", marked(shortName(name), words)),
+    h("span.name", marked(shortName(name), words), prefix(name)),
     h("small", { title: counted(facts, "fact") }, snippet === undefined ? number(facts) : type),
     snippet && h("p.clamped", marked(snippet, words)),
   );
@@ -72,7 +75,9 @@ function summary(count, hidden) {
   if (!found) return counted(count, "entity", "entities") + filtered;
   if (failure) return failure;
   if (!found.hits.length) return "Nothing matches. Try fewer or other words.";
-  const read = Object.entries(found.corrected).map(([typo, word]) => `, “${typo}” read as “${word}”`);
+  const read = Object.entries(found.corrected).map(
+    ([typo, word]) => `, “${typo}” read as “${word}”`,
+  );
   return `${found.omitted ? "Best " : ""}${counted(count, "match", "matches")}${filtered}${read.join("")}`;
 }
 
@@ -85,7 +90,8 @@ function render() {
   const rows = shown.flatMap((item, index) =>
     state.found || item.type === shown[index - 1]?.type ? [item] : [{ type: item.type }, item],
   );
-  const build = (item) => (item.id ? row(item) : h(".group", { ariaHidden: true }, item.type || "no type"));
+  const build = (item) =>
+    item.id ? row(item) : h(".group", { ariaHidden: true }, item.type || "no type");
   sync(list, rows, (item) => item.id ?? ` ${item.type}`, build);
   markSelection();
 }

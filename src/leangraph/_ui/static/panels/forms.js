@@ -15,18 +15,29 @@ export function field(label, control, ...extra) {
 /** A text field that suggests values. `suggest(text)` may be async. */
 export function textField(label, name, value = "", suggest = null) {
   const options = h("datalist", { id: `options-${++ids}` });
-  const input = h("input", { name, value, list: options.id, autocomplete: "off", spellcheck: false });
+  const input = h("input", {
+    name,
+    value,
+    list: options.id,
+    autocomplete: "off",
+    spellcheck: false,
+  });
   if (suggest) {
     input.oninput = input.onfocus = serial(async () => {
       const values = [...new Set(await suggest(input.value))].slice(0, 50);
-      fill(options, values.map((option) => h("option", { value: option })));
+      fill(
+        options,
+        values.map((option) => h("option", { value: option })),
+      );
     });
   }
   return field(label, input, options);
 }
 
 export async function entityNames(text) {
-  const drawn = [...state.graph.byName.keys()].filter((name) => name.toLowerCase().includes(text.toLowerCase()));
+  const drawn = [...state.graph.byName.keys()].filter((name) =>
+    name.toLowerCase().includes(text.toLowerCase()),
+  );
   if (!state.graph.partial || !text.trim()) return drawn;
   const found = await get("search", { query: text, limit: 10 }).catch(() => ({ hits: [] }));
   return [...found.hits.map((hit) => hit.entity.name), ...drawn];
@@ -45,12 +56,21 @@ export function ask({ title, text, fields = [], confirm, danger = false, submit 
       await submit(Object.fromEntries(new FormData(form)));
       dialog.close();
     } catch (error) {
-      fill(problem, h("p", error.message));
+      const stale = error.current !== undefined && "Cancel to see it as it is now.";
+      fill(problem, h("p", error.message), stale);
     }
     ok.disabled = false;
     refresh();
   };
-  const form = h("form", { onsubmit }, h("h2", title), text && h("p", text), fields, problem, h(".buttons", cancel, ok));
+  const form = h(
+    "form",
+    { onsubmit },
+    h("h2", title),
+    text && h("p", text),
+    fields,
+    problem,
+    h(".buttons", cancel, ok),
+  );
   const dialog = h("dialog", { ariaLabel: title, onclose: () => dialog.remove() }, form);
   document.body.appendChild(dialog).showModal();
   [...form.querySelectorAll("input")].find((input) => !input.value)?.focus();

@@ -30,7 +30,8 @@ function showStats() {
   const name = location === ":memory:" ? "in memory" : location.split(/[\\/]/).at(-1);
   Object.assign(byId("store"), { textContent: name, title: location });
   document.title = `${name} · leangraph`;
-  const count = (value, one, many) => h("span", h("b", number(value)), ` ${value === 1 ? one : many}`);
+  const count = (value, one, many) =>
+    h("span", h("b", number(value)), ` ${value === 1 ? one : many}`);
   fill(
     byId("counts"),
     count(entities, "entity", "entities"),
@@ -44,7 +45,12 @@ function mountTabs() {
   const tab = (name) =>
     h(
       "button",
-      { id: `${name}-tab`, role: "tab", "aria-controls": name, onclick: () => update({ tab: name }) },
+      {
+        id: `${name}-tab`,
+        role: "tab",
+        "aria-controls": name,
+        onclick: () => update({ tab: name }),
+      },
       TABS[name],
       h("small.badge"),
     );

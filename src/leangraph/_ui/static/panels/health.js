@@ -12,33 +12,62 @@ import { entityLink, heading, hint } from "./parts.js";
 // second it runs while the tab is open; beyond, only when asked.
 const [ALWAYS_UP_TO, WHILE_OPEN_UP_TO] = [3000, 50_000];
 
-const open = (label, act, text) => ({ entities, facts }) =>
-  entities.length > 0 && button(label, () => select(entities[0], { facts, act, text }));
+const open =
+  (label, act, text) =>
+  ({ entities, facts }) =>
+    entities.length > 0 && button(label, () => select(entities[0], { facts, act, text }));
 const compact = (label) => () => button(label, () => attempt("compact", {}));
 const today = () => new Date().toLocaleDateString("sv");
 
 function mendRelation({ edge, entities }) {
   const missing = [edge.subject, edge.object].find((name) => !entities.includes(name));
-  return [button("Create the entity", () => newEntity(missing)), button("Delete the relation", () => attempt("unrelate", edge))];
+  return [
+    button("Create the entity", () => newEntity(missing)),
+    button("Delete the relation", () => attempt("unrelate", edge)),
+  ];
 }
 
 const CHECKS = {
   damaged: ["Damaged lines", compact("Tidy the file")],
   credential: [
     "Stored credentials",
-    (finding) => [open("Show")(finding), finding.facts.length > 0 && button("Erase", () => eraseFact(finding.facts[0]))],
+    (finding) => [
+      open("Show")(finding),
+      finding.facts.length > 0 && button("Erase", () => eraseFact(finding.facts[0])),
+    ],
   ],
   "dangling-relation": ["Relations to nothing", mendRelation],
-  "dangling-link": ["Links to nothing", ({ edge }) => button("Remove the link", () => attempt("unlink", edge))],
-  duplicate: ["Duplicates", (finding) => open("Compare them")(finding) || compact("Tidy the file")()],
-  "over-budget": ["Too many facts", (finding) => [open("Review")(finding), compact("Compact all")()]],
+  "dangling-link": [
+    "Links to nothing",
+    ({ edge }) => button("Remove the link", () => attempt("unlink", edge)),
+  ],
+  duplicate: [
+    "Duplicates",
+    (finding) => open("Compare them")(finding) || compact("Tidy the file")(),
+  ],
+  "over-budget": [
+    "Too many facts",
+    (finding) => [open("Review")(finding), compact("Compact all")()],
+  ],
   "long-fact": ["Long facts", open("Shorten", "edit")],
   "pending-unattached": ["Pending work that blocks nothing", open("Relate", "relate")],
-  "pending-quiet": ["Pending work gone quiet", (finding) => open("Add news", "add-fact", `${today()} `)(finding)],
+  "pending-quiet": [
+    "Pending work gone quiet",
+    (finding) => open("Add news", "add-fact", `${today()} `)(finding),
+  ],
   "no-relation": ["Not related to anything", open("Relate", "relate")],
   "no-identity": ["Nothing says what it is", open("Describe", "add-fact")],
-  "similar-names": ["Similar names", ({ entities }) => button("Merge", () => mergeEntity(...entities))],
+  "similar-names": [
+    "Similar names",
+    ({ entities }) => button("Merge", () => mergeEntity(...entities)),
+  ],
 };
+
+function flagged(health) {
+  const findings = (health?.checks ?? []).flatMap((check) => check.findings);
+  const serious = findings.filter(({ damage, check }) => damage || check === "over-budget");
+  return new Map(serious.flatMap((finding) => finding.entities.map((name) => [name, finding])));
+}
 
 const unfolded = new Map();
 
@@ -47,23 +76,38 @@ function group({ check, total, findings }) {
   const { damage, remedy } = findings[0];
   const shared = findings.every((finding) => finding.remedy === remedy);
   const item = (finding) =>
-    h("li.finding", h("p", finding.message, !shared && hint(withCode(finding.remedy))), h(".buttons", fix(finding)));
+    h(
+      "li.finding",
+      h("p", finding.message, !shared && hint(withCode(finding.remedy))),
+      h(".buttons", fix(finding)),
+    );
   return h(
     damage ? "details.check.damage" : "details.check",
-    { open: unfolded.get(check) ?? total <= 3, ontoggle: ({ target }) => unfolded.set(check, target.open) },
+    {
+      open: unfolded.get(check) ?? total <= 3,
+      ontoggle: ({ target }) => unfolded.set(check, target.open),
+    },
     h("summary", h("span", title), h("small.badge", number(total))),
     shared && hint(withCode(remedy)),
     h("ul", findings.map(item)),
-    total > findings.length && hint(`And ${number(total - findings.length)} more, once these are mended.`),
+    total > findings.length &&
+      hint(`And ${number(total - findings.length)} more, once these are mended.`),
   );
 }
 
 function connected(entities) {
   const bar = ({ name, type, relations }) =>
-    h("li", entityLink(name), h("i.bar", { "--hue": typeHue(type), "--share": relations / entities[0].relations }), h("small", number(relations)));
+    h(
+      "li",
+      entityLink(name),
+      h("i.bar", { "--hue": typeHue(type), "--share": relations / entities[0].relations }),
+      h("small", number(relations)),
+    );
   return [
     heading("Most connected"),
-    entities.length ? h("ul.ranking", { ariaLabel: "Most connected" }, entities.map(bar)) : hint("There are no relations yet."),
+    entities.length
+      ? h("ul.ranking", { ariaLabel: "Most connected" }, entities.map(bar))
+      : hint("There are no relations yet."),
   ];
 }
 
@@ -86,21 +130,33 @@ export function mountHealth() {
     render();
     const health = await get("health").catch((error) => ((failure = error.message), state.health));
     running = false;
-    update({ health });
+    update({ health, flagged: flagged(health) });
     render();
   });
 
   function render() {
     const { health, stats } = state;
     const manual = stats?.facts > WHILE_OPEN_UP_TO && checked !== state.version;
-    show(status, [manual, running && (!health || stats.facts > WHILE_OPEN_UP_TO), failure], ([ask, busy]) => [
-      failure && h("p.notice.error", failure),
-      busy && hint("Checking…"),
-      !busy && (ask || failure) && hint("The check reads every fact, which takes a while in a large memory. ", button("Check now", examine, "link")),
-    ]);
+    show(
+      status,
+      [manual, running && (!health || stats.facts > WHILE_OPEN_UP_TO), failure],
+      ([ask, busy]) => [
+        failure && h("p.notice.error", failure),
+        busy && hint("Checking…"),
+        !busy &&
+          (ask || failure) &&
+          hint(
+            "The check reads every fact, which takes a while in a large memory. ",
+            button("Check now", examine, "link"),
+          ),
+      ],
+    );
     const count = health?.checks.reduce((sum, check) => sum + check.total, 0);
     const badge = fill(byId("health-tab").lastChild, count > 0 && number(count));
-    badge.classList.toggle("damage", health?.checks.some((check) => check.findings[0].damage) ?? false);
+    badge.classList.toggle(
+      "damage",
+      health?.checks.some((check) => check.findings[0].damage) ?? false,
+    );
     if (!health) return;
     show(findings, health.checks, (checks) => [
       heading("Findings", number(count)),

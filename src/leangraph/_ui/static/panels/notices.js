@@ -48,7 +48,12 @@ function render() {
   const { connection, graph, stats } = state;
   byId("connection").textContent = STATUS[connection.status] ?? "";
   byId("app").dataset.status = connection.status;
-  const data = [connection, graph?.entities.length, stats?.warnings, graph?.partial && stats?.entities];
+  const data = [
+    connection,
+    graph?.entities.length,
+    stats?.warnings,
+    graph?.partial && stats?.entities,
+  ];
   show(byId("notices"), data, notices);
   const content = blank();
   fill(byId("empty"), content).hidden = !content;
@@ -58,7 +63,8 @@ function render() {
 function announce() {
   const others = state.touched.filter((change) => change.agent !== "ui");
   // The offer to undo one's own edit, or an error, matters more.
-  if (!others.length || state.tab === "timeline" || document.querySelector(".toast:not(.news)")) return;
+  if (!others.length || state.tab === "timeline" || document.querySelector(".toast:not(.news)"))
+    return;
   const [{ agent, entities }] = others;
   const what = entities.length === 1 ? entities[0] : counted(entities.length, "entity", "entities");
   const action = { label: "Timeline", run: () => update({ tab: "timeline" }) };

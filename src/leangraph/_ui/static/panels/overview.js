@@ -17,7 +17,10 @@ function breakdown(title, counts, prefix = "") {
 
 function statistics(stats) {
   return [
-    h(".tiles", TOTALS.map((name) => h("", h("b", number(stats[name])), name))),
+    h(
+      ".tiles",
+      TOTALS.map((name) => h("", h("b", number(stats[name])), name)),
+    ),
     h(
       "dl.breakdown",
       breakdown("Kinds", stats.kinds),
@@ -42,7 +45,11 @@ export function overview() {
     h("h2", "Overview"),
     hint("Select an entity to read and correct what is remembered about it."),
     counts,
-    heading("Latest changes", null, button("See all", () => update({ tab: "timeline" }), "link")),
+    heading(
+      "Latest changes",
+      null,
+      button("See all", () => update({ tab: "timeline" }), "link"),
+    ),
     none,
     changes.element,
     heading("Keys"),

@@ -2,11 +2,13 @@
 
 import { typeHue } from "../colours.js";
 import { h } from "../dom.js";
-import { shortName } from "../graph/scene.js";
+import { parentOf, shortName } from "../names.js";
 import { select, state, update } from "../state.js";
 
 export const dot = (type) =>
   type === undefined ? h("i.dot.unknown") : h("i.dot", { "--hue": typeHue(type) });
+
+export const prefix = (name) => parentOf(name) && h("small.prefix", ` ${parentOf(name)}`);
 
 /** Handlers that light an entity up on the canvas. */
 export const pointingAt = (name) => ({
@@ -20,7 +22,7 @@ export function entityLink(name, intent = null) {
     "button.entity-link",
     { type: "button", title: name, onclick, ...pointingAt(name) },
     dot(state.graph?.byName.get(name)?.type),
-    h("span", shortName(name)),
+    h("span", shortName(name), prefix(name)),
   );
 }
 

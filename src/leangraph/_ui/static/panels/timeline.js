@@ -4,19 +4,27 @@ import { get } from "../api.js";
 import { agentHue } from "../colours.js";
 import { button, byId, counted, fill, h, sync, when } from "../dom.js";
 import { attempt, toast } from "../edit.js";
-import { shortName } from "../graph/scene.js";
+import { clipped, shortName } from "../names.js";
 import { icon } from "../icons.js";
 import { state, watch } from "../state.js";
 import { entityLink, hint } from "./parts.js";
 
-const WHO = { ui: "Written in this page", external: "An edit to the file by an editor or another program" };
+const WHO = {
+  ui: "Written in this page",
+  external: "An edit to the file by an editor or another program",
+};
 
-export const agentName = (agent) => h("b.agent", { "--hue": agentHue(agent), title: WHO[agent] }, agent);
+export const agentName = (agent) =>
+  h("b.agent", { "--hue": agentHue(agent), title: WHO[agent] }, agent);
 
-function describe(record, value) {
+function describe({ record, ends }, value) {
   if (record === "fact") return value.text;
   if (record === "entity") return `${shortName(value.name)} (${value.type})`;
-  if (record === "link") return `a “${value.type}” link between two facts`;
+  if (record === "link") {
+    return ends
+      .map((fact) => (fact ? `“${clipped(fact.text, 32)}”` : "a deleted fact"))
+      .join(` ${value.type} `);
+  }
   return `${shortName(value.subject)} ${value.type} ${shortName(value.object)}`;
 }
 
@@ -31,7 +39,12 @@ function difference(before, after) {
     const text = words.slice(start, words.length - end).join("");
     return text && [h(tag, text.trimEnd()), " "];
   };
-  return [now.slice(0, start).join(""), part("del", old), part("ins", now), now.slice(now.length - end).join("")];
+  return [
+    now.slice(0, start).join(""),
+    part("del", old),
+    part("ins", now),
+    now.slice(now.length - end).join(""),
+  ];
 }
 
 function otherChanges(before, after) {
@@ -45,14 +58,21 @@ function otherChanges(before, after) {
   ].filter(Boolean);
 }
 
-function editLine({ record, before, after }) {
+function editLine(edit) {
+  const { record, before, after } = edit;
   const line = (style, sign, label, ...content) =>
     h(`li.${style}`, h("i", { role: "img", ariaLabel: label }, sign), h("span.clamped", content));
-  if (!before) return line("added", "+", "Added", describe(record, after));
-  if (!after) return line("removed", "−", "Removed", describe(record, before));
+  if (!before) return line("added", "+", "Added", describe(edit, after));
+  if (!after) return line("removed", "−", "Removed", describe(edit, before));
   const marks = record === "fact" ? otherChanges(before, after) : [];
-  const text = difference(describe(record, before), describe(record, after));
-  return line("changed", "~", "Changed", text, marks.map((mark) => [" ", h("span.tag", mark)]));
+  const text = difference(describe(edit, before), describe(edit, after));
+  return line(
+    "changed",
+    "~",
+    "Changed",
+    text,
+    marks.map((mark) => [" ", h("span.tag", mark)]),
+  );
 }
 
 function entry({ revision, time, agent, action, size, edits, entities, undone, within }) {
@@ -70,8 +90,18 @@ function entry({ revision, time, agent, action, size, edits, entities, undone, w
       h("span.faint", `#${revision} · `, when(time)),
       undone ? h("span.tag", "undone") : size > 0 && action !== "purge" && undo,
     ),
-    !within && others.length > 0 && h(".about", others.slice(0, 3).map((name) => entityLink(name)), others.length > 3 && "…"),
-    h("ul.edits", shown.map(editLine), size > shown.length && h("li.faint", `and ${counted(size - shown.length, "more edit")}`)),
+    !within &&
+      others.length > 0 &&
+      h(
+        ".about",
+        others.slice(0, 3).map((name) => entityLink(name)),
+        others.length > 3 && "…",
+      ),
+    h(
+      "ul.edits",
+      shown.map(editLine),
+      size > shown.length && h("li.faint", `and ${counted(size - shown.length, "more edit")}`),
+    ),
   );
 }
 
@@ -89,7 +119,11 @@ export function changeList() {
   const element = h("ol.changes", { ariaLabel: "Changes" });
   const show = (changes, within = null) => {
     const undone = undoneIn(changes);
-    const items = changes.map((change) => ({ ...change, undone: undone.has(change.revision), within }));
+    const items = changes.map((change) => ({
+      ...change,
+      undone: undone.has(change.revision),
+      within,
+    }));
     sync(element, items, (change) => change.revision, entry);
   };
   return { element, show };
@@ -97,7 +131,9 @@ export function changeList() {
 
 export function mountTimeline() {
   const list = changeList();
-  const none = hint("No changes are recorded yet. From now on, each write appears here with who made it, and can be undone.");
+  const none = hint(
+    "No changes are recorded yet. From now on, each write appears here with who made it, and can be undone.",
+  );
   const older = button("Show older changes", () => load(list.element.children.length + 30));
   let wanted = 0;
 
