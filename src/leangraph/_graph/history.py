@@ -44,15 +44,14 @@ class Histories(Base):
         with self._reading() as reader:
             about = None if fact is None else {checks.string(fact, "fact")}
             if entity is not None:
-                about = _names(reader, checks.string(entity, "entity"))
+                meant = forgiving_entity(reader, checks.string(entity, "entity"))
+                about = _names(reader, meant.name if meant else checks.string(entity, "entity"))
             found = list(
                 reader.changes(before=before, about=about, session=session, limit=limit + 1)
             )
             changes = []
             for change in found[:limit]:
-                edits = iter(reader.edits(change.revision))
-                if about is not None:
-                    edits = (edit for edit in edits if not edit.about.isdisjoint(about))
+                edits = iter(reader.edits(change.revision, about=about))
                 shown = tuple(islice(edits, _EDITS_SHOWN))
                 size = change.size if about is None else len(shown) + sum(1 for _ in edits)
                 changes.append(attrs.evolve(change, edits=shown, size=size))
@@ -156,16 +155,19 @@ def _undone(draft: Draft, changes: list[Change], what: str) -> Outcome:
 
 def _edits_about(reader: Reader, about: set[str]) -> Iterable[Edit]:
     for change in list(reader.changes(about=about)):
-        yield from (e for e in reader.edits(change.revision) if not e.about.isdisjoint(about))
+        yield from reader.edits(change.revision, about=about)
 
 
 def _names(reader: Reader, name: str) -> set[str]:
     """An entity's name with those that it had before."""
-    entity = forgiving_entity(reader, name)
-    if entity is None:
-        return {name}
-    past = (record for edit in _edits_about(reader, {entity.id}) for record in edit.versions)
-    return {entity.name, *(record.name for record in past if isinstance(record, Entity))}
+
+    def entities(about: set[str]) -> list[Entity]:
+        past = (record for edit in _edits_about(reader, about) for record in edit.versions)
+        return [record for record in past if isinstance(record, Entity)]
+
+    entity = entity_by_name(reader, name)
+    bearers = [entity] if entity else entities({name})
+    return {name, *(e.name for e in (*bearers, *entities({bearer.id for bearer in bearers})))}
 
 
 def _revision_at(reader: Reader, when: datetime | int) -> int:
@@ -211,7 +213,7 @@ def _traces(reader: Reader, target: str) -> set[Record]:
             if isinstance(record, Fact) and (record.entity, record.text) in texts
         }
     else:
-        names = _names(reader, target) if entity_by_name(reader, target) else {target}
+        names = _names(reader, target) if named else set()
         # A former name may belong to another entity by now.
         names = {name for name in names if name == target or not entity_by_name(reader, name)}
         found = {

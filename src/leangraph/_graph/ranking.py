@@ -235,7 +235,7 @@ def _correction(query: Query, earlier: Candidate, pool: Iterable[Candidate]) -> 
         and _age(found.fact) > _age(fact)
         and found.fact.state == "current"
         and found.fact.importance >= fact.importance
-        and found.score >= 0.5 * earlier.score
+        and found.score >= WEAK * earlier.score
     ]
     own = fact_words(fact) - STOP_WORDS if later else frozenset()
     asked = {word for term in query.terms for word in own.intersection(term.variants)}

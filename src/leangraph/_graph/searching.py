@@ -90,7 +90,9 @@ class Searching(Base):
             # A long prompt is mostly pasted material; the request is at one of its ends.
             text = f"{text[-500:]} {text[:500]}"
         with self._searching() as reader:
-            asked = analyse(reader, text, lookup.fact_filter(reader, CURRENT, scope=scope))
+            # The block has no place to say that a word was corrected, so none is.
+            where = lookup.fact_filter(reader, CURRENT, scope=scope)
+            asked = analyse(reader, text, where, typos=False)
             hits = self._ranked(reader, asked, _depth(limit))
         hits = strong(hits, hits[0].score)[:limit] if hits else []
         return ranked.memory_block(asked, hits, max_chars=max_chars, max_tokens=max_tokens)

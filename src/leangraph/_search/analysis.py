@@ -28,7 +28,13 @@ _VARIANTS = 32
 
 
 def analyse(
-    reader: Reader, text: str, where: Where[Fact], *, fragments: bool = False, depth: int = HOLDERS
+    reader: Reader,
+    text: str,
+    where: Where[Fact],
+    *,
+    fragments: bool = False,
+    typos: bool = True,
+    depth: int = HOLDERS,
 ) -> Query:
     """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
     tokens = _telling(query_tokens(text))
@@ -42,7 +48,7 @@ def analyse(
             characters.update(token.whole)
         if not found:
             unknown.append(token.whole)
-            if instead := _correction(reader, token.whole):
+            if typos and (instead := _correction(reader, token.whole)):
                 corrected.append((token.whole, instead))
                 like = _variants(reader, instead)
                 found = {token.whole: {word: TYPO * fit for word, fit in like.items()}}
@@ -122,7 +128,7 @@ def _variants(reader: Reader, word: str, depth: int = 0) -> dict[str, float]:
     fits = dict.fromkeys(counts, SAME_STEM)
     if word in fits:
         fits[word] = EXACT
-    starts = len(word) > 3 or fragments
+    starts = len(word) > 3 or "." in word or fragments
     if len(word) > 2 or fragments:
         root = stem(word)
         for prefix in {start if word.startswith(start := stem_start(word)) else word, start}:

@@ -82,8 +82,11 @@ class HeldReader:
         )
         return islice(found, limit)
 
-    def edits(self, revision: int) -> Iterable[Edit]:
-        return next((change.edits for change in self._history(revision - 1, revision + 1)), ())
+    def edits(self, revision: int, *, about: Collection[str] | None = None) -> Iterable[Edit]:
+        edits = (
+            edit for change in self._history(revision - 1, revision + 1) for edit in change.edits
+        )
+        return edits if about is None else (e for e in edits if not e.about.isdisjoint(about))
 
     def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
         return {fact_id: self._uses[fact_id] for fact_id in ids if fact_id in self._uses}
@@ -98,6 +101,7 @@ class HeldWriter(Overlay):
     change: Change | None = None
     erased: Collection[Record] = ()
     seeded: tuple[list[Record], list[Change]] | None = None
+    seeded_uses: Uses
     forget_before: datetime | None = None
 
     def record(self, change: Change) -> None:
@@ -111,8 +115,12 @@ class HeldWriter(Overlay):
         self.forget_before = before
 
     def seed(
-        self, records: Iterable[Record], history: Iterable[tuple[Change, Iterable[Edit]]]
+        self,
+        records: Iterable[Record],
+        history: Iterable[tuple[Change, Iterable[Edit]]],
+        uses: Iterable[tuple[str, int, datetime]] = (),
     ) -> None:
+        self.seeded_uses = {fact_id: (count, last) for fact_id, count, last in uses}
         changes = [attrs.evolve(change, edits=tuple(edits)) for change, edits in history]
         self.seeded = (list(records), changes)
 

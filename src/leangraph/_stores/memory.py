@@ -62,7 +62,7 @@ class MemoryStore:
     def _commit(self, writer: HeldWriter) -> None:
         if writer.seeded:
             records, history = writer.seeded
-            self._tables = Tables(records)
+            self._tables, self._uses = Tables(records), writer.seeded_uses
             self._tables.last_position = last_position(records, history)
             self._history = {change.revision: change for change in history}
         if keys := {record.key for record in writer.erased}:

@@ -89,8 +89,8 @@ class Overlay:
         end = min(self.revision + 1, before) if before is not None else self.revision + 1
         return self.base.changes(after=after, before=end, about=about, session=session, limit=limit)
 
-    def edits(self, revision: int) -> Iterable[Edit]:
-        return self.base.edits(revision)
+    def edits(self, revision: int, *, about: Collection[str] | None = None) -> Iterable[Edit]:
+        return self.base.edits(revision, about=about)
 
     def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
         return self.base.uses(ids)

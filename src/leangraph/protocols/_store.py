@@ -57,8 +57,11 @@ class Reader(Protocol):
         With `about`, only those that have an edit whose `Edit.about` holds one of these.
         """
 
-    def edits(self, revision: int) -> Iterable[Edit]:
-        """A Change's edits in order. A record may have several, each starting where one ended."""
+    def edits(self, revision: int, *, about: Collection[str] | None = None) -> Iterable[Edit]:
+        """A Change's edits in order. A record may have several, each starting where one ended.
+
+        With `about`, only those whose `Edit.about` holds one of these.
+        """
 
     def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
         """The use count and last use of those facts that were ever touched."""
@@ -90,7 +93,10 @@ class Writer(Reader, Protocol):
         """Drop the Changes that come before the first one made at or after this time."""
 
     def seed(
-        self, records: Iterable[Record], history: Iterable[tuple[Change, Iterable[Edit]]]
+        self,
+        records: Iterable[Record],
+        history: Iterable[tuple[Change, Iterable[Edit]]],
+        uses: Iterable[tuple[str, int, datetime]] = (),
     ) -> None:
         """Fill an empty store with records and, oldest first, the Changes that led to them."""
 

@@ -3,7 +3,6 @@
 docs/storage.md describes the files and the commit protocol.
 """
 
-from leangraph._stores.jsonl.layout import namespace_file
 from leangraph._stores.jsonl.store import JsonlStore
 
-__all__ = ["JsonlStore", "namespace_file"]
+__all__ = ["JsonlStore"]

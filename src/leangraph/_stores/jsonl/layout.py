@@ -1,15 +1,6 @@
 """Where a JSONL store's files are."""
 
-import hashlib
-import re
 from pathlib import Path
-
-
-def namespace_file(path: Path, namespace: str) -> Path:
-    """A file name that is safe and distinct for any string, on any file system."""
-    digest = hashlib.sha256(namespace.encode("utf-8", "surrogatepass")).hexdigest()[:32]
-    hint = re.sub(r"[^a-z0-9]+", "-", namespace[:32].lower()).strip("-")
-    return path.with_name(f"{path.name}.namespaces") / f"{hint or 'n'}-{digest}.jsonl"
 
 
 class Layout:

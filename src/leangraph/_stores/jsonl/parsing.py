@@ -1,5 +1,6 @@
 """Reads a graph file into its content, and into the clean lines that the next write will keep."""
 
+import json
 import re
 
 import attrs
@@ -13,6 +14,7 @@ from leangraph._text.decoding import decode
 from leangraph._text.display import listed, storable
 from leangraph.errors import StoreError
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: .*)?|={7}")
 
 
@@ -167,7 +169,11 @@ class _Parser:
             node.texts = list(dict.fromkeys(node.texts + texts))
             node.details.update(details)
         if at == len(file.lines):
-            file.lines.append(line)
+            # A lone surrogate would make the next server's answers invalid, so a write mends it.
+            broken = clean is storable and _SURROGATE.search(
+                text := json.dumps(record, ensure_ascii=False)
+            )
+            file.lines.append(file.encode(json.loads(storable(text))) if broken else line)
             return
         file.oddities.append(
             f"Line {piece.line} of {self._name} repeats an earlier {record['type']}."

@@ -206,6 +206,8 @@ class JsonlStore:
     def _commit(self, writer: HeldWriter, committer: "Committer") -> None:
         if writer.seeded:
             self._seed(*writer.seeded, committer)
+            with self._reading:
+                self._usage.replace(writer.seeded_uses)
         elif writer.erased and writer.change:
             self._erase(writer, writer.change, committer)
         elif writer.change:

@@ -29,15 +29,17 @@ class Usage:
     def save(self, without: Collection[str] = ()) -> None:
         """Add our counts to those on disk. A store that was never written gets no file."""
         unsaved, self._unsaved, self._saved_at = self._unsaved, [], time.monotonic()
-        layout = self._layout
-        if (unsaved or without) and layout.journal.exists():
+        if (unsaved or without) and self._layout.journal.exists():
             counts = self._load()
             count_uses(counts, unsaved)
-            self.counts = {id_: use for id_, use in counts.items() if id_ not in without}
-            rows = {id_: [count, last.isoformat()] for id_, (count, last) in self.counts.items()}
-            with suppress(OSError):
-                like = disk.status_of(layout.graph)
-                disk.write_atomically(layout.uses, [json.dumps(rows).encode()], like, layout.folder)
+            self.replace({id_: use for id_, use in counts.items() if id_ not in without})
+
+    def replace(self, counts: Uses) -> None:
+        self.counts, layout = counts, self._layout
+        rows = {id_: [count, last.isoformat()] for id_, (count, last) in counts.items()}
+        with suppress(OSError):
+            like = disk.status_of(layout.graph)
+            disk.write_atomically(layout.uses, [json.dumps(rows).encode()], like, layout.folder)
 
     def _load(self) -> Uses:
         try:

@@ -1,0 +1,201 @@
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+import leangraph
+from leangraph import ConflictError, StoreError
+from leangraph._stores.jsonl import disk
+from tests.support.files import entity, facts_of, read_records, write_records
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "memory.jsonl"
+
+
+@pytest.fixture
+def graph(path):
+    graph = leangraph.open(path)
+    graph.remember("one", entity="a", tags=["first"])
+    graph.remember("two", entity="a", tags=["second"])
+    graph.archive(graph.remember("old", entity="a").fact.id)
+    graph.remember("three", entity="b")
+    return graph
+
+
+def details(graph):
+    return {
+        (f.id, f.entity, f.text, f.tags, f.state) for f in graph.records() if hasattr(f, "text")
+    }
+
+
+def test_a_hand_edit_keeps_the_other_facts_metadata(graph, path):
+    write_records(
+        path, [entity("a", "zero", "two", "one, edited", type="entity"), entity("b", "three")]
+    )
+    for reader in (graph, leangraph.open(path)):
+        assert facts_of(reader)["a"] == ["zero", "two", "one, edited"]
+        assert reader.find_fact("a", "two").tags == ("second",)
+        assert (reader.history().changes[0].agent, reader.revision) == ("external", 6)
+
+
+def test_processes_agree_on_an_inherited_facts_id_without_writing(path):
+    write_records(path, [entity("a", "one")])
+    ids = {leangraph.open(path).find_fact("a", "one").id for _ in range(2)}
+    leangraph.open(path).remember("two", entity="a")
+    assert ids == {leangraph.open(path).find_fact("a", "one").id}
+
+
+def test_an_outside_edit_can_be_undone(graph, path):
+    before = details(graph)
+    write_records(path, [entity("b", "three", "four")])
+    leangraph.open(path).undo(graph.revision)
+    assert details(graph) == before
+
+
+def test_a_rename_by_hand_keeps_ids_and_the_archive(graph, path):
+    before, old = details(graph), graph.entity("a")
+    path.write_bytes(path.read_bytes().replace(b'"a"', b'"z"'))
+    assert details(graph) == {(i, "z" if e == "a" else e, *rest) for i, e, *rest in before}
+    assert graph.entity("z").id == old.id
+
+
+def test_a_name_reused_by_hand_inherits_nothing(graph, path):
+    write_records(path, [entity("b", "three")])
+    graph.remember("journaled", entity="b")
+    write_records(path, [*read_records(path), entity("a", "something else")])
+    assert graph.stats().archived == 0
+
+
+@pytest.mark.parametrize("write_between", [False, True])
+def test_git_checkout_back_and_forth_loses_no_metadata(graph, path, write_between):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+
+    def git(*arguments):
+        identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        subprocess.run(
+            ["git", *identity, *arguments], cwd=path.parent, check=True, capture_output=True
+        )
+
+    git("init", "-b", "old")
+    git("add", path.name)
+    git("commit", "-m", "old")
+    git("checkout", "-b", "new")
+    old = details(graph)
+    graph.remember("one, corrected", replaces=graph.find_fact("a", "one").id, tags=["fix"])
+    graph.archive(graph.find_fact("a", "two").id)
+    graph.remember("on the branch", entity="c", tags=["branch"])
+    graph.archive(graph.remember("archived on the branch", entity="c").fact.id)
+    git("commit", "-am", "new")
+    new = details(graph)
+    for n, (branch, expected) in enumerate([("old", old), ("new", new)] * 2):
+        git("checkout", branch)
+        assert details(graph) == details(leangraph.open(path)) == expected
+        if write_between:
+            graph.update(graph.find_fact("b", "three").id, metadata={"n": n})
+            graph.prune_history(days=0)
+    assert graph.stats().links == 1
+
+
+def test_losing_most_of_the_file_warns_with_the_way_back(graph, path):
+    path.write_bytes(b"")
+    assert facts_of(graph) == {}
+    assert graph.warnings()[0].endswith("leangraph undo 6")
+    graph.undo(6)
+    assert facts_of(graph) == {"a": ["one", "two"], "b": ["three"]}
+
+
+def test_an_editor_caught_mid_save_is_waited_for(graph, path, monkeypatch):
+    data = path.read_bytes()
+    path.write_bytes(data[:20])
+    monkeypatch.setattr("time.sleep", lambda _: path.write_bytes(data))
+    assert (len(facts_of(graph)), graph.warnings(), graph.revision) == (2, (), 5)
+
+
+def test_two_saves_within_one_clock_tick_are_both_seen(graph, path):
+    for n in range(10, 40):
+        write_records(path, [entity("a", "one", "two"), entity("b", str(n))])
+        assert facts_of(graph)["b"] == [str(n)]
+
+
+def test_an_edit_without_the_lock_during_our_write_is_kept(graph, path):
+    with graph.transaction() as tx:
+        tx.remember("ours", entity="a")
+        write_records(
+            path, [entity("a", "two", "theirs", type="entity"), entity("b", "three"), entity("c")]
+        )
+    expected = {"a": ["two", "ours", "theirs"], "b": ["three"], "c": []}
+    assert facts_of(graph) == facts_of(leangraph.open(path)) == expected
+
+
+def test_deleting_what_another_program_is_adding_to_is_a_conflict(graph, path):
+    with pytest.raises(ConflictError), graph.transaction() as tx:  # noqa: PT012
+        tx.delete_entity("b")
+        write_records(path, [entity("a", "one", "two"), entity("b", "three", "theirs")])
+    assert facts_of(graph)["b"] == ["three", "theirs"]
+
+
+def test_a_file_that_never_holds_still_fails_the_write(graph, path, monkeypatch):
+    real = disk.write
+
+    def write_then_meddle(target, *args, **options):
+        real(target, *args, **options)
+        if target.name.startswith(disk.STAGED):
+            path.write_bytes(path.read_bytes() + b"\n")
+
+    monkeypatch.setattr(disk, "write", write_then_meddle)
+    with pytest.raises(StoreError, match="keeps changing"):
+        graph.remember("lost", entity="a")
+    assert facts_of(graph)["a"] == facts_of(leangraph.open(path))["a"] == ["one", "two"]
+
+
+def test_another_processs_write_and_compaction_keep_the_index(graph, path, monkeypatch):
+    graph.add_facts("b", [f"filler {n}" for n in range(12)])
+    graph.recall("three")
+    monkeypatch.setattr("leangraph._stores.postings.regroup", None)
+    other = leangraph.open(path)
+    other.remember("walrus", entity="a")
+    assert graph.recall("walrus").hits
+    other.remember("narwhal", entity="a")
+    other.prune_history(days=0)
+    assert graph.recall("narwhal").hits
+
+
+def test_a_reader_never_sees_half_a_change(path):
+    writer, reader, done = leangraph.open(path), leangraph.open(path), threading.Event()
+
+    def write():
+        try:
+            for n in range(60):
+                with writer.transaction() as tx:
+                    tx.remember(f"debit {n}", entity="a", tags=["t"])
+                    tx.remember(f"credit {n}", entity="b", tags=["t"])
+        finally:
+            done.set()
+
+    threading.Thread(target=write).start()
+    while not done.is_set():
+        stats = reader.stats()
+        assert stats.facts == stats.tags.get("t", 0) == 2 * stats.revision
+    assert reader.revision == 60
+
+
+@pytest.mark.parametrize(
+    "namespace", ["alice", "Alice", "../../x", "", "con", "a" * 5_000, "\ud83d\0"]
+)
+def test_any_namespace_is_its_own_file_beside_the_store(graph, path, namespace):
+    other = leangraph.open(path, namespace=namespace)
+    other.remember("private")
+    assert Path(other.location).parent == path.with_name("memory.jsonl.namespaces")
+    assert (other.stats().facts, graph.stats().facts) == (1, 3)

@@ -1,0 +1,71 @@
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leangraph import estimate_tokens
+from leangraph._text.dates import named_periods
+from leangraph._text.decoding import decode
+from leangraph._text.tokens import clip, cost
+from leangraph._text.words import fold_name, words
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("parseHTTPResponse", {"parsehttpresponse", "parse", "http", "response"}),
+        ("max_retry_count", {"max", "retry", "count"}),
+        ("src/auth/jwt.ts", {"src", "auth", "jwt", "ts"}),
+        ("v2.4.0", {"2.4.0", "v2", "v", "2", "4", "0"}),
+        ("userIDs", {"userids", "user", "ids"}),
+        ("Café ＡＢＣ Straße", {"cafe", "abc", "strasse"}),
+        ("部署到", {"部", "署", "到", "部署", "署到"}),
+        ("用tab缩进", {"用", "tab", "缩", "进", "缩进"}),
+        ("Привет, мир", {"привет", "мир"}),
+        ("हिन्दी भाषा", {"हिन्दी", "भाषा"}),
+    ],
+)
+def test_text_splits_into_words(text, expected):
+    assert words(text) == expected
+
+
+def test_a_folded_name_keeps_what_tells_names_apart():
+    assert fold_name("Shop_Backend") == fold_name("shop backend") == fold_name("shop-backend")
+    assert len({fold_name("C"), fold_name("C++"), fold_name("C#")}) == 3
+
+
+def test_the_estimate_counts_cjk_more_heavily():
+    assert estimate_tokens("a" * 400) == 100
+    assert estimate_tokens("部" * 400) == 500
+
+
+@given(st.text(), st.integers(0, 60))
+def test_clipped_text_fits_and_is_a_start_of_the_text(text, quarters):
+    clipped = clip(text, quarters)
+    assert cost(clipped) <= quarters
+    assert text.startswith(clipped.removesuffix("…"))
+
+
+@pytest.mark.parametrize(
+    ("text", "periods"),
+    [
+        ("on 2026-03-02", ["2026-03-02"]),
+        ("the 2nd of March, 2026", ["2026-03-02"]),
+        ("Mar 2 2026", ["2026-03-02"]),
+        ("in May 2023", ["2023-05"]),
+        ("in May", ["--05"]),
+        ("during 2024", ["2024"]),
+        ("yesterday", ["2026-01-14"]),
+        ("last month", ["2025-12"]),
+        ("may we march to port 2024", []),
+    ],
+)
+def test_a_query_names_dates(text, periods):
+    assert named_periods(text, date(2026, 1, 15)) == periods
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_any_unicode_encoding_gives_the_same_text(encoding):
+    text = '{"a": "café 上 😀"}\r\n\r\n{"b": "ਅ"}\n'
+    assert decode(text.encode(encoding)) == (text, [])
