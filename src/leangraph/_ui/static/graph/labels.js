@@ -54,13 +54,13 @@ export function paintLabels(frame) {
   const labelAll = (some) => {
     for (const node of some) if (budget > 0 && label(node)) budget -= 1;
   };
-  labelAll(leading);
   for (const group of frame.groups) {
     (scene.layout.kind === "grouped" ? bubbleTitle : arcTitle)(frame, room, group);
   }
   // From close by, no label covers a node. From afar there would be room for none.
   const clear = camera.scale < FAR ? [] : nodes.slice(0, 2 * MOST_LABELS);
   for (const { at, size } of clear) room.claim(at.x, at.y, 2 * size, 2 * size, true);
+  labelAll(leading);
   labelAll([...near].filter((node) => !leading.has(node)));
   if (frame.lit.length <= MOST_EDGE_LABELS)
     for (const edge of frame.lit) alongEdge(frame, room, edge);
@@ -73,7 +73,7 @@ export function paintLabels(frame) {
 
 function write({ context, ink }, node, strong, x, y) {
   context.font = FONTS[strong ? "strong" : "node"];
-  context.globalAlpha = node.dim ? 0.72 : 1;
+  context.globalAlpha = node.dim ? 0.82 : 1;
   context.fillStyle = node.dim ? ink.soft : ink.text;
   context.fillText(node.label, x, y);
 }
@@ -85,12 +85,13 @@ function beside(frame, room, node, strong) {
   const w = width(context, strong ? "strong" : "node", node.label);
   const drop = node.size + (node === look.selected ? 16 : 11);
   const far = camera.scale < FAR;
-  const fits = (row) => room.claim(x, row, w + (far ? 12 : 6), far ? 19 : 14, strong);
-  const row = [y + drop, y - drop + 1].find(fits);
+  const fits = (row) => room.claim(x, row, w + (far ? 12 : 6), far ? 19 : 14);
+  const row = [y + drop, y - drop + 1].find(fits) ?? (strong ? y + drop : undefined);
+  if (strong) room.claim(x, row, w + 6, 16, true);
   if (row === undefined) return false;
   // A plate in the paper's colour keeps the edges and nodes behind from spoiling the letters.
   if (far || (look.bright && !node.dim)) {
-    Object.assign(context, { globalAlpha: far ? 0.86 : 0.5, fillStyle: frame.ink.paper });
+    Object.assign(context, { globalAlpha: far ? 0.86 : 0.4, fillStyle: frame.ink.paper });
     context.beginPath();
     context.roundRect(x - w / 2 - 4, row - 8, w + 8, 16, 5);
     context.fill();
@@ -143,7 +144,7 @@ function bubbleTitle(frame, room, group) {
   const { x, y } = frame.camera.toScreen(group);
   const r = group.r * frame.camera.scale;
   const around = (w) =>
-    [0, -w / 3, w / 3].flatMap((dx) => [-r, r].map((dy) => ({ x: x + dx, y: y + dy })));
+    [-r, r].flatMap((dy) => [0, -w / 3, w / 3].map((dx) => ({ x: x + dx, y: y + dy })));
   title(frame, room, group, around);
 }
 

@@ -48,9 +48,9 @@ function paintBubbles({ context, camera, groups, ink }) {
   for (const group of groups) {
     context.fillStyle = context.strokeStyle = group.hue === null ? ink.soft : ink.fill(group.hue);
     disc(context, camera.toScreen(group), group.r * camera.scale);
-    context.globalAlpha = 0.06;
+    context.globalAlpha = 0.08;
     context.fill();
-    context.globalAlpha = 0.26;
+    context.globalAlpha = 0.32;
     context.stroke();
   }
 }
@@ -124,7 +124,7 @@ function paintEdges(frame) {
       if (edge.link) context.setLineDash([]);
     }
   }
-  context.lineWidth = lit.length > 60 ? 1 : 1.7;
+  context.lineWidth = lit.length > 16 ? 1 : 1.7;
   context.globalAlpha = lit.length > 60 ? 0.6 : 0.95;
   for (const edge of lit) {
     edge.far = leads(edge.from) ? edge.to : edge.from;
@@ -168,7 +168,7 @@ function paintNodes({ context, nodes, look, ink, time }) {
         context.fill();
         context.fillStyle = colour;
       }
-      context.globalAlpha = node.dim ? 0.45 : 1;
+      context.globalAlpha = node.dim ? 0.52 : 1;
       disc(context, node.at, node.size);
       context.fill();
       if (node === look.selected) {

@@ -14,7 +14,7 @@ export const camera = new Camera();
 const canvas = byId("canvas");
 const context = canvas.getContext("2d", { alpha: false });
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
-// Seating more newcomers than this one by one would make bubbles overlap.
+// Seating more newcomers than this, or than a quarter of the graph, would make bubbles overlap.
 const MOST_SEATED = 40;
 
 let requested = false;
@@ -96,7 +96,8 @@ function focusOn(node) {
 
 function takeGraph() {
   const newcomers = scene.take(state.graph);
-  const crowd = newcomers.length > MOST_SEATED || newcomers.length === scene.nodes.length;
+  const most = Math.max(MOST_SEATED, scene.nodes.length / 4);
+  const crowd = newcomers.length > most || newcomers.length === scene.nodes.length;
   if (!scene.layout || crowd || (state.graph.expanded !== null && newcomers.length))
     return arrange();
   scene.add(newcomers);

@@ -135,7 +135,10 @@ export class EntityPanel {
         iconButton("trash", "Delete entity", () => deleteEntity(this.view)),
         close(),
       ),
-      h(name.length > 40 ? "h2.long" : "h2", name),
+      h(
+        name.length > 40 ? "h2.long" : "h2",
+        name.split(/(?<=[./_])/).map((part) => [part, h("wbr")]),
+      ),
     );
   }
 

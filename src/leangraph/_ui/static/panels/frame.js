@@ -80,7 +80,7 @@ export const SHORTCUTS = {
   d: ["Details", showTab("details")],
   t: ["Timeline", showTab("timeline")],
   h: ["Health", showTab("health")],
-  Escape: ["Clear the selection", () => select(null)],
+  Escape: ["Deselect", () => select(null)],
 };
 
 function shortcut(event) {
