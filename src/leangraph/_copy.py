@@ -124,8 +124,7 @@ class _Job:
             with target.write() as writer:
                 _refuse_unless_empty(writer, target, key)
                 history = ((c, old.edits(c.revision)) for c in ([stand_in] if pruned else changes))
-                uses = list(_uses(old))
-                writer.seed(self._counted(old), history, *([uses] if uses else []))
+                writer.seed(self._counted(old), history, _uses(old))
             if pruned:
                 with target.write() as writer:
                     writer.forget_history(_END_OF_TIME)

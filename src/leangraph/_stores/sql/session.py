@@ -10,7 +10,7 @@ import attrs
 T = TypeVar("T")
 Rows = Sequence[Any]
 
-ENDED = "This snapshot has ended. Use what a Reader returns inside its `with` block."
+ENDED = "This snapshot has ended or failed. Use what a Reader returns inside its `with` block."
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 

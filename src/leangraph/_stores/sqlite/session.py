@@ -49,10 +49,11 @@ class SqliteSession:
         self.run("COMMIT")
 
     def _call(self, method: Callable[..., sqlite3.Cursor], statement: str, values: Any) -> Rows:
-        # After a full disk SQLite rolls back by itself, and would commit each later statement.
-        if self.connection is None or not self.connection.in_transaction:
+        if self.connection is None:
             raise StoreError(ENDED)
         try:
             return method(self.connection, statement, values).fetchall()
         except (sqlite3.Error, UnicodeEncodeError) as error:
+            # SQLite may have rolled back by itself, and would then commit each later statement.
+            self.connection = None
             raise self._explain(error) from error
