@@ -59,6 +59,7 @@ def test_an_odd_file_reads_right_before_and_after_a_write(name, tmp_path):
         A.encode() + f"{B}\r\n".encode("utf-16"),
         f"{A}\n".encode("utf-16") + f"{B}\n".encode("utf-16"),
         f"[{A},{B}]".encode(),
+        f"{A}\n{B}".replace('"entity"', '" ｅntity. "').encode(),
         f"[\n{A},\n{B},\n]".encode(),
         f"[\n{A},\n{B}".encode(),
         f'{{"entities":[{A}],"relations":[]}}\n{B}'.encode(),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from leangraph._model import DEFAULT_TYPE
+from leangraph._text.words import fold_name
 
 Json = dict[str, Any]
 
@@ -77,7 +78,7 @@ def standardise(value: Any, implied: str) -> tuple[Json | None, dict[str, Json]]
         raise UnreadableError
     rest = dict(value)
     declared = rest.get("type", rest.get("_type"))
-    kind = declared.lower() if isinstance(declared, str) else ""
+    kind = fold_name(declared) if isinstance(declared, str) and declared[:1] != "_" else ""
     own_type = None
     if kind not in ("entity", "relation"):
         # Here "type", if there is one, may be the entity's or the relation's own.
