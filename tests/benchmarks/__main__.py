@@ -1,0 +1,163 @@
+"""Runs the benchmarks, and prints the tables that docs/benchmarks.md holds."""
+
+import argparse
+import runpy
+import statistics
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import leangraph
+from tests.benchmarks import quality, speed, tokens
+from tests.benchmarks.stdio import StdioServer
+from tests.support import SHARED
+from tests.support.reference import NOT_INSTALLED, reference_command
+
+SIZES = (1_000, 10_000, 100_000)
+
+
+def table(*rows):
+    header, *body = rows
+    for row in (header, ["---"] * len(header), *body):
+        print(f"| {' | '.join(map(str, row))} |")
+    print(flush=True)
+
+
+def run_quality(args, folder):
+    paths = quality.real_graphs(args.data, folder)
+    columns = {}
+    for name, searcher in (
+        ("By words", None),
+        ("With embeddings", leangraph.HybridSearcher(leangraph.LocalEmbedder())),
+    ):
+        ask = quality.asker(
+            {n: leangraph.open(p, searcher=searcher) for n, p in paths.items()}, "search_nodes"
+        )
+        columns[name] = _lookup_rows(args.data, ask)
+        columns[name]['Unrelated questions answered "nothing known"'] = (
+            f"{quality.declined(ask):.0%}"
+        )
+        for unit in ("turns", "observations"):
+            share, count = quality.recall_at_10(quality.conversations(args.data, unit, searcher))
+            columns[name][f"LoCoMo {unit}, recall@10 over {count} questions"] = f"{share:.3f}"
+    with ExitStack() as stack:
+        servers = {
+            n: stack.enter_context(StdioServer(reference_command(), p)) for n, p in paths.items()
+        }
+        columns["Reference server"] = _lookup_rows(
+            args.data, lambda n, q: servers[n].call("search_nodes", query=q)
+        )
+    table(
+        ["", *columns],
+        *([row, *(c.get(row, "") for c in columns.values())] for row in columns["By words"]),
+    )
+
+
+def _lookup_rows(data, ask):
+    found, asked = quality.answered(data, ask)
+    return {
+        f"Look-ups answered, of {asked.total()}": found.total(),
+        **{f"… {style}, of {count}": found[style] for style, count in asked.items()},
+    }
+
+
+def run_tokens(args, folder):
+    path, counters = quality.real_graphs(args.data, folder)["logreport"], tokens.counters()
+    with StdioServer(reference_command(), path) as reference:
+        answers = tokens.answers(path, reference)
+    rows = (
+        [asked, *(f"{statistics.mean(map(count, texts)):,.0f}" for count in counters.values())]
+        for asked, texts in answers.items()
+    )
+    table(["Tokens", *counters], *rows)
+
+
+def run_speed(args, folder):
+    results = {size: speed.calls(size, folder) for size in SIZES}
+
+    def cell(size, row):
+        ours, theirs = (results[size][server][row] for server in ("leangraph", "reference"))
+        digits = 0 if row == "peak MB" else 2 if ours < 10 else 1
+        return f"{ours:.{digits}f} / {theirs:.{digits}f}: **{theirs / ours:.2f}×**"
+
+    header = ["Ours / reference", *(f"{size:,} facts" for size in SIZES)]
+    rows = {**{f"{row}, ms": row for row in speed.OPERATIONS}, "peak memory, MB": "peak MB"}
+    table(header, *([label, *(cell(size, row) for size in SIZES)] for label, row in rows.items()))
+    speed.batch(100, folder)  # The first write imports modules.
+    small, large = (speed.batch(size, folder) for size in (1_000, 10_000))
+    first, later = speed.other_process(100_000, folder)
+    ours, theirs = speed.inject(10_000, folder)
+    handshakes = {size: speed.handshake(size, folder) for size in (SIZES[0], SIZES[-1])}
+    table(
+        ["", "Measured", "Beside"],
+        *(
+            [f"Handshake at {size:,} facts", f"{own:.2f} s", f"{bare:.2f} s, a bare SDK server"]
+            for size, (own, bare) in handshakes.items()
+        ),
+        [
+            "`leangraph inject` at 10,000 facts",
+            f"{ours:.3f} s",
+            f"{theirs:.3f} s, the reference's start and one search",
+        ],
+        [
+            "Search after another process's write, 100,000 facts",
+            f"{later:,.0f} ms",
+            f"{first:,.0f} ms, the first search",
+        ],
+        ["One batch of 10,000 facts", f"{large:.2f} s", f"{small:.2f} s, one of 1,000"],
+    )
+    if args.plot:
+        plot(results, args.plot)
+
+
+def plot(results, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    for axes, operation in zip(figure.subplots(1, 3, sharey=True), speed.OPERATIONS, strict=True):
+        for server, colour in (("reference", "#8a8f98"), ("leangraph", "#1a7f64")):
+            axes.loglog(
+                SIZES,
+                [results[s][server][operation] for s in SIZES],
+                "o-",
+                color=colour,
+                label=server,
+            )
+        axes.set(title=operation, xlabel="facts")
+        axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].set_ylabel("median, ms (lower is better)")
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(path, dpi=130)
+
+
+def main():
+    if sys.argv[1:2] == ["databases"]:
+        del sys.argv[1]
+        runpy.run_module("tests.benchmarks.databases", run_name="__main__")
+        return
+    parts = {"quality": run_quality, "tokens": run_tokens, "speed": run_speed}
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="`databases` is a part with options of its own."
+    )
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: these three"
+    )
+    parser.add_argument("--data", type=Path, default=SHARED, help="the folder of the public data")
+    parser.add_argument("--plot", type=Path, help="where to save the speed plot")
+    args = parser.parse_args()
+    chosen = args.parts or list(parts)
+    if unknown := set(chosen) - parts.keys():
+        parser.error(f"no part {min(unknown)}")
+    if not reference_command():
+        parser.error(NOT_INSTALLED)
+    if chosen != ["speed"] and not (args.data / "graphs").is_dir():
+        parser.error(f"the public data is not at {args.data}; see docs/benchmarks.md")
+    for part in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](args, Path(folder))
+
+
+main()
