@@ -29,8 +29,9 @@ class SoundSearcher:
         return sorted(found, key=lambda candidate: -candidate.score)[:limit]
 
 
-with leangraph.open(":memory:", searcher=SoundSearcher()) as graph:
-    graph.remember("runs the payroll", entity="Kathryn")
-    graph.remember("looks after the servers", entity="Phillip")
-    for hit in graph.recall("who is Catherine?").hits:
-        print(f"{hit.fact.entity} {hit.fact.text}")
+if __name__ == "__main__":
+    with leangraph.open(":memory:", searcher=SoundSearcher()) as graph:
+        graph.remember("runs the payroll", entity="Kathryn")
+        graph.remember("looks after the servers", entity="Phillip")
+        for hit in graph.recall("who is Catherine?").hits:
+            print(f"{hit.fact.entity} {hit.fact.text}")

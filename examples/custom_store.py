@@ -10,6 +10,7 @@ import threading
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import dropwhile, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,6 +30,12 @@ class Snapshot:
         self.history, self.used, self.pending = list(history), dict(used), []
         self.revision, self.last_position = revision, last_position
 
+    def copy(self):
+        revision = self.history[-1].revision if self.history else self.revision
+        return Snapshot(
+            self.records.values(), self.history, self.used, revision, self.last_position
+        )
+
     def scan(self, where, *, limit=None, reverse=False):
         found = filter(where.matches, self.records.values())
         return sorted(found, key=lambda record: record.position, reverse=reverse)[:limit]
@@ -45,16 +52,15 @@ class Snapshot:
         return Counter(value for value in values if wanted is None or value in wanted)
 
     def frequencies(self, terms):
-        return Counter(term for term in self._all_terms() if term in terms)
+        return {term: self.vocabulary[term] for term in terms if term in self.vocabulary}
 
     def terms(self, *, prefix="", containing="", limit):
-        found = {
-            term for term in self._all_terms() if term.startswith(prefix) and containing in term
-        }
+        found = (term for term in self.vocabulary if term.startswith(prefix) and containing in term)
         return sorted(found, key=lambda term: (len(term), term))[:limit]
 
-    def _all_terms(self):
-        return (term for record in self.records.values() for term in index_terms(record))
+    @cached_property
+    def vocabulary(self):
+        return Counter(term for record in self.records.values() for term in index_terms(record))
 
     def changes(self, *, after=0, before=None, about=None, session=None, limit=None):
         found = (
@@ -67,8 +73,9 @@ class Snapshot:
         )
         return islice(found, limit)
 
-    def edits(self, revision):
-        return next((change.edits for change in self.history if change.revision == revision), ())
+    def edits(self, revision, *, about=None):
+        edits = next((change.edits for change in self.history if change.revision == revision), ())
+        return [edit for edit in edits if about is None or edit.about.intersection(about)]
 
     def uses(self, ids):
         return {fact_id: self.used[fact_id] for fact_id in ids if fact_id in self.used}
@@ -83,10 +90,10 @@ class Snapshot:
                 self.records[edit.after.key] = edit.after
                 self.last_position = max(self.last_position, edit.after.position)
         self.pending += edits
+        vars(self).pop("vocabulary", None)
 
     def record(self, change):
         self.history.append(with_edits(change, self.pending))
-        self.revision = change.revision
 
     def erase(self, records):
         keys = {record.key for record in records}
@@ -101,12 +108,12 @@ class Snapshot:
     def forget_history(self, before):
         self.history = list(dropwhile(lambda change: change.time < before, self.history))
 
-    def seed(self, records, history):
+    def seed(self, records, history, uses=()):
         self.records = {record.key: record for record in records}
+        self.used = {fact_id: (count, time) for fact_id, count, time in uses}
         self.history = [with_edits(change, list(edits)) for change, edits in history]
         past = [old for change in self.history for edit in change.edits for old in edit.versions]
         self.last_position = max((r.position for r in [*self.records.values(), *past]), default=0)
-        self.revision = self.history[-1].revision if self.history else 0
 
 
 def with_edits(change, edits):
@@ -138,13 +145,11 @@ class JsonStore:
     @contextmanager
     def write(self):
         with self._lock:
-            old = self._now
-            new = Snapshot(
-                old.records.values(), old.history, old.used, old.revision, old.last_position
-            )
-            yield new
-            self._save(new)
-            self._now = new
+            writer = self._now.copy()
+            yield writer
+            after = writer.copy()
+            self._save(after)
+            self._now = after
 
     def _save(self, snapshot):
         rows = [to_row(record) for record in snapshot.records.values()]

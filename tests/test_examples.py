@@ -2,11 +2,13 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 
 import pytest
 
+from leangraph.testing import SearcherConformance, StoreConformance
 from tests.support import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -32,3 +34,15 @@ def test_an_example_runs_and_leaves_nothing_behind(script, tmp_path):
     assert re.search(PRINTS[script.stem], done.stdout), done.stdout
     assert done.stdout.startswith("The model is scripted.") == ("\nagent: " in done.stdout)
     assert not list(tmp_path.iterdir())
+
+
+class TestCustomStore(StoreConformance):
+    @pytest.fixture
+    def store(self, tmp_path):
+        return runpy.run_path(EXAMPLES / "custom_store.py")["JsonStore"](tmp_path / "memory.json")
+
+
+class TestCustomSearcher(SearcherConformance):
+    @pytest.fixture
+    def searcher(self):
+        return runpy.run_path(EXAMPLES / "custom_searcher.py")["SoundSearcher"]()
