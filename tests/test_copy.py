@@ -46,6 +46,15 @@ def test_any_store_is_copied_to_any_other_with_its_history(place, one, other):
         assert graph.recall("deleted").hits
 
 
+def test_a_copy_works_in_batches(place, monkeypatch):
+    monkeypatch.setattr("leangraph._copy._BATCH", 2)
+    monkeypatch.setattr("leangraph._stores.sql.writer._BATCH", 2)
+    monkeypatch.setattr("leangraph._stores.sql.history._PAGE", 2)
+    source, target, done = fill(place("memory")), place("sqlite"), []
+    leangraph.copy(source, target, progress=done.append)
+    assert (content(target), done) == (content(source), [2, 4, 6, 7])
+
+
 def test_every_namespace_comes_along(place):
     names = ["default", "Ana B.", "利用者", "x" * 300]
     stops = [place(kind) for kind in ("jsonl", "sqlite", "postgres", "jsonl")]

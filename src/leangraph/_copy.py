@@ -1,6 +1,6 @@
 """Copies stores between back ends, with their history, and checks the result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import islice, zip_longest
@@ -117,18 +117,16 @@ class _Job:
     def _move(self, source: Store, target: Store, key: str) -> None:
         with source.read() as old:
             self.warnings += old.warnings()
-            changes = list(old.changes())[::-1]
             # A store takes its revision from its last Change, so a pruned history needs one.
-            pruned = old.revision > 0 and not changes
+            pruned = old.revision > 0 and not any(old.changes(limit=1))
             stand_in = Change(revision=old.revision, time=now(), agent="library", action="copy")
             with target.write() as writer:
                 _refuse_unless_empty(writer, target, key)
-                history = ((c, old.edits(c.revision)) for c in ([stand_in] if pruned else changes))
+                history = [(stand_in, ())] if pruned else self._history(old)
                 writer.seed(self._counted(old), history, _uses(old))
             if pruned:
                 with target.write() as writer:
                     writer.forget_history(_END_OF_TIME)
-            self.changes += len(changes)
             with target.read() as new:
                 for one, other in zip_longest(_content(old), _content(new)):
                     if one != other:
@@ -136,6 +134,12 @@ class _Job:
                             f"The copy at {target.location} differs from its source at "
                             f"{one or other!r:.300}. Do not use it. The source is unchanged."
                         )
+
+    def _history(self, reader: Reader) -> Iterator[tuple[Change, Iterable[Edit]]]:
+        for after in range(0, reader.revision, _BATCH):
+            for change in reversed(list(reader.changes(after=after, before=after + _BATCH + 1))):
+                self.changes += 1
+                yield change, reader.edits(change.revision)
 
     def _counted(self, reader: Reader) -> Iterator[Record]:
         records = everything(reader)

@@ -1,7 +1,10 @@
+import asyncio
+import json
 import logging
 import sys
 import traceback
 from contextlib import ExitStack
+from subprocess import PIPE
 
 import psycopg
 import pytest
@@ -10,7 +13,7 @@ import leangraph
 from leangraph import Fact, HybridSearcher, InputError, StoreError
 from leangraph._stores.postgres import connections
 from leangraph._stores.postgres.session import PostgresSession
-from tests.support import writers
+from tests.support import program, writers
 from tests.support.bag_of_words import BagOfWords
 from tests.support.postgres import Cluster
 
@@ -51,6 +54,8 @@ def test_a_missing_extra_is_named(monkeypatch):
         "postgresql://ana:hunter2@[::1/memory",
         "postgresql://127.0.0.1?password=hunter2@swordfish",
         "postgresql://127.0.0.1/memory?password=hunter2&swordfish",
+        "postgresql://127.0.0.1:5432?password=hunter2@swordfish",
+        "postgresql://127.0.0.1/memory&password=hunter2",
         "postgresql+psycopg://ana:hunter2@127.0.0.1/memory",
         "postgresql:/ana:hunter2@127.0.0.1/memory",
         "host=127.0.0.1 user=ana password=hunter2",
@@ -63,7 +68,14 @@ def test_a_malformed_url_is_refused_without_its_password(url):
     assert "swordfish" not in story_of(caught.value)
 
 
-@pytest.mark.parametrize("form", ["tester:hunter2@{}/postgres", "tester@{}?pass%77ord=hunter2"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "tester:hunter2@{}/postgres",
+        "tester@{}?pass%77ord=hunter2",
+        "{}/?user=tester&password=@hunter2",
+    ],
+)
 def test_a_wrong_password_is_named_as_the_cause_but_never_shown(postgres, form, caplog):
     caplog.set_level(logging.DEBUG)
     with leangraph.open("postgresql://" + form.format(f"127.0.0.1:{postgres.port}")) as graph:
@@ -112,6 +124,32 @@ def test_namespaces_are_written_side_by_side(location, graph):
     with graph.transaction() as tx, leangraph.open(location, namespace="other") as other:
         tx.remember("slow")
         assert other.remember("quick").revision == 1
+
+
+async def test_a_server_s_subscriber_hears_of_a_write_from_elsewhere(location, graph):
+    server = await asyncio.create_subprocess_exec(
+        program("leangraph-mcp"), "--store", location, stdin=PIPE, stdout=PIPE
+    )
+
+    async def exchange(*messages):
+        for message in messages:
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        return json.loads(await asyncio.wait_for(server.stdout.readline(), 60))
+
+    try:
+        client = {"name": "test", "version": "0"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        await exchange({"id": 1, "method": "initialize", "params": hello})
+        ready = {"method": "notifications/initialized"}
+        listing = await exchange(ready, {"id": 2, "method": "resources/list"})
+        resource = {"uri": listing["result"]["resources"][0]["uri"]}
+        await exchange({"id": 3, "method": "resources/subscribe", "params": resource})
+        graph.remember("written on another host")
+        news = await exchange()
+        assert (news["method"], news["params"]) == ("notifications/resources/updated", resource)
+    finally:
+        server.stdin.close()
+        await server.wait()
 
 
 def test_eight_writers_ride_out_a_restart_and_a_crash(own_cluster, tmp_path):

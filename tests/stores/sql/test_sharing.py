@@ -1,6 +1,7 @@
 """One database, shared by namespaces, threads and processes."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -99,9 +100,18 @@ def test_a_killed_writer_leaves_whole_changes_and_no_lock(location, tmp_path):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_fork_and_its_parent_both_go_on_writing(location, graph):
+    def keep_reading():
+        while not forked.is_set():
+            graph.stats()
+
     for n in range(3):
         graph.remember(f"before {n}", entity="shop")
-    if (child := os.fork()) == 0:
+    forked = threading.Event()
+    readers = [threading.Thread(target=keep_reading) for _ in range(3)]
+    for reader in readers:
+        reader.start()
+    child = os.fork()
+    if child == 0:
         status = 1
         try:
             for n in range(10):
@@ -110,8 +120,11 @@ def test_a_fork_and_its_parent_both_go_on_writing(location, graph):
             status = 0
         finally:
             os._exit(status)
+    forked.set()
     for n in range(5):
         graph.remember(f"parent {n}", entity="parent")
+    for reader in readers:
+        reader.join()
     graph.close()
     assert os.waitpid(child, 0)[1] == 0
     with leangraph.open(location) as reopened:

@@ -12,7 +12,7 @@ from leangraph.errors import InputError
 
 # As libpq reads it: the credentials end at the first @, if that comes before any /.
 _URL = re.compile(
-    r"(?P<scheme>\w+)://(?:(?P<user>[^:@/?]*)(?::[^@/]*)?@)?(?P<place>[^@?]*)(?:\?(?P<query>[^@]*))?"
+    r"(?P<scheme>\w+)://(?:(?P<user>[^:@/?]*)(?::[^@/]*)?@)?(?P<place>[^@?]*)(?:\?(?P<query>.*))?"
 )
 _SHOWN = ("host", "port", "dbname", "user", "service", "options")
 _DEFAULTS = {
@@ -26,7 +26,8 @@ _DEFAULTS = {
 
 def parse(url: str) -> tuple[str, dict[str, Any]]:
     """The URL as messages may show it, and the arguments for a connection."""
-    if match := _URL.fullmatch(url):
+    match = _URL.fullmatch(url)
+    if match and not _is_ambiguous(match):
         # libpq's complaint would quote the URL, so it must not even be this error's context.
         with suppress(psycopg.Error, UnicodeError):
             given = conninfo_to_dict(match["scheme"].lower() + url[match.end("scheme") :])
@@ -37,6 +38,14 @@ def parse(url: str) -> tuple[str, dict[str, Any]]:
         "with libpq's parameters after a ?. Inside a name or a password, write %40 for @, "
         "%2F for /, %25 for % and %20 for a space."
     )
+
+
+def _is_ambiguous(match: re.Match[str]) -> bool:
+    """Whether libpq would take a part of the password for a name, which errors do repeat."""
+    query = match["query"] or ""
+    if "@" in query and match["user"] is None and "/" not in match["place"]:
+        return True
+    return "password=" in match[0].removesuffix(query)
 
 
 def _shown(match: re.Match[str]) -> str:

@@ -22,10 +22,10 @@ class Connections:
         self._path = path
         self._state = threading.Condition()
         self._idle: list[sqlite3.Connection] = []
-        self._lent: set[sqlite3.Connection] = set()
+        self._lent: dict[sqlite3.Connection, int] = {}  # To which thread.
         self._reusable: set[sqlite3.Connection] = set()
         self._file: tuple[int, int] | None = None
-        self._forked_in_use = False
+        self._forking = self._forked_in_use = False
 
     @contextmanager
     def lend(self) -> Iterator[sqlite3.Connection]:
@@ -45,17 +45,20 @@ class Connections:
 
     def before_fork(self) -> None:
         self._state.acquire()
+        self._forking = True
         self._state.wait_for(lambda: not self._lent, _FORK_SECONDS)
         self.close()
 
     def after_fork(self, *, child: bool) -> None:
+        self._forking = False
         if not child:
+            self._state.notify_all()
             self._state.release()
             return
         self._state = threading.Condition()
         if self._lent:
             _INHERITED.extend(self._lent)
-            self._lent, self._forked_in_use = set(), True
+            self._lent, self._forked_in_use = {}, True
 
     def _take(self) -> sqlite3.Connection:
         if self._forked_in_use:
@@ -63,13 +66,15 @@ class Connections:
                 f"This process was forked while a transaction on {self._path} was open, so SQLite "
                 'cannot lock the file safely. Fork between transactions, or use "spawn".'
             )
+        thread = threading.get_ident()
         with self._state:
+            self._state.wait_for(lambda: not self._forking or thread in self._lent.values())
             status = self._path.stat()
             if (file := (status.st_dev, status.st_ino)) != self._file:
                 self.close()  # The file was deleted or replaced.
                 self._file = file
             connection = self._idle.pop() if self._idle else self._connect()
-            self._lent.add(connection)
+            self._lent[connection] = thread
             return connection
 
     def _give_back(self, connection: sqlite3.Connection) -> None:
@@ -83,7 +88,7 @@ class Connections:
             else:
                 self._reusable.discard(connection)
                 connection.close()
-            self._lent.remove(connection)
+            del self._lent[connection]
             self._state.notify_all()
 
     def _connect(self) -> sqlite3.Connection:
