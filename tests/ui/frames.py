@@ -34,10 +34,20 @@ def measure(page, graph, link, name):
     page.wait_for_selector("[data-status=live]", timeout=120_000)
     print(f"open: {time.perf_counter() - start:.2f} s")
     page.wait_for_selector("#counts b", timeout=120_000)
+    meter = page.context.new_cdp_session(page)
+    meter.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy():
+        metrics = meter.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
     for layout in ("By type", "Radial"):
         page.get_by_role("button", name=layout).click()
         page.wait_for_timeout(2_000)
+        before = busy()
         frames = page.evaluate(ZOOM)
+        work = 1_000 * (busy() - before) / len(frames)
+        print(f"{layout}: {work:.1f} ms of the page's CPU time a frame")
         p95 = statistics.quantiles(frames, n=20)[-1]
         print(f"{layout}: median frame {statistics.median(frames):.1f} ms, p95 {p95:.1f} ms")
     graph.create_entity(name, "service")

@@ -54,7 +54,8 @@ def test_a_large_graph_opens_on_its_hubs_and_expands_without_reading_facts(api, 
 @pytest.mark.parametrize("tool", ["recall", "search_nodes"])
 def test_the_preview_is_exactly_an_agents_text(api, graph, tool):
     for number in range(12):
-        graph.remember("Receipts " + "go out slowly and late " * 10, entity=f"depot-{number}")
+        stops = " ".join(f"stop{number}x{stop}" for stop in range(20))
+        graph.remember(f"Receipts go to {stops}", entity=f"depot-{number}")
     preview = read(api, "answer", query="receipts", tool=tool)
     text = Toolbox().call(graph, tool, {"query": "receipts"}).text
     assert "more" in text

@@ -124,14 +124,12 @@ def test_damage_is_mended_from_the_health_tab(page, shop):
     lax.remember("The token is ghp_" + "a1B2" * 9, entity="api")
     lax.remember("A long story. " * 30, entity="db")
     append_line(shop, {"type": "relation", "from": "a", "to": "b", "relationType": "knows"})
-    append_line(shop, '{"type": "entity", "name": "torn')
-    expect(page.locator("#health-tab .badge")).to_have_text("4")
+    expect(page.locator("#health-tab .badge")).to_have_text("3")
     page.mouse.move(*places(page)["api"])
     expect(page.locator("#tooltip .flag")).to_contain_text("token")
     health = open_tab(page, "Health")
-    for fix, finding in [("Tidy the file", "Damaged lines"), ("Delete the relation", "to nothing")]:
-        press(health, fix)
-        expect(health).not_to_contain_text(finding)
+    press(health, "Delete the relation")
+    expect(health).not_to_contain_text("to nothing")
     press(health, "Erase")
     answer_dialog(page, "Erase")
     expect(health).not_to_contain_text("credentials")
@@ -141,3 +139,12 @@ def test_damage_is_mended_from_the_health_tab(page, shop):
     expect(open_tab(page, "Health")).to_contain_text("No problems found.")
     assert shop.doctor().findings == ()
     assert "ghp_" not in page.content()
+
+
+def test_a_damaged_line_is_announced_and_tidied_away(page, shop):
+    append_line(shop, '{"type": "entity", "name": "torn')
+    expect(page.locator("#notices")).to_contain_text("damaged at line")
+    press(page.locator("#notices"), "Review")
+    press(page, "Tidy the file")
+    expect(page.locator("#health")).not_to_contain_text("Damaged lines")
+    assert "torn" in Path(f"{shop.location}.unreadable").read_text()

@@ -12,7 +12,7 @@ from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
 
 DRAWN = 2_500
-_OVERVIEW = 120
+_OVERVIEW = 60
 _NEIGHBOURS = 60
 _FACTS_STREAMED = 40_000
 

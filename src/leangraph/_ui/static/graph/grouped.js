@@ -4,6 +4,7 @@ import { groupByType, groupFor, groupOfType } from "./groups.js";
 
 const [COLUMN, ROW, MARGIN, GAP] = [116, 56, 50, 26];
 const UNTANGLED_UP_TO = 90;
+const LABEL_PIXELS = 19;
 
 /** The `count` cells nearest to a point between cells, which keeps small groups round. */
 function cells(count) {
@@ -142,5 +143,8 @@ export function grouped(nodes, edges, aspect) {
     anchor(node);
   }
 
-  return { kind: "grouped", groups, add };
+  /** The largest radius, in pixels, that leaves a label room between two rows. */
+  const largest = (scale) => Math.max((ROW * scale - LABEL_PIXELS) / 2, 5.8);
+
+  return { kind: "grouped", groups, add, largest };
 }

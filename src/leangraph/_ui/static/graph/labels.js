@@ -57,11 +57,15 @@ export function paintLabels(frame) {
   for (const group of frame.groups) {
     (scene.layout.kind === "grouped" ? bubbleTitle : arcTitle)(frame, room, group);
   }
-  // From close by, no label covers a node. From afar there would be room for none.
-  const clear = camera.scale < FAR ? [] : nodes.slice(0, 2 * MOST_LABELS);
-  for (const { at, size } of clear) room.claim(at.x, at.y, 2 * size, 2 * size, true);
+  // From close by, no label covers a node that matters as much. From afar, none would have room.
+  const spare = (some) => {
+    for (const { at, size } of some) room.claim(at.x, at.y, 2 * size, 2 * size, true);
+  };
+  const close = camera.scale >= FAR;
+  spare([...leading, ...(close ? near : [])]);
   labelAll(leading);
   labelAll([...near].filter((node) => !leading.has(node)));
+  if (close) spare(nodes);
   if (frame.lit.length <= MOST_EDGE_LABELS)
     for (const edge of frame.lit) alongEdge(frame, room, edge);
   const rest = nodes.filter(

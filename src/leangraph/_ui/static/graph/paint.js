@@ -18,11 +18,11 @@ export function paint(context, scene, camera, look, time) {
   if (!scene.layout) return;
   const counts = new Map();
   const onRing = scene.layout.kind === "radial";
-  const ringRoom = onRing && 0.46 * scene.layout.step * scene.layout.radius * camera.scale;
+  const largest = scene.layout.largest(camera.scale);
   const zoom = Math.min(camera.scale ** 0.7, 1.4);
   for (const node of scene.nodes) {
     node.at = camera.toScreen(node);
-    node.size = Math.max(1.6, Math.min(node.r * zoom, onRing ? Math.min(ringRoom, 9) : Infinity));
+    node.size = Math.max(1.6, Math.min(node.r * zoom, largest));
     node.shown = !look.hiddenTypes.has(node.type);
     node.dim = look.bright !== null && !look.bright.has(node.name) && node !== look.hovered;
     if (node.shown) counts.set(node.group, (counts.get(node.group) ?? 0) + 1);

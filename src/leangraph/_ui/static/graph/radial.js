@@ -40,5 +40,8 @@ export function radial(nodes) {
     Object.assign(node, { group, angle: null, home });
   }
 
-  return { kind: "radial", groups, radius, step, add };
+  /** The largest radius, in pixels, at which neighbours on the ring do not touch. */
+  const largest = (scale) => Math.min(0.46 * step * radius * scale, 9);
+
+  return { kind: "radial", groups, radius, add, largest };
 }

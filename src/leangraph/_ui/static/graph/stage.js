@@ -65,7 +65,7 @@ function margins() {
   return {
     side: 22 + room,
     top: top + room * 0.85,
-    bottom: byId("legend").offsetHeight + 28 + room,
+    bottom: byId("legend").offsetHeight + 2 + room,
   };
 }
 

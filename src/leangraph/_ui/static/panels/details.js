@@ -17,7 +17,7 @@ export function mountDetails() {
     byId("details").scrollTop = 0;
   };
   place(summary);
-  watch(["selected", "version", "intent"], () => {
+  watch(["selected", "graph", "intent"], () => {
     const { selected: name, graph } = state;
     const id = graph?.byName.get(name)?.id;
     const shows = (one) => one.name === name || (id !== undefined && one.id === id);
