@@ -257,3 +257,12 @@ def test_a_closed_graph_says_so(location):
         pass
     with pytest.raises(StoreError, match="closed"):
         graph.recall("x")
+
+
+def test_a_caller_may_write_while_iterating_over_the_records(graph):
+    graph.create_entity("a", "t", ["one", "two", "three"])
+    seen = []
+    for record in graph.records():
+        seen.append(record)
+        graph.forget(*(fact.id for fact in graph.facts()))
+    assert (len(seen), graph.stats().facts) == (4, 0)

@@ -256,3 +256,9 @@ def test_whatever_the_references_substring_search_finds_ours_finds(name, tmp_pat
                 n for n, parts in entities.items() if any(query.lower() in p.lower() for p in parts)
             }
             assert theirs <= set(names(graph.search_entities(query, limit=1_000))), query
+
+
+def test_a_cutoff_of_zero_keeps_weak_hits(graph):
+    fill(graph, a=["pizza from Naples"], **{f"e{n}": [f"pizza {n}"] for n in range(6)})
+    assert len(graph.recall("pizza Naples").hits) == 1
+    assert len(graph.recall("pizza Naples", cutoff=0).hits) == 7

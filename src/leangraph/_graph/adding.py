@@ -91,7 +91,8 @@ def add_all(draft: Draft, opening: str, facts: Sequence[Fact], limits: Limits) -
     if aim and (long := sum(len(fact.text) > aim for fact in added)):
         text += f" {long:,} over {aim} characters; aim for less."
     fresh_ids = {fact.id for fact in added}
-    for fact in added[:_HINTED]:
+    had_others = draft.count(Where(Fact, entities=(added[0].entity,))) > len(added) - len(archived)
+    for fact in added[:_HINTED] if had_others else ():
         if older := [o for o in near_duplicates(draft, fact) if o.id not in fresh_ids]:
             text += f" Similar to {quoted(older[0].text, 80)}; remove that if it is outdated."
             break

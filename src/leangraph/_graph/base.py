@@ -38,6 +38,7 @@ class Base:
         self._store = store
         self._searcher = searcher
         self._meaning = searcher if isinstance(searcher, ReadsMeaning) else None
+        self._odd_files = store if isinstance(store, ReadsOddFiles) else None
         self._limits = limits
         self._agent = "library"
         self._session = new_id()[:8]
@@ -67,9 +68,7 @@ class Base:
             return reader.revision
 
     def version(self) -> str:
-        if isinstance(self._store, ReadsOddFiles):
-            return self._store.version()
-        return str(self.revision)
+        return self._odd_files.version() if self._odd_files else str(self.revision)
 
     def using(
         self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
@@ -121,7 +120,7 @@ class Base:
             draft = Draft(target)
             yield draft
             draft.flush()
-            if draft.size:
+            if draft.size or draft.insists:
                 target.record(self._change(draft, action or ", ".join(draft.actions), draft.size))
 
     @contextmanager

@@ -28,6 +28,7 @@ from leangraph._results.values import Loaded
 from leangraph._seam.where import Where, all_classes
 from leangraph._text.display import counted
 from leangraph.errors import InputError
+from leangraph.protocols._abilities import HoldsRecords
 
 _BATCH = 2_000
 _PLURALS = {Entity: "entities", Relation: "relations", Fact: "facts", Link: "links"}
@@ -42,8 +43,15 @@ class Bulk(Base):
         names = None if entity is None else (checks.string(entity, "entity"),)
         wheres = all_classes(CURRENT)[:3] if current else all_classes()
         with self._reading() as reader:
-            for where in wheres:
-                yield from reader.scan(attrs.evolve(where, entities=names))
+            found = (
+                r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names))
+            )
+            if not self._transaction and not isinstance(self._store, HoldsRecords):
+                yield from found
+                return
+            # A list costs little here, and lets the caller write while it iterates.
+            snapshot = list(found)
+        yield from snapshot
 
     def load(
         self,
@@ -146,14 +154,11 @@ class _Loader:
             if field.type is str and field.name != "_metadata"
         }
         record = attrs.evolve(record, **fields)
-        if isinstance(record, Fact) and (record.tags or record.source or record.importance != 3):
+        if isinstance(record, Fact):
             try:
-                details = checks.details(
-                    tags=record.tags, source=record.source, importance=record.importance
-                )
+                record = _with_checked_details(record)
             except InputError as error:
                 raise InputError(f"{subject}: {error}") from None
-            record = attrs.evolve(record, **details)
         checks.no_credential(record, self._limits, subject)
         return record
 
@@ -200,6 +205,21 @@ class _Loader:
             self.present += 1
         if given and holder.key != given:
             self._new_ids[given] = holder.key
+
+
+def _with_checked_details(fact: Fact) -> Fact:
+    given = {
+        "tags": fact.tags,
+        "source": fact.source,
+        "pinned": fact.pinned,
+        "metadata": fact.metadata,
+    }
+    details = checks.details(**{name: value for name, value in given.items() if value})
+    checks.whole(fact.importance, "importance", 1, 5)
+    for name in ("occurred_at", "created_at", "updated_at"):
+        if (moment := getattr(fact, name)) is not None:
+            details[name] = checks.moment(moment, name)
+    return attrs.evolve(fact, **details) if details else fact
 
 
 def _is_same(holder: Record, fact: Fact) -> bool:

@@ -29,7 +29,10 @@ def examine(reader: Reader, limits: Limits, oddities: Sequence[str]) -> Report:
     findings = [
         *(
             Finding(
-                check="damaged", message=w, remedy="Mend it in an editor. " + tidied, damage=True
+                check="damaged",
+                message=w,
+                remedy="If you can, mend it first. " + tidied,
+                damage=True,
             )
             for w in reader.warnings()
         ),

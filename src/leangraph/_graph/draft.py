@@ -62,6 +62,8 @@ class Draft(Overlay):
         self._target = target
         self.time = now()
         self.size = 0
+        # Whether to commit even with no edits, because any write tidies an odd file.
+        self.insists = False
         self.actions: dict[str, None] = {}
 
     def flush(self) -> None:
@@ -73,6 +75,7 @@ class Draft(Overlay):
 
     def record(self, change: Change) -> None:
         self.actions[change.action] = None
+        self.insists = self.insists or not change.size
 
     def outcome(
         self, text: str, facts: Iterable[Fact] = (), archived: Iterable[Fact] = ()

@@ -107,11 +107,17 @@ class EntityRanking:
             entities.update((entity.name, entity) for entity in found)
         for entity in entities.values():
             self._note_entity(entity)
-        for group in groups:
-            for relation in reader.scan(Where(Relation, terms=[group]), limit=depth, reverse=True):
-                for name in entities_of(relation):
-                    self._of(name).relations.append(relation)
-                    self._of(name).note(query, recent_words(relation.type), _RELATION)
+        wheres = (Where(Relation, terms=[group]) for group in groups)
+        relations = [r for where in wheres for r in reader.scan(where, limit=depth, reverse=True)]
+        ends = {name for relation in relations for name in entities_of(relation)}
+        # A relation may point at an entity that does not exist.
+        real = (
+            {entity.name for entity in reader.scan(Where(Entity, entities=ends))} if ends else set()
+        )
+        for relation in relations:
+            for name in real.intersection(entities_of(relation)):
+                self._of(name).relations.append(relation)
+                self._of(name).note(query, recent_words(relation.type), _RELATION)
 
     def _note_entity(self, entity: Entity) -> None:
         query, evidence = self._query, self._of(entity.name)
@@ -138,23 +144,21 @@ class EntityRanking:
         self._fetch_facts([name for name in names if not self._of(name).hits])
         hits, worth = [], []
         for name in names:
-            # A relation may point at an entity that does not exist.
-            if name in entities:
-                evidence = self._of(name)
-                best = self._telling(evidence)
-                worth.append([hit.score for hit in best])
-                hits.append(
-                    EntityHit(
-                        entity=entities[name],
-                        score=self.scores.get(name, 0.0),
-                        facts=tuple(hit.fact for hit in best),
-                        complete=name in self.complete,
-                        archived=self.archived,
-                        relations=tuple(dict.fromkeys(evidence.relations)),
-                        fact_count=facts.get(name, 0),
-                        relation_count=relations.get(name, 0),
-                    )
+            evidence = self._of(name)
+            best = self._telling(evidence)
+            worth.append([hit.score for hit in best])
+            hits.append(
+                EntityHit(
+                    entity=entities[name],
+                    score=self.scores.get(name, 0.0),
+                    facts=tuple(hit.fact for hit in best),
+                    complete=name in self.complete,
+                    archived=self.archived,
+                    relations=tuple(dict.fromkeys(evidence.relations)),
+                    fact_count=facts.get(name, 0),
+                    relation_count=relations.get(name, 0),
                 )
+            )
         return hits, worth
 
     def _telling(self, evidence: _Evidence) -> list[Hit]:

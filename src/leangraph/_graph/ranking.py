@@ -96,8 +96,8 @@ def rank(reader: Reader, query: Query, candidates: Iterable[Candidate]) -> list[
     return sorted(hits.values(), key=_order)
 
 
-def strong(hits: list[Hit], best: float) -> list[Hit]:
-    return [hit for hit in hits if hit.score >= WEAK * best]
+def strong(hits: list[Hit], least: float) -> list[Hit]:
+    return [hit for hit in hits if hit.score >= least]
 
 
 def _order(hit: Hit) -> tuple[float, int]:

@@ -10,7 +10,7 @@ from leangraph._graph import checks, lookup
 from leangraph._graph.base import Base
 from leangraph._graph.entity_search import EntityRanking, totals
 from leangraph._graph.likeness import alike
-from leangraph._graph.ranking import rank, strong
+from leangraph._graph.ranking import WEAK, rank, strong
 from leangraph._graph.reading import emptiness
 from leangraph._limits import QUERY_CHARS
 from leangraph._model import ARCHIVED, CURRENT, Entity, Fact, State
@@ -34,7 +34,8 @@ class Searching(Base):
     def warnings(self) -> tuple[str, ...]:
         status = self._meaning.status() if self._meaning else ""
         with self._reading() as reader:
-            return (*reader.warnings(), *filter(None, [status]))
+            done = self._odd_files.take_notices() if self._odd_files else ()
+            return (*reader.warnings(), *done, *filter(None, [status]))
 
     def recall(
         self,
@@ -48,10 +49,12 @@ class Searching(Base):
         kind: str | None = None,
         tag: str | None = None,
         include_superseded: bool = False,
+        cutoff: float = WEAK,
         ids: bool = False,
         explain: bool = False,
     ) -> Found[Hit]:
         checks.paging(max_tokens, limit, offset)
+        checks.number(cutoff, "cutoff", 0, 1)
         states: tuple[State, ...] = ("current", "superseded") if include_superseded else CURRENT
         depth = max(_depth(offset + limit), _RECALL)
         with self._searching() as reader:
@@ -63,7 +66,7 @@ class Searching(Base):
             archive = _in_archive(reader, asked)
             older = self._ranked(reader, archive, depth) if archive else []
             best = max((hit.score for hit in hits[:1] + older[:1]), default=0.0)
-            hits, older = strong(hits, best), strong(older, best)
+            hits, older = strong(hits, cutoff * best), strong(older, cutoff * best)
             if not hits and not older:
                 return ranked.nothing_known(asked, emptiness(reader, self.location), max_tokens)
         # Archived facts follow current ones, but never ones that match much less well.
@@ -94,7 +97,7 @@ class Searching(Base):
             where = lookup.fact_filter(reader, CURRENT, scope=scope)
             asked = analyse(reader, text, where, typos=False)
             hits = self._ranked(reader, asked, _depth(limit))
-        hits = strong(hits, hits[0].score)[:limit] if hits else []
+        hits = strong(hits, WEAK * hits[0].score)[:limit] if hits else []
         return ranked.memory_block(asked, hits, max_chars=max_chars, max_tokens=max_tokens)
 
     def search_entities(

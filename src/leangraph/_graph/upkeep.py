@@ -13,14 +13,14 @@ from leangraph._results.values import Cluster, Listing, Outcome, Report
 from leangraph._seam.where import Where
 from leangraph._text.display import counted, label
 from leangraph.protocols import Reader
-from leangraph.protocols._abilities import KeepsBackups, ReadsOddFiles
+from leangraph.protocols._abilities import KeepsBackups
 
 
 class Upkeep(Base):
     def doctor(self) -> Report:
         from leangraph._graph.doctor import examine
 
-        oddities = self._store.oddities() if isinstance(self._store, ReadsOddFiles) else ()
+        oddities = self._odd_files.oddities() if self._odd_files else ()
         with self._reading() as reader:
             return examine(reader, self._limits, oddities)
 
@@ -29,6 +29,8 @@ class Upkeep(Base):
             backed_up = ""
             if isinstance(self._store, KeepsBackups):
                 backed_up = f"Backed up as {self._store.back_up()}. "
+            if self._odd_files and (draft.warnings() or self._odd_files.oddities()):
+                draft.insists, backed_up = True, f"{backed_up}Tidied the file. "
             cap = self._limits.facts_per_entity
             counts = draft.tally(Where(Fact), "entity")
             over = [n for n in counts if cap is not None and counts[n] > cap and not is_notes(n)]

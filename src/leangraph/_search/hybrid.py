@@ -22,6 +22,8 @@ from leangraph.protocols import Embedder, Reader, Store
 from leangraph.protocols._abilities import KeepsCache, KeepsVectors, Vectors
 
 _BATCH = 64
+# Cosines under this share of the least similarity are noise, and add nothing.
+_FLOOR = 0.25
 # The nearest fact's gain, as a share of what matching all the query's words would give.
 _MEANING = 0.4
 
@@ -108,7 +110,7 @@ class HybridSearcher:
             if keys
             else near
         )
-        best, floor = max(cosine for _, cosine in near), least / 2
+        best, floor = max(cosine for _, cosine in near), least * _FLOOR
         scale = _MEANING * (query.weight or 1.0) / max(best - floor, floor, 1e-9)
         for fact, cosine in near:
             own = found.get(fact.id) or lexical.score(query, fact)

@@ -23,6 +23,7 @@ class MemoryStore:
     """Keeps everything in this process, until it ends."""
 
     location = ":memory:"
+    in_memory = True
 
     def __init__(self) -> None:
         self._tables = Tables()

@@ -27,8 +27,18 @@ class ReadsOddFiles(Protocol):
     def oddities(self) -> Sequence[str]:
         """Harmless irregularities, such as repeated lines, that the next write tidies."""
 
+    def take_notices(self) -> Sequence[str]:
+        """What writes have done about warnings since the last call."""
+
     def version(self) -> str:
         """Differs whenever the content does: a file can change without a new revision."""
+
+
+@runtime_checkable
+class HoldsRecords(Protocol):
+    """Its records are in memory already, and an open read holds up a commit."""
+
+    in_memory: bool
 
 
 @runtime_checkable

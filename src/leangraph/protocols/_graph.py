@@ -167,10 +167,14 @@ class Graph(Protocol):
         kind: str | None = None,
         tag: str | None = None,
         include_superseded: bool = False,
+        cutoff: float = 0.25,
         ids: bool = False,
         explain: bool = False,
     ) -> Found[Hit]:
-        """The facts that answer a question. `ids` and `explain` add detail to the text."""
+        """The facts that answer a question, down to `cutoff` times the best one's score.
+
+        `ids` and `explain` add detail to the text.
+        """
 
     def context(
         self,

@@ -80,7 +80,7 @@ def memory_search(context: Context, args: Search) -> object:
         max_tokens=args.max_tokens,
         ids=True,
     )
-    context.graph.mark_used(*(hit.fact.id for hit in found.hits[:3]))
+    context.used(*(hit.fact.id for hit in found.hits))
     return found
 
 
@@ -140,7 +140,7 @@ class Get(Id):
 def memory_get(context: Context, args: Get) -> object:
     """One memory as JSON."""
     memory = to_engram(context.graph.get(args.id))
-    context.graph.mark_used(args.id)
+    context.used(args.id)
     page = Page(args.max_tokens)
     # The text gives way, so that the answer stays JSON.
     while (over := cost(text := json.dumps(memory, ensure_ascii=False)) - page.room) > 0:

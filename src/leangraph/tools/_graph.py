@@ -44,7 +44,7 @@ class Recall:
 def recall(context: Context, args: Recall) -> object:
     """Get the facts that answer a question, grouped by entity. Try this first."""
     found = context.graph.recall(**attrs.asdict(args), ids=context.ids)
-    context.graph.mark_used(*(hit.fact.id for hit in found.hits[:3]))
+    context.used(*(hit.fact.id for hit in found.hits))
     return found
 
 

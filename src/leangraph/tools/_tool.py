@@ -38,11 +38,17 @@ class Context:
     search_limit: int
     ids: bool
     revisions: bool
+    counts_uses: bool
     open_ui: Callable[[Graph], str] | None
 
     def said(self, text: object, revision: int | None) -> str:
         """A write's answer. Its revision is worth tokens only to an agent that can undo."""
         return f"{text} (change #{revision})" if self.revisions and revision else str(text)
+
+    def used(self, *fact_ids: str) -> None:
+        """Count a use of the first few of the facts that an answer shows."""
+        if self.counts_uses:
+            self.graph.mark_used(*fact_ids[:3])
 
     def did(self, outcome: Outcome) -> str:
         return self.said(outcome, outcome.revision)

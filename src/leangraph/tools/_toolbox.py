@@ -105,6 +105,7 @@ class Toolbox:
             search_limit=self._search_limit,
             ids="notes" in self._names or "engram" in self._names,
             revisions="history" in self._names,
+            counts_uses=not self._read_only,
             open_ui=self._open_ui,
         )
         # A program parses these answers, so their warnings go to the log alone.

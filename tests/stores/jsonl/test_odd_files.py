@@ -225,3 +225,11 @@ def test_any_bytes_give_a_result_or_our_own_error_and_a_write_loses_no_fact(scra
             name: [*before.get(name, []), "new"] for name in (*before, "added")
         }
         assert all(isinstance(record, dict) for record in read_records(path))
+
+
+@pytest.mark.parametrize("name", ["broken-line.jsonl", "duplicate-names.jsonl", "bom-crlf.jsonl"])
+def test_compact_is_the_remedy_that_doctor_names(name, tmp_path):
+    graph = leangraph.open(shutil.copyfile(ODD / name, tmp_path / name))
+    graph.compact()
+    for reader in (graph, leangraph.open(graph.location)):
+        assert reader.doctor().findings == ()

@@ -199,3 +199,10 @@ def test_any_namespace_is_its_own_file_beside_the_store(graph, path, namespace):
     other.remember("private")
     assert Path(other.location).parent == path.with_name("memory.jsonl.namespaces")
     assert (other.stats().facts, graph.stats().facts) == (1, 3)
+
+
+def test_a_write_after_a_large_loss_still_tells_of_it_once(graph, path):
+    path.write_bytes(b"")
+    graph.remember("unaware")
+    assert graph.warnings()[0].endswith("leangraph undo 6")
+    assert graph.warnings() == ()

@@ -53,8 +53,8 @@ class Committer:
 
     def commit(self, change: Change, after: Overlay, backups_kept: int | None) -> None:
         mirror = self._mirror
-        with suppress(OSError):  # A backup that fails is no reason to refuse a write.
-            backups.take_daily(self._layout, mirror.data or b"", self.like, backups_kept)
+        if not change.action.startswith(("undo", "restore")):
+            self.notices += mirror.loss()
         if mirror.ledger.cursor is None:
             self.rewrite_journal()
         elif outside := mirror.outside:
@@ -64,6 +64,8 @@ class Committer:
                 mirror.committed(outside, line)
 
         file, data = mirror.file, mirror.data or b""
+        with suppress(OSError):  # A backup that fails is no reason to refuse a write.
+            backups.take_daily(self._layout, data, self.like, backups_kept)
         for _ in range(_ATTEMPTS):
             new_file = patched(file, mirror.ledger.tables, after, change.edits)
             new_data = new_file.render()

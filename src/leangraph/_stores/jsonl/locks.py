@@ -78,7 +78,10 @@ def _create(path: Path, body: bytes) -> bool:
         disk.write(path, [body], None, sync=False)
     except FileExistsError:
         return False
-    except OSError:
+    except OSError as error:
+        # This is how Windows says that the last holder is just deleting it.
+        if sys.platform == "win32" and isinstance(error, PermissionError):
+            return False
         with suppress(OSError):
             if path.stat().st_size < len(body):
                 path.unlink()

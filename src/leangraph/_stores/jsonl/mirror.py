@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -131,14 +132,18 @@ class Mirror:
                 "Current facts are safe; some history, tags and archived facts may not be. "
                 "`leangraph restore` lists the backups."
             )
-        if self.outside:
-            lost = sum(isinstance(e.before, Fact) and e.after is None for e in self.outside.edits)
-            if lost > max(self.ledger.tables.count(Where(Fact)), 1):
-                found.append(
-                    f"An outside edit removed {lost:,} facts from {self.layout.graph.name}. "
-                    f"To bring them back: leangraph undo {self.outside.revision}"
-                )
-        return found
+        return found + self.loss()
+
+    def loss(self) -> list[str]:
+        """The warning, if an outside edit has removed most of the facts."""
+        edits = self.outside.edits if self.outside else ()
+        lost = sum(isinstance(edit.before, Fact) and edit.after is None for edit in edits)
+        if lost < 2 or lost <= self.ledger.tables.count(Where(Fact)):
+            return []
+        return [
+            f"An outside edit removed {lost:,} facts from {self.layout.graph.name}. "
+            f"To bring them back: leangraph undo {self.revision}"
+        ]
 
     def _stat(self) -> tuple[Stamp | None, Stamp | None]:
         return disk.stamp(self.layout.graph), disk.stamp(self.layout.journal)
@@ -147,10 +152,17 @@ class Mirror:
         """Both files at one instant. It parses nothing, so busy writers cannot starve it."""
         for attempt in range(_READ_ATTEMPTS):
             started, stamps = time.time_ns(), self._stat()
-            data = self.data
-            if data is None or not disk.holds(self.layout.graph, data):
-                data = disk.read(self.layout.graph)
-            unread = journal.read_after(self.layout.journal, self.ledger.cursor)
+            try:
+                data = self.data
+                if data is None or not disk.holds(self.layout.graph, data):
+                    data = disk.read(self.layout.graph)
+                unread = journal.read_after(self.layout.journal, self.ledger.cursor)
+            except PermissionError:
+                # On Windows, a file cannot be opened at the moment that it is replaced.
+                if sys.platform != "win32" or attempt > 20:
+                    raise
+                time.sleep(0.02)
+                continue
             staged = os.listdir(self.layout.folder) if unread and unread.data else []  # noqa: PTH208
             if stamps == self._stat():
                 settled = all(stamp.settled(started) for stamp in stamps if stamp)
@@ -181,7 +193,7 @@ class Mirror:
         del content
         if baseline:
             ledger.tables.apply(edits)
-            self._lost_journal = self.layout.backups.is_dir() and bool(edits)
+            self._lost_journal = bool(edits) and any(self.layout.backups.glob("*/journal.jsonl"))
         else:
             self._lay_over(edits, sight)
         if not ledger.took_archive and not self.takes_archive:

@@ -47,6 +47,8 @@ class JsonlStore:
     The modules that only a write needs are imported then, to keep a prompt hook's start-up short.
     """
 
+    in_memory = True
+
     def __init__(
         self, path: Path, *, backups_kept: int | None = 7, folder: Path | None = None
     ) -> None:
@@ -109,7 +111,7 @@ class JsonlStore:
                 with self._reading:
                     # Writers re-read the bytes: an editor can save twice within one mtime tick.
                     self._mirror.refresh(distrust=True)
-                    self._locked, self._notices = True, []
+                    self._locked = True
                 self._check_writable()
                 committer = Committer(self._mirror, self._reading, held)
                 writer = HeldWriter(self._reader())
@@ -136,6 +138,10 @@ class JsonlStore:
     def version(self) -> str:
         with self.read() as reader:
             return f"{reader.revision}.{self._mirror.serial}"
+
+    def take_notices(self) -> Sequence[str]:
+        notices, self._notices = self._notices, []
+        return notices
 
     def oddities(self) -> Sequence[str]:
         with self.read():
@@ -178,7 +184,7 @@ class JsonlStore:
 
     def _reader(self) -> HeldReader:
         mirror = self._mirror
-        warnings = [*mirror.warnings(), *self._notices]
+        warnings = mirror.warnings()
         tables = mirror.ledger.tables
         return HeldReader(tables, mirror.revision, mirror.history, self._usage.counts, warnings)
 
@@ -215,7 +221,7 @@ class JsonlStore:
             committer.compact_if_due()
         if writer.forget_before:
             committer.rewrite_journal(since=writer.forget_before)
-        self._notices = committer.notices
+        self._notices = committer.notices or self._notices
 
     def _erase(self, writer: HeldWriter, change: Change, committer: "Committer") -> None:
         """A delete first, and the journal last: if this is cut short, it can be run again."""
