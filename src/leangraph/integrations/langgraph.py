@@ -122,7 +122,8 @@ def _ranked(graph: Graph, op: SearchOp) -> list[SearchItem]:
     tag, wanted = _items.prefix_tag(op.namespace_prefix), op.offset + op.limit
     limit = max(wanted, 10)
     while True:
-        found = graph.recall(op.query or "", limit=limit, kind=_items.INDEXED, tag=tag)
+        # With a cutoff, a strong hit that fails the filter would hide weaker ones that pass it.
+        found = graph.recall(op.query or "", limit=limit, kind=_items.INDEXED, tag=tag, cutoff=0)
         scored = ((hit.fact, hit.score) for hit in found.hits if hit.fact.state == "current")
         items = _passing(scored, op.namespace_prefix, op.filter)
         # The Graph cannot filter by value, so ask for more until enough have passed.
