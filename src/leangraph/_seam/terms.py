@@ -43,22 +43,23 @@ def index_terms(record: Record) -> set[str]:
     return set().union(*map(piece_terms, pieces(record)))
 
 
-def pieces(record: Record) -> list[str]:
+def pieces(record: Record) -> set[str]:
     """A record's raw material for terms. Pieces repeat, so a bulk build analyses each just once.
 
     A piece is a run of text without spaces, or, after a space, a ready term or an ISO day.
     """
     if isinstance(record, Fact):
-        found = searchable_text(record).split()
+        found = set(searchable_text(record).split())
         if not is_notes(record.entity):
-            found += record.entity.split()
-        found += [f" {day}" for day in days_of(record)]
+            found.update(record.entity.split())
+        for day in days_of(record):
+            found.add(f" {day}")
         if record.pinned or record.importance > 3:
-            found.append(f" {PROMINENT}")
+            found.add(f" {PROMINENT}")
         return found
     if isinstance(record, Entity):
-        return [*record.name.split(), *record.type.split(), f" {name_term(record.name)}"]
-    return record.type.split() if isinstance(record, Relation) else []
+        return {*record.name.split(), *record.type.split(), f" {name_term(record.name)}"}
+    return set(record.type.split()) if isinstance(record, Relation) else set()
 
 
 def piece_terms(piece: str) -> Sequence[str]:

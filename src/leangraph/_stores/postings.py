@@ -31,18 +31,18 @@ def remove(index: dict[str, Postings], values: Iterable[str], position: int) -> 
 def regroup(
     by_piece: dict[str, Postings], terms_of: Callable[[str], Iterable[str]]
 ) -> dict[str, Postings]:
-    """An index by term, from one by piece whose lists may repeat a position. It uses that up."""
+    """An index by term, from one by piece. It uses that up."""
     index: dict[str, Postings] = {}
-    while by_piece:
-        piece, positions = by_piece.popitem()
-        for term in terms_of(piece):
+    merged: dict[str, list[Postings]] = {}
+    for piece, positions in by_piece.items():
+        terms = terms_of(piece)
+        for term in terms:
             if term in index:
-                index[term] += positions
+                merged.setdefault(term, [index[term]]).append(positions)
             else:
-                index[term] = positions.copy()
-    for term, positions in index.items():
-        if len(positions) > 1:
-            index[term] = sorted(dict.fromkeys(positions))
+                index[term] = positions if len(terms) == 1 else positions.copy()
+    for term, lists in merged.items():
+        index[term] = sorted(set().union(*lists))
     return index
 
 
