@@ -10,6 +10,7 @@ const FONTS = {
   title: `600 11px ${FAMILY}`,
 };
 const MOST_LABELS = 140;
+const LABELS_WHILE_MOVING = 40;
 // Below this scale, labels are wider than the cells of the layout.
 const FAR = 0.55;
 const MOST_EDGE_LABELS = 24;
@@ -50,7 +51,7 @@ export function paintLabels(frame) {
       ? beside(frame, room, node, leading.has(node))
       : outwards(frame, taken, node, leading.has(node));
 
-  let budget = MOST_LABELS;
+  let budget = frame.sketch ? LABELS_WHILE_MOVING : MOST_LABELS;
   const labelAll = (some) => {
     for (const node of some) if (budget > 0 && label(node)) budget -= 1;
   };

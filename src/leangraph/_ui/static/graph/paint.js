@@ -29,6 +29,8 @@ export function paint(context, scene, camera, look, time) {
   }
   frame.groups = scene.layout.groups.filter((group) => counts.has(group));
   frame.counts = counts;
+  // While a large graph moves, a sample stands for its edges and labels.
+  frame.sketch = look.hurried && Math.max(scene.nodes.length, scene.edges.length) > DENSE;
   frame.nodes = scene.nodes.filter((node) => node.shown && camera.sees(node, -160));
   frame.centre = camera.toScreen({ x: 0, y: 0 });
   (onRing ? paintArcs : paintBubbles)(frame);
@@ -104,8 +106,7 @@ function paintEdges(frame) {
   const { context, scene, camera, look, ink } = frame;
   const [lit, rest] = [[], []];
   const dense = scene.edges.length > DENSE;
-  // Edges cost the most. In motion a sample stands for them, and all return when it stops.
-  const stride = dense && look.hurried ? Math.ceil(scene.edges.length / EDGES_WHILE_MOVING) : 1;
+  const stride = frame.sketch ? Math.ceil(scene.edges.length / EDGES_WHILE_MOVING) : 1;
   const leads = (node) => node === look.selected || node === look.hovered;
   scene.edges.forEach((edge, index) => {
     const bold = leads(edge.from) || leads(edge.to);
