@@ -6,7 +6,6 @@ It exits with 1 if a target is missed.
 """
 
 import argparse
-import os
 import random
 import statistics
 import subprocess
@@ -29,6 +28,12 @@ SIZES = (10_000, 100_000, 1_000_000)
 _SHARED_SIZE = 100_000
 _CALLS, _WARM_UP, _PROMPTS = 200, 20, 21
 _LOAD_SECONDS = 10
+# A child's peak starts at its parent's size, so a small process has to start it.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _source(facts, folder):
@@ -40,11 +45,8 @@ def _import(source, location):
     """Seconds and peak megabytes of `leangraph import`."""
     started = time.perf_counter()
     command = [program("leangraph"), "import", "--store", str(location), str(source)]
-    process = subprocess.Popen([*command, "--quiet"], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = int(subprocess.check_output([sys.executable, "-S", "-c", _PEAK, *command, "--quiet"]))
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     return time.perf_counter() - started, megabytes
 
 
