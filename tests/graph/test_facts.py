@@ -266,3 +266,9 @@ def test_a_caller_may_write_while_iterating_over_the_records(graph):
         seen.append(record)
         graph.forget(*(fact.id for fact in graph.facts()))
     assert (len(seen), graph.stats().facts) == (4, 0)
+
+
+def test_a_merge_with_a_current_fact_is_current(graph):
+    old, live = (graph.remember(text, entity="a").fact.id for text in ("old", "live"))
+    graph.archive(old)
+    assert graph.merge([old, live]).fact.state == "current"

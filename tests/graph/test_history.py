@@ -1,8 +1,10 @@
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from leangraph import ConflictError, InputError, NotFoundError
+from tests.support.files import files_in
 
 
 def current(graph):
@@ -155,3 +157,83 @@ def test_purge_erases_what_an_entity_held_under_an_earlier_name(graph):
     graph.delete_entity("second name")
     graph.purge("second name")
     assert [change.edits for change in graph.history().changes] == [()] * 5
+
+
+def everything_kept(graph):
+    """The history, and every byte on disk."""
+    folder = Path(graph.location).parent
+    files = files_in(folder).values() if Path(graph.location).is_file() else ()
+    return repr(graph.history(limit=100).changes).encode() + b"".join(files)
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_purge_follows_an_entity_and_spares_another_that_took_its_name(graph, deleted):
+    graph.forget(graph.remember("walrus", entity="client").fact.id)
+    graph.update_entity("client", new_name="patient")
+    graph.remember("likes tea", entity="client")
+    graph.compact()
+    revision = graph.delete_entity("client").revision if deleted else None
+    graph.purge("patient")
+    assert b"walrus" not in everything_kept(graph)
+    if deleted:
+        graph.undo(revision)
+    for name in graph.backups()[:1]:
+        graph.restore_backup(name)
+    assert current(graph) == [("client", "likes tea")]
+
+
+def test_purge_spares_a_live_fact_that_says_what_the_target_once_said(graph):
+    fact = graph.remember("status: active", entity="a").fact
+    graph.update(fact.id, text="walrus")
+    graph.remember("status: active", entity="a")
+    graph.purge(fact.id)
+    assert current(graph) == [("a", "status: active")]
+
+
+@pytest.mark.parametrize("target", ["entity", "fact"])
+def test_purge_reaches_what_was_merged_in_or_stored_under_an_old_name(graph, target):
+    graph.forget(graph.remember("walrus one", entity="first").fact.id)
+    graph.update_entity("first", new_name="patient")
+    fact, near = (graph.remember(t, entity="patient").fact for t in ("walrus one", "walrus 1"))
+    graph.remember("walrus one", entity="the patient")
+    graph.merge_entities("the patient", "patient")
+    graph.merge([fact.id, near.id])
+    graph.purge("patient" if target == "entity" else fact.id)
+    assert b"walrus" not in everything_kept(graph)
+    assert target == "fact" or b"patient" not in everything_kept(graph)
+
+
+def test_a_purge_cannot_be_undone(graph):
+    old = graph.remember("old").fact
+    purged = graph.purge(graph.remember("new", replaces=old.id).fact.id)
+    with pytest.raises(ConflictError, match="purge"):
+        graph.undo(purged.revision)
+    assert graph.restore(old.id).facts
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_undo_gives_nothing_to_an_entity_that_only_has_the_name(graph, renamed):
+    fact = graph.remember("of the first", entity="a").fact
+    graph.create_entity("b", "t")
+    graph.relate("a", "uses", "b")
+    revisions = graph.forget(fact.id).revision, graph.unrelate("a", "uses", "b").revision
+    graph.update_entity("a", new_name="z") if renamed else graph.delete_entity("a")
+    graph.create_entity("a", "another")
+    for revision in revisions:
+        with pytest.raises(ConflictError, match="entity that is gone"):
+            graph.undo(revision)
+
+
+def test_undo_leaves_a_relation_that_another_agent_made_again(graph):
+    graph.create_entity("a", "t")
+    first = graph.relate("a", "calls", "a").revision
+    graph.unrelate("a", "calls", "a")
+    graph.relate("a", "calls", "a")
+    with pytest.raises(ConflictError):
+        graph.undo(first)
+
+
+def test_a_deleted_facts_history_is_found_by_its_text(graph):
+    graph.forget(graph.remember("timeout is 30 seconds", entity="api").fact.id)
+    assert len(graph.history(entity="api", fact="timeout is 30").changes) == 2
+    assert "give its entity too" in str(graph.history(fact="timeout is 30"))

@@ -14,6 +14,9 @@ CREDENTIALS = [
     "ghp_" + RANDOM,
     "sk-ant-" + "api03-" + RANDOM,
     "sk-" + RANDOM,
+    "sk-proj-" + "XxX" + RANDOM,
+    "gsk_" + RANDOM,
+    "mysql://me@example.com:" + "$3cr/3tPw9@db",
     "xoxb-" + "1234567890-" + RANDOM,
     "sk_live_" + RANDOM,
     "AIza" + RANDOM[:35],
@@ -29,6 +32,8 @@ HARMLESS = [
     "AKIAIOSFODNN7EXAMPLE and ghp_" + "x" * 36,
     "the file starts with -----BEGIN RSA PRIVATE KEY----- and is in the vault",
     "see https://example.com:8443/a@b and ssh://git@host:22/repo",
+    "https://x-access-token:GITHUB_TOKEN@example.com/a and sk-ant-api03-INSERT_YOUR_KEY_HERE_NOW",
+    "docker://nginx:1.25@sha256:9f86d081 on the branch sk-admin-panel-refactor-permissions",
     "task-queue-for-the-nightly-billing-reconciliation-job",
 ]
 
@@ -49,6 +54,9 @@ def test_a_credential_is_refused_without_being_echoed(secret):
         with pytest.raises(InputError, match="Record where the secret is kept") as error:
             write()
         assert secret[-12:] not in str(error.value)
+    with pytest.raises(leangraph.NotFoundError) as error:
+        graph.find_fact("a", secret)
+    assert secret[-12:] not in str(error.value)
     assert graph.revision == 1
     graph.using(limits=Limits(refuse_credentials=False)).remember(secret)
     report = graph.doctor()

@@ -58,10 +58,10 @@ def whole(value: object, argument: str, least: int = 0, most: int = 10**9) -> No
         raise InputError(f"{argument} must be a whole number {bounds}; got {value!r:.40}.")
 
 
-def paging(max_tokens: int | None, limit: int | None = None, offset: int = 0) -> None:
-    for argument, value in (("max_tokens", max_tokens), ("limit", limit)):
-        if value is not None:
-            whole(value, argument, 1)
+def paging(max_tokens: int | None, limit: int = 1, offset: int = 0) -> None:
+    if max_tokens is not None:
+        whole(max_tokens, "max_tokens", 1)
+    whole(limit, "limit", 1)
     whole(offset, "offset")
 
 

@@ -20,12 +20,19 @@ _KINDS = {
     "a SendGrid key": r"\bSG\.[\w-]{22}\.(?P<secret>[\w-]{43})",
     "an Azure storage key": r"AccountKey=(?P<secret>[A-Za-z0-9+/]{60,})",
     "a signed web token": r"(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.(?P<secret>[\w-]{20,})",
-    "a URL with a password": r"://[^\s:/@?#]{0,100}:(?P<secret>(?!\d+[?#])[^\s/@]{1,200})@[\w\[]",
+    "a service token": r"(?<![\w-])(?:xapp-1-|GOCSPX-|ya29\.|whsec_|gsk_|xai-|dop_v1_|shpat_|hvs\."
+    r"|AGE-SECRET-KEY-1)(?P<secret>[\w-]{24,})",
+    # Not a port before a path, and not an image's tag before its digest.
+    "a URL with a password": r"://[^\s:/?#\[]{0,100}:(?!\d*[/?#])(?P<secret>[^\s@]{1,200})"
+    r"@(?!sha256:)[\w\[]",
 }
 _PLACEHOLDER = (
-    r"^[$<{%\[]|\*\*|\.\.\.|…|xxx|example|redacted|placeholder|^your|change.?me|^(.)\1*$"
-    r"|^(?:my.?|db.?)?(?:pass(?:word|wd)?|pwd?|secret|token)$"
+    r"^(?:[<{%\[]|\$[{(]|\$[A-Za-z_]+$)|\*\*|\.\.\.|…|^[A-Z]+(?:[_-][A-Z]+)+$"
+    r"|(?i:x{6}|example|redacted|placeholder|^your[_-]|change.?me|^(.)\1*$"
+    r"|^(?:my|db|your)?.?(?:pass(?:word|wd)?|pwd?|secret|token)$)"
 )
+# A token is random. A password may be ordinary words.
+_WORDS = r"[a-z]+(?:[_-][a-z]+)+\d{0,4}"
 
 
 @cache
@@ -36,7 +43,14 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 def credential_in(text: str) -> str | None:
     """The kind of the first credential in a text, never its value."""
     for kind, pattern in _patterns().items():
-        for match in pattern.finditer(text):
-            if not re.search(_PLACEHOLDER, match["secret"], re.IGNORECASE):
+        for secret in (match["secret"] for match in pattern.finditer(text)):
+            prose = "password" not in kind and re.fullmatch(_WORDS, secret)
+            if not prose and not re.search(_PLACEHOLDER, secret):
                 return kind
     return None
+
+
+def redacted(text: str) -> str:
+    """A caller's text as an error may repeat it."""
+    kind = credential_in(text)
+    return f"(text with {kind})" if kind else text

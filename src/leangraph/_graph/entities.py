@@ -8,6 +8,7 @@ from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
 from leangraph._graph.lookup import need_entity
+from leangraph._graph.traces import merge_note
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Relation, new_id
 from leangraph._results.lines import entity_line, relation_line
 from leangraph._results.values import Outcome
@@ -71,10 +72,11 @@ class EntityWrites(Base):
             return draft.outcome(f"Deleted {label(entity.name)} with {parts}.", facts)
 
     def merge_entities(self, source: str, into: str) -> Outcome:
-        with self._writing("merge entities") as draft:
+        with self._writing("") as draft:
             gone, kept = need_entity(draft, source), need_entity(draft, into)
             if gone == kept:
                 raise InputError("An entity cannot be merged into itself.")
+            draft.actions[f"merge entities{merge_note([gone.id], kept.id)}"] = None
             moved = _move(draft, gone.name, kept.name, loops=False)
             draft.drop(gone)
             archived = adding.overflow(draft, kept.name, self._limits)

@@ -10,6 +10,7 @@ from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
 from leangraph._graph.lookup import need_entity, need_fact
+from leangraph._graph.traces import merge_note
 from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source, is_notes
 from leangraph._results.lines import record_line
 from leangraph._results.values import Outcome, Remembered
@@ -93,11 +94,14 @@ class FactWrites(Base):
         ids = list(dict.fromkeys(checks.strings(fact_ids, "ids")))
         if len(ids) < 2:
             raise InputError("Merging takes the ids of two or more different facts.")
-        with self._writing("merge") as draft:
+        with self._writing(f"merge{merge_note(ids[1:], ids[0])}") as draft:
             keeper = need_fact(draft, ids[0])
+            was_current = any(fact.state == "current" for fact in _need_facts(draft, ids))
             for other in ids[1:]:
                 keeper = draft.fold(keeper, need_fact(draft, other))
-            keeper = self._rewrite(draft, keeper, text, {})
+            if was_current and keeper.superseded_by is not None:
+                raise ConflictError(f"Fact {keeper.id} is superseded. Name a current fact first.")
+            keeper = self._rewrite(draft, keeper, text, {"archived": False} if was_current else {})
             verb = f"Merged {len(ids)} facts into"
             return self._settle(draft, verb, keeper, None, created=False, hint=False)
 

@@ -1,6 +1,5 @@
 """History, undo, views of the past, backups and erasure."""
 
-from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Self
@@ -9,19 +8,22 @@ import attrs
 
 from leangraph._graph import checks, undoing
 from leangraph._graph.base import Base
-from leangraph._graph.draft import Draft, entity_by_name, everything, fact_by_id, stored
+from leangraph._graph.credentials import redacted
+from leangraph._graph.draft import Draft, everything, fact_by_id, stored
 from leangraph._graph.lookup import forgiving_entity
-from leangraph._model import ANY_STATE, Change, Edit, Entity, Fact, Link, Record, Relation, now
+from leangraph._graph.traces import names_of, traces, versions
+from leangraph._model import ANY_STATE, Change, Edit, Fact, now
 from leangraph._results import browsing
 from leangraph._results.values import History, Outcome
 from leangraph._seam.where import Where
 from leangraph._stores.overlay import Overlay
 from leangraph._text.display import counted, label, listed, quoted
-from leangraph.errors import InputError, NotFoundError
+from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._abilities import KeepsBackups
 
 _EDITS_SHOWN = 200
+_PURGE = "purge"
 
 
 class Histories(Base):
@@ -38,14 +40,14 @@ class Histories(Base):
         checks.paging(max_tokens, limit)
         if before is not None:
             checks.whole(before, "before")
-        if entity is not None and fact is not None:
-            raise InputError("Give an entity or a fact, not both.")
         session = None if session is None else checks.string(session, "session")
         with self._reading() as reader:
             about = None if fact is None else {checks.string(fact, "fact")}
             if entity is not None:
                 meant = forgiving_entity(reader, checks.string(entity, "entity"))
-                about = _names(reader, meant.name if meant else checks.string(entity, "entity"))
+                about = names_of(reader, meant.name if meant else checks.string(entity, "entity"))
+                if fact is not None:
+                    about = _facts_with_text(reader, about, checks.string(fact, "fact"))
             found = list(
                 reader.changes(before=before, about=about, session=session, limit=limit + 1)
             )
@@ -55,7 +57,13 @@ class Histories(Base):
                 shown = tuple(islice(edits, _EDITS_SHOWN))
                 size = change.size if about is None else len(shown) + sum(1 for _ in edits)
                 changes.append(attrs.evolve(change, edits=shown, size=size))
-        return browsing.history(changes, len(found) > limit, max_tokens)
+            unknown = (
+                fact is not None
+                and entity is None
+                and not fact_by_id(reader, checks.string(fact, "fact"))
+            )
+        hint = " No fact has that id; to go by its text, give its entity too." if unknown else ""
+        return browsing.history(changes, len(found) > limit, hint, max_tokens)
 
     def undo(self, revision: int) -> Outcome:
         checks.whole(revision, "revision", 1)
@@ -88,22 +96,18 @@ class Histories(Base):
     def purge(self, target: str) -> Outcome:
         target = checks.string(target, "target")
         with self._exclusive() as writer:
-            versions = _traces(writer, target)
-            if not versions:
-                raise NotFoundError(
-                    f"No fact id or entity name {quoted(target)} is in the graph or its history."
-                )
+            found = traces(writer, target)
             # Deleting first settles what pointed at them; erasing then takes their edits too.
-            keys = {record.key for record in versions}
+            keys = {record.key for record in found}
             draft = Draft(writer)
             for fact in list(draft.scan(Where(Fact, keys=keys, states=ANY_STATE))):
                 draft.drop_fact(fact.id)
             others = [edit for edit in draft.pending() if edit.record.key not in keys]
-            writer.erase(versions)
+            writer.erase(found)
             if others:
                 writer.apply(others)
-            writer.record(self._change(writer, "purge", len(others)))
-            facts = len({record.id for record in versions if isinstance(record, Fact)})
+            writer.record(self._change(writer, _PURGE, len(others)))
+            facts = len({record.id for record in found if isinstance(record, Fact)})
             text = (
                 f"Erased {counted(facts, 'fact')} and {counted(len(keys) - facts, 'other record')}."
             )
@@ -148,26 +152,10 @@ class Histories(Base):
 
 
 def _undone(draft: Draft, changes: list[Change], what: str) -> Outcome:
-    count = undoing.reverse(draft, changes)
-    undoing.lost_ends(draft, changes[0].revision)
-    return draft.outcome(f"Undid {what}: {counted(count, 'edit')}.")
-
-
-def _edits_about(reader: Reader, about: set[str]) -> Iterable[Edit]:
-    for change in list(reader.changes(about=about)):
-        yield from reader.edits(change.revision, about=about)
-
-
-def _names(reader: Reader, name: str) -> set[str]:
-    """An entity's name with those that it had before."""
-
-    def entities(about: set[str]) -> list[Entity]:
-        past = (record for edit in _edits_about(reader, about) for record in edit.versions)
-        return [record for record in past if isinstance(record, Entity)]
-
-    entity = entity_by_name(reader, name)
-    bearers = [entity] if entity else entities({name})
-    return {name, *(e.name for e in (*bearers, *entities({bearer.id for bearer in bearers})))}
+    changes = [change for change in changes if change.action != _PURGE]
+    if not changes:
+        raise ConflictError("A purge cannot be undone. Nothing was changed.")
+    return draft.outcome(f"Undid {what}: {counted(undoing.reverse(draft, changes), 'edit')}.")
 
 
 def _revision_at(reader: Reader, when: datetime | int) -> int:
@@ -191,38 +179,11 @@ def _rewound(reader: Reader, revision: int) -> Reader:
     return past
 
 
-def _traces(reader: Reader, target: str) -> set[Record]:
-    """Every version, now or in history, of a fact or entity and of what hangs on it."""
-
-    def versions(about: set[str]) -> set[Record]:
-        return {record for edit in _edits_about(reader, about) for record in edit.versions}
-
-    named = versions({target})
-    named.update(filter(None, (fact_by_id(reader, target), entity_by_name(reader, target))))
-    facts = {record for record in named if isinstance(record, Fact) and record.id == target}
-    if facts:
-        # The same text may have been stored and deleted before, under another id.
-        texts = {(fact.entity, fact.text) for fact in facts}
-        names = {fact.entity for fact in facts}
-        twins = reader.scan(
-            Where(Fact, entities=names, texts={t for _, t in texts}, states=ANY_STATE)
-        )
-        found: set[Record] = {
-            record
-            for record in (*versions(names), *twins, *facts)
-            if isinstance(record, Fact) and (record.entity, record.text) in texts
-        }
-    else:
-        names = _names(reader, target) if named else set()
-        # A former name may belong to another entity by now.
-        names = {name for name in names if name == target or not entity_by_name(reader, name)}
-        found = {
-            *reader.scan(Where(Entity, entities=names)),
-            *reader.scan(Where(Relation, entities=names)),
-            *reader.scan(Where(Fact, entities=names, states=ANY_STATE)),
-        }
-        live = {record.key for record in found}
-        # What has since moved to another entity lives on there.
-        found.update(r for r in versions(names) if r.key in live or stored(reader, r) is None)
-    ids = {record.id for record in found if isinstance(record, Entity | Fact)}
-    return {*found, *versions(ids), *reader.scan(Where(Link, ends=ids))} if found else found
+def _facts_with_text(reader: Reader, names: set[str], part: str) -> set[str]:
+    """The ids of the facts, now or in history, that have held this text."""
+    known = (*reader.scan(Where(Fact, entities=names, states=ANY_STATE)), *versions(reader, names))
+    facts = [record for record in known if isinstance(record, Fact)]
+    exact = {fact.id for fact in facts if part in (fact.text, fact.id)}
+    if not (ids := exact or {fact.id for fact in facts if part in fact.text}):
+        raise NotFoundError(f"No fact of that entity ever held {quoted(redacted(part), 60)}.")
+    return ids

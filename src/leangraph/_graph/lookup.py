@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from leangraph._graph import checks
+from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
 from leangraph._model import GLOBAL, Entity, Fact, State
 from leangraph._results.browsing import no_entity
@@ -22,7 +23,7 @@ def need_entity(reader: Reader, name: str) -> Entity:
     name = checks.string(name, "The entity's name")
     entity = entity_by_name(reader, name)
     if entity is None:
-        raise NotFoundError(no_entity(name, suggestions(reader, name)))
+        raise NotFoundError(no_entity(redacted(name), suggestions(reader, name)))
     return entity
 
 
@@ -58,7 +59,9 @@ def suggestions(reader: Reader, name: str) -> tuple[str, ...]:
 def need_fact(reader: Reader, fact_id: str) -> Fact:
     fact = fact_by_id(reader, checks.string(fact_id, "A fact's id"))
     if fact is None:
-        raise NotFoundError(f"No fact has the id {quoted(fact_id, 40)}. Search to get its id.")
+        raise NotFoundError(
+            f"No fact has the id {quoted(redacted(fact_id), 40)}. Search to get its id."
+        )
     return fact
 
 
@@ -81,7 +84,9 @@ def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
             "Give a longer part."
         )
     if not matches:
-        raise NotFoundError(f"No {noun} of {quoted(entity)} matches {quoted(text, 60)}. {advice}")
+        raise NotFoundError(
+            f"No {noun} of {quoted(entity)} matches {quoted(redacted(text), 60)}. {advice}"
+        )
     return matches[0]
 
 

@@ -220,7 +220,14 @@ def _keep_company(query: Query, pool: Mapping[int, Candidate], hits: dict[int, H
         if step and beside and beside.fact.entity == fact.entity:
             lift(beside.fact.position, hit.score * 0.999, "context")
         if later := _correction(query, pool[fact.position], pool.values()):
-            lift(later.position, hit.score * 1.001, "later")
+            # One that lacks some of the query's words may be about a sibling, so it goes second.
+            whole = _asked(query, fact) <= _asked(query, later)
+            lift(later.position, hit.score * (1.001 if whole else 0.999), "later")
+
+
+def _asked(query: Query, fact: Fact) -> set[str]:
+    words = fact_words(fact)
+    return {term.word for term in query.terms if term.quality(words)}
 
 
 def _correction(query: Query, earlier: Candidate, pool: Iterable[Candidate]) -> Fact | None:
@@ -238,13 +245,12 @@ def _correction(query: Query, earlier: Candidate, pool: Iterable[Candidate]) -> 
         and found.score >= WEAK * earlier.score
     ]
     own = fact_words(fact) - STOP_WORDS if later else frozenset()
-    asked = {word for term in query.terms for word in own.intersection(term.variants)}
     for found in sorted(later, key=lambda found: _age(found.fact), reverse=True):
         other = fact_words(found.fact) - STOP_WORDS
         amends = _AMENDS.search(found.fact.text) and len(found.fact.text) < 4 * len(fact.text) + 60
-        if _overlap(own, other) >= 0.4 or (
-            amends and asked and 2 * len(asked & other) >= len(asked)
-        ):
+        asked, shared = _asked(query, fact), _asked(query, fact) & _asked(query, found.fact)
+        rewords = shared == asked and _overlap(own, other) >= 0.4
+        if rewords or (amends and asked and 2 * len(shared) >= len(asked)):
             return found.fact
     return None
 

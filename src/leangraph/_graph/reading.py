@@ -61,7 +61,7 @@ class Reading(Base):
         max_tokens: int | None = None,
         ids: bool = False,
     ) -> Listing[Fact]:
-        checks.paging(max_tokens, limit, offset)
+        checks.paging(max_tokens, 1 if limit is None else limit, offset)
         states: list[State] = ["archived" if archived else "current"]
         states += ["superseded"] if include_superseded else []
         end = None if limit is None else offset + limit

@@ -13,13 +13,13 @@ from leangraph._graph.likeness import alike
 from leangraph._graph.ranking import WEAK, rank, strong
 from leangraph._graph.reading import emptiness
 from leangraph._limits import QUERY_CHARS
-from leangraph._model import ARCHIVED, CURRENT, Entity, Fact, State
+from leangraph._model import ARCHIVED, CURRENT, Entity, Fact, Relation, State
 from leangraph._results import browsing, ranked
 from leangraph._results.lines import fact_details
 from leangraph._results.values import EntityHit, Found, Hit, Listing
 from leangraph._seam.query import Query
 from leangraph._seam.where import Where
-from leangraph._search.analysis import HOLDERS, aim, analyse
+from leangraph._search.analysis import HOLDERS, SAME_STEM, aim, analyse
 from leangraph._text.display import counted
 from leangraph.errors import InputError
 from leangraph.protocols import Reader
@@ -67,13 +67,21 @@ class Searching(Base):
             older = self._ranked(reader, archive, depth) if archive else []
             best = max((hit.score for hit in hits[:1] + older[:1]), default=0.0)
             hits, older = strong(hits, cutoff * best), strong(older, cutoff * best)
-            if not hits and not older:
+            relations = [] if offset or kind or tag else _relations_asked_for(reader, asked)
+            if not hits and not older and not relations:
                 return ranked.nothing_known(asked, emptiness(reader, self.location), max_tokens)
         # Archived facts follow current ones, but never ones that match much less well.
         lead = sum(hit.score >= 0.7 * older[0].score for hit in hits) if older else len(hits)
         hits = [*hits[:lead], *sorted(hits[lead:] + older, key=lambda hit: -hit.score)]
         return ranked.recalled(
-            asked, hits, offset=offset, limit=limit, max_tokens=max_tokens, ids=ids, explain=explain
+            asked,
+            hits,
+            relations,
+            offset=offset,
+            limit=limit,
+            max_tokens=max_tokens,
+            ids=ids,
+            explain=explain,
         )
 
     def context(
@@ -192,6 +200,16 @@ def _question(query: str) -> str:
 
 def _depth(wanted: int) -> int:
     return max(_CANDIDATES, 3 * wanted)
+
+
+def _relations_asked_for(reader: Reader, query: Query) -> list[Relation]:
+    """The relations of which a query gives the type and one end: "who does Sam report to?"."""
+    said = {word for term in query.terms for word, fit in term.variants.items() if fit >= SAME_STEM}
+    if len(query.terms) < 2 or not any(reader.scan(Where(Relation, terms=[said]), limit=1)):
+        return []
+    wheres = (Where(Entity, terms=[term.variants]) for term in query.terms[:4])
+    named = query.named({e.name for where in wheres for e in reader.scan(where, limit=50)})
+    return list(reader.scan(Where(Relation, entities=named, terms=[said]), limit=5, reverse=True))
 
 
 def _in_archive(reader: Reader, query: Query) -> Query | None:

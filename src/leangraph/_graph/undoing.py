@@ -1,13 +1,15 @@
 """Reverses Changes, unless something later builds on them."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored
+from leangraph._graph.traces import edits_about
 from leangraph._model import (
     ANY_STATE,
     DEFAULT_TYPE,
+    EXTERNAL,
     NOTES_TYPE,
     Change,
     Edit,
@@ -24,82 +26,119 @@ from leangraph._seam.where import Where
 from leangraph._text.display import label
 from leangraph.errors import ConflictError
 
+Problem = tuple[Record, str]
+_CHANGED = "was changed later"
+
 
 def reverse(draft: Draft, changes: Sequence[Change]) -> int:
     """Undo Changes that are given newest first, and count the records that this touched."""
-    own = {change.revision for change in changes}
+    for record, problem in _problems(draft, changes):
+        raise _conflict(draft, changes, record, problem)
+    return len(draft.pending())
+
+
+def _problems(draft: Draft, changes: Sequence[Change]) -> Iterator[Problem]:
+    undone_by: dict[str, int] = {}
     for change in changes:
         for edit in net_edits(draft.edits(change.revision)):
             now = stored(draft, edit.record)
             if _same(now, edit.before) and len(changes) > 1:
                 continue
             if not _same(now, edit.after):
-                raise _conflict(draft, change.revision, own, edit.record, "was changed later")
+                yield edit.record, _CHANGED
             draft.apply([Edit(now, edit.before)])
+            undone_by[edit.record.key] = change.revision
+    if all(change.agent == EXTERNAL for change in changes):
+        _rejoin(draft)
     for edit in draft.pending():
-        for record, problem in _inconsistencies(draft, edit):
-            raise _conflict(draft, changes[-1].revision, own, record, problem)
-    return len(draft.pending())
+        yield from _left_without_support(draft, edit)
+        yield from _clashes(draft, edit.after)
+    yield from _lost_owners(draft, undone_by)
 
 
 def _same(one: Record | None, other: Record | None) -> bool:
-    """Equal but for position, which an outside edit to a neighbouring fact can change."""
-    if one is None or other is None:
-        return one is other
-    return attrs.evolve(one, position=other.position) == other
+    """A fact's position does not count: an outside edit to its neighbour can change it."""
+    if isinstance(one, Entity | Fact) and other is not None:
+        one = attrs.evolve(one, position=other.position)
+    return one == other
 
 
-def _inconsistencies(draft: Draft, edit: Edit) -> Iterator[tuple[Record, str]]:
-    before, after = edit.before, edit.after
-    if isinstance(before, Entity) and entity_by_name(draft, before.name) is None:
-        users: Iterable[Record] = [
-            *draft.scan(Where(Fact, entities=(before.name,), states=ANY_STATE), limit=1),
-            *(
-                r
-                for r in draft.scan(Where(Relation, entities=(before.name,)))
-                if r.position > before.position
-            ),
-        ]
-        if users and after is None and before.type in (DEFAULT_TYPE, NOTES_TYPE):
+def _rejoin(draft: Draft) -> None:
+    """After an outside edit lost something, a writer may have stored it again. The two are one."""
+    for returning in (edit.after for edit in draft.pending() if edit.before is None):
+        if isinstance(returning, Entity):
+            for other in list(draft.scan(Where(Entity, entities=(returning.name,)))):
+                if other.id != returning.id:
+                    draft.drop(other)
+        elif isinstance(returning, Fact) and returning.state == "current":
+            same_text = Where(Fact, entities=(returning.entity,), texts=(returning.text,))
+            for twin in list(draft.scan(same_text)):
+                if twin.id != returning.id:
+                    draft.fold(returning, twin)
+
+
+def _left_without_support(draft: Draft, edit: Edit) -> Iterator[Problem]:
+    """The later records that need what this edit takes away."""
+    gone, users = edit.before, list[Record]()
+    if isinstance(gone, Entity) and entity_by_name(draft, gone.name) is None:
+        relations = draft.scan(Where(Relation, entities=(gone.name,)))
+        users += draft.scan(Where(Fact, entities=(gone.name,), states=ANY_STATE), limit=1)
+        users += (relation for relation in relations if relation.position > gone.position)
+        if users and edit.after is None and gone.type in (DEFAULT_TYPE, NOTES_TYPE):
             # Nobody asked for this entity: it came with a fact, and stays for the other facts.
             draft.apply([edit.inverse()])
-        else:
-            yield from ((user, "was added later") for user in users)
-    if isinstance(before, Fact) and after is None:
-        links = draft.scan(Where(Link, ends=(before.id,)))
-        yield from ((link, "was added later") for link in links if link.position > before.position)
-    if isinstance(after, Entity) and draft.count(Where(Entity, entities=(after.name,))) > 1:
-        yield after, "has a name that is taken now"
-    if isinstance(after, Fact):
-        if entity_by_name(draft, after.entity) is None:
-            yield after, "is about an entity that is gone"
-        same_text = Where(Fact, entities=(after.entity,), texts=(after.text,))
-        if after.state == "current" and draft.count(same_text) > 1:
-            yield after, "was stored again later"
+            return
+    elif isinstance(gone, Fact) and edit.after is None:
+        links = draft.scan(Where(Link, ends=(gone.id,)))
+        users += (link for link in links if link.position > gone.position)
+    yield from ((user, "was added later") for user in users)
 
 
-def lost_ends(draft: Draft, since: int) -> None:
-    """Refuse to bring back an edge whose end was removed later. One that dangled may return."""
-    for edit in draft.pending():
-        edge = edit.after
-        if isinstance(edge, Relation):
-            lost = [name for name in entities_of(edge) if entity_by_name(draft, name) is None]
-        elif isinstance(edge, Link):
-            lost = [end for end in (edge.source, edge.target) if fact_by_id(draft, end) is None]
-        else:
-            continue
-        if lost and any(draft.changes(after=since, about=lost, limit=1)):
-            raise _conflict(draft, since, (), edge, "has an end that is gone")
+def _clashes(draft: Draft, record: Record | None) -> Iterator[Problem]:
+    if isinstance(record, Entity) and draft.count(Where(Entity, entities=(record.name,))) > 1:
+        yield record, "has a name that is taken now"
+    if isinstance(record, Fact):
+        if entity_by_name(draft, record.entity) is None:
+            yield record, "is about an entity that is gone"
+        same_text = Where(Fact, entities=(record.entity,), texts=(record.text,))
+        if record.state == "current" and draft.count(same_text) > 1:
+            yield record, "was stored again later"
+
+
+def _lost_owners(draft: Draft, undone_by: dict[str, int]) -> Iterator[Problem]:
+    """What would come back to an entity or a fact that has gone, or that only has its name.
+
+    An edge that dangled already may return as it was.
+    """
+    returning = [e.after for e in draft.pending() if e.after and e.before is None]
+    for record in returning:
+        if isinstance(record, Link):
+            lost = [end for end in (record.source, record.target) if not fact_by_id(draft, end)]
+            if lost and any(draft.changes(after=undone_by.get(record.key, 0), about=lost, limit=1)):
+                yield record, "has an end that is gone"
+    names = {name for record in returning for name in entities_of(record)}
+    # When each name was given up, and by whom.
+    given_up: dict[str, list[tuple[int, str]]] = {}
+    for revision, edit in edits_about(draft, names, min(undone_by.values())) if names else ():
+        if isinstance(edit.before, Entity):
+            given_up.setdefault(edit.before.name, []).append((revision, edit.before.id))
+    for record in (r for r in returning if isinstance(r, Fact | Relation)):
+        since = undone_by.get(record.key, draft.revision)
+        for name in entities_of(record):
+            then = next((id_ for at, id_ in given_up.get(name, ()) if at > since), None)
+            now = entity_by_name(draft, name) if then else None
+            restored = now is not None and undone_by.get(now.id) == since
+            if then and not restored and (now is None or now.id != then):
+                yield record, "is about an entity that is gone"
 
 
 def _conflict(
-    draft: Draft, revision: int, own: Collection[int], record: Record, problem: str
+    draft: Draft, changes: Sequence[Change], record: Record, problem: str
 ) -> ConflictError:
-    about = (
-        (record.id,)
-        if isinstance(record, Fact) and "changed" in problem
-        else Edit(None, record).about
-    )
+    own, revision = {change.revision for change in changes}, changes[-1].revision
+    about = Edit(None, record).about
+    if isinstance(record, Fact) and problem == _CHANGED:
+        about = frozenset([record.id])
     later = (c for c in draft.changes(after=revision, about=about) if c.revision not in own)
     blamed = next(later, None)
     by = f" (see #{blamed.revision} by {label(blamed.agent)})" if blamed else ""

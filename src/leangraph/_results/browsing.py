@@ -112,7 +112,7 @@ def index(
     return page.text(f"{hint if cut else ''} {hidden}".strip())
 
 
-def history(changes: Sequence[Change], older: bool, max_tokens: int | None) -> History:
+def history(changes: Sequence[Change], older: bool, hint: str, max_tokens: int | None) -> History:
     def block(change: Change) -> str:
         who = label(change.agent) + (f" session {label(change.session)}" if change.session else "")
         lines = [f"#{change.revision} {change.time:%Y-%m-%d %H:%M}Z {who}: {change.action}"]
@@ -126,6 +126,6 @@ def history(changes: Sequence[Change], older: bool, max_tokens: int | None) -> H
             return ""
         return f"(older: before={changes[shown - 1].revision})" if shown else "(raise max_tokens)"
 
-    heading = "" if changes else "No changes recorded."
+    heading = "" if changes else f"No changes recorded.{hint}"
     text, shown = paged(heading, [block(change) for change in changes], closing, max_tokens)
     return History(text=text, changes=tuple(changes[:shown]), more=older or shown < len(changes))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import attrs
 
-from leangraph._model import Fact, is_notes
+from leangraph._model import Fact, Relation, is_notes
 from leangraph._results.lines import entity_line, fact_details, fact_text, relation_line
 from leangraph._results.page import UNLIMITED, Page, more
 from leangraph._results.values import EntityHit, Found, Hit
@@ -70,6 +70,7 @@ def _explanation(hit: Hit) -> str:
 def recalled(
     query: Query,
     hits: Sequence[Hit],
+    relations: Sequence[Relation],
     *,
     offset: int,
     limit: int,
@@ -81,6 +82,9 @@ def recalled(
     page = Page(max_tokens, more(999, "offset=999, or raise max_tokens") if len(hits) > 1 else "")
     if notes := _word_notes(query):
         page.add(clip(notes, page.room // 3))
+    edges = ["## relations", *(f"- {relation_line(relation)}" for relation in relations)]
+    if relations and (not hits or sum(map(cost, edges)) < page.room // 2):
+        page.fill(edges)
     groups: dict[str, list[str]] = {}
     shown = 0
     for hit in hits[offset : offset + limit]:
@@ -102,7 +106,7 @@ def recalled(
     page.lines += [line for lines in groups.values() for line in lines]
     omitted = max(len(hits) - offset - shown, 0)
     closing = more(omitted, f"offset={offset + shown}, or raise max_tokens")
-    if offset >= len(hits):
+    if offset and offset >= len(hits):
         closing = f"Only {counted(len(hits), 'fact')} match; lower offset."
     return _found(page.text(closing), hits[offset : offset + shown], omitted, query)
 

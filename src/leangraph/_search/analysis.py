@@ -10,13 +10,19 @@ from leangraph._seam.query import Query, Term
 from leangraph._seam.terms import MARK
 from leangraph._seam.where import Where
 from leangraph._text.dates import named_periods
-from leangraph._text.english import STOP_WORDS, irregular_forms, is_vague, stem, stem_start
+from leangraph._text.english import (
+    STOP_WORDS,
+    irregular_forms,
+    is_grammar,
+    is_vague,
+    stem,
+    stem_start,
+)
 from leangraph._text.words import Token, query_tokens
 from leangraph.protocols import Reader
 
 # How well a stored word stands for a query's word.
 EXACT, SAME_STEM, WORD_START, TYPO, WORD_MIDDLE = 1.0, 0.9, 0.55, 0.6, 0.3
-SHORTENED = 0.4
 # The weight of a vague word, and of one character of unspaced text, against an ordinary word.
 _SLIGHT = 0.4
 
@@ -24,6 +30,7 @@ _SLIGHT = 0.4
 HOLDERS = 400
 _TERMS = 16
 _WORDS = 200
+_WORDS_WEIGHED = 7
 _VARIANTS = 32
 
 
@@ -45,7 +52,7 @@ def analyse(
     for token in tokens:
         found = _token_variants(reader, token, depth if fragments else 0)
         if token.unspaced and len(token.whole) > 1:
-            characters.update(token.whole)
+            characters.update(part for part in token.parts if len(part) == 1)
         if not found:
             unknown.append(token.whole)
             if typos and (instead := _correction(reader, token.whole)):
@@ -64,9 +71,11 @@ def analyse(
         weight = _weight(group, counts, size) * say(word)
         terms.append(Term(word=word, variants=group, weight=weight, holders={}, complete=False))
     terms = sorted(terms, key=lambda term: -term.weight)[:_TERMS]
-    strangers = sum(map(say, {*unknown, *characters} - variants.keys()))
+    known = sum(term.weight for term in terms)
     # In a small memory most words are unknown, so an unknown word says little there.
-    absent = min(strangers, _TERMS) * _idf(0, size) * size / (size + 30)
+    absent = sum(map(say, set(unknown) - variants.keys())) * _idf(0, size) * size / (size + 30)
+    heaviest = max((term.weight / say(term.word) for term in terms), default=0.0)
+    absent += _SLIGHT * heaviest * len(characters - variants.keys())
     query = Query(
         text=text,
         where=where,
@@ -74,7 +83,8 @@ def analyse(
         unknown=tuple(unknown),
         corrected=tuple(corrected),
         periods=tuple(named_periods(text, now().date())),
-        weight=sum(term.weight for term in terms) + absent,
+        # No fact covers a long prompt, so a few rare words are all that can be asked of one.
+        weight=min(known + absent, _WORDS_WEIGHED * _idf(1, size)),
     )
     return aim(reader, query, where, depth)
 
@@ -96,7 +106,15 @@ def _with_holders(reader: Reader, term: Term, where: Where[Fact], depth: int) ->
 
 
 def _telling(tokens: list[Token]) -> list[Token]:
-    return ([token for token in tokens if token.whole not in STOP_WORDS] or tokens)[:_WORDS]
+    """The tokens without grammar, unless that is all there is."""
+    kept = [
+        token._replace(parts=tuple(part for part in token.parts if not is_grammar(part)))
+        if token.unspaced
+        else token
+        for token in tokens
+        if not is_grammar(token.whole)
+    ]
+    return (kept or tokens)[:_WORDS]
 
 
 def _distinct(variants: Mapping[str, dict[str, float]]) -> Iterable[tuple[str, dict[str, float]]]:
@@ -137,11 +155,6 @@ def _variants(reader: Reader, word: str, depth: int = 0) -> dict[str, float]:
                     fits.setdefault(stored, SAME_STEM)
                 elif starts and stored.startswith(word):
                     fits.setdefault(stored, WORD_START)
-    # A note often shortens a word: "config" answers a question about the "configuration".
-    starts_of_word = [word[:length] for length in range(4, len(word) - 2)] if word.isalpha() else []
-    for stored in reader.frequencies(starts_of_word) if starts_of_word else ():
-        if stored not in STOP_WORDS:
-            fits.setdefault(stored, SHORTENED)
     # Matches inside other words rank last, so look for them only if there is room for any.
     if counts.get(word, 0) < depth if fragments else len(word) > 4 and not fits:
         for stored in reader.terms(containing=word, limit=4 * _VARIANTS):

@@ -89,7 +89,7 @@ class HybridSearcher:
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
         by_words = lexical.matches(reader, query, limit)
-        on_topic = lexical.is_on_topic(query, by_words)
+        on_topic = lexical.is_on_topic(reader, query, by_words)
         vectors = self._ready(reader)
         if vectors is None:
             return by_words[:limit] if on_topic else ()

@@ -1,12 +1,13 @@
 """BM25 over the terms that every store indexes."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import attrs
 
-from leangraph._model import Fact
+from leangraph._model import Entity, Fact
 from leangraph._seam.query import Candidate, Query
 from leangraph._seam.terms import PROMINENT, name_words, period_term, searchable_text
 from leangraph._seam.where import Where
@@ -28,7 +29,7 @@ class LexicalSearcher:
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
         found = matches(reader, query, limit)
-        return found[:limit] if is_on_topic(query, found) else ()
+        return found[:limit] if is_on_topic(reader, query, found) else ()
 
 
 def matches(reader: Reader, query: Query, limit: int) -> list[Candidate]:
@@ -39,20 +40,23 @@ def matches(reader: Reader, query: Query, limit: int) -> list[Candidate]:
     return sorted(scored, key=lambda found: (found.score, found.fact.position), reverse=True)
 
 
-def is_on_topic(query: Query, found: Sequence[Candidate]) -> bool:
+def is_on_topic(reader: Reader, query: Query, found: Sequence[Candidate]) -> bool:
     """Whether the memory knows anything about a query: it has its words, an entity or a day."""
     facts = [candidate.fact for candidate in found]
-    return (
-        any(is_relevant(query, fact_words(fact) | name_words(fact.entity)) for fact in facts)
-        or bool(query.named({fact.entity for fact in facts}))
-        or (bool(query.periods) and not query.terms and not query.unknown)
-    )
+    if query.named({fact.entity for fact in facts}) or (query.periods and not query.weight):
+        return True
+    if any(is_relevant(query, fact_words(fact) | name_words(fact.entity)) for fact in facts):
+        return True
+    # "Which port does the service use?" speaks of an entity by its type.
+    entities = reader.scan(Where(Entity, entities={fact.entity for fact in facts[:5]}))
+    about = {e.name: name_words(e.name) | recent_words(e.type) for e in entities}
+    return any(is_relevant(query, fact_words(f) | about.get(f.entity, set())) for f in facts[:5])
 
 
 def is_relevant(query: Query, words: frozenset[str]) -> bool:
     """Whether something with these words is more than a coincidence."""
     fits = [(term.weight, fit) for term in query.terms if (fit := term.quality(words))]
-    if fits and len(fits) == len(query.terms) and len(query.unknown) == len(query.corrected):
+    if fits and math.fsum(weight for weight, _ in fits) >= 0.999 * query.weight:
         return True
     share = sum(weight * fit for weight, fit in fits) / (query.weight or 1)
     # Two of the query's words seldom meet by chance.

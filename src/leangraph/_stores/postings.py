@@ -29,7 +29,7 @@ def remove(index: dict[str, Postings], values: Iterable[str], position: int) -> 
 
 
 def regroup(
-    by_piece: dict[str, Postings], terms_of: Callable[[str], Iterable[str]]
+    by_piece: dict[str, Postings], terms_of: Callable[[str], Sequence[str]]
 ) -> dict[str, Postings]:
     """An index by term, from one by piece. It uses that up."""
     index: dict[str, Postings] = {}

@@ -1,4 +1,4 @@
-"""What a query needs to know about English. Other languages match by word and word start."""
+"""What a query needs to know about English. Other languages get little more than their words."""
 
 import threading
 from functools import cache, lru_cache
@@ -16,11 +16,13 @@ your yours
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
+_PARTICLES = "的了是在吗嗎呢吧什么麼怎哪谁誰我你他她们們这這那何"
+
 # Common in questions, and rare enough in notes that their frequency would overrate them.
 _VAGUE = """
-already always anything come currently ever every find get give go happen kind know let like
-likely look make mention need often once one really say see something sort still take tell thing
-think try use usually want way yet
+already always anything come currently day ever every find get give go happen help kind know let
+like likely look make mention need often once one really remember remind say see something sort
+still take tell thanks thing think try use usually want way yet
 """
 
 # A question asks with the base form ("did she buy") and the fact answers with another ("bought").
@@ -46,6 +48,11 @@ def stem(word: str) -> str:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)
     return str(_local.stemmer.stemWord(_FAMILIES.get(word, (word,))[0]))
+
+
+def is_grammar(word: str) -> bool:
+    """Whether a word only holds a sentence together. Hiragana and Chinese particles do too."""
+    return word in STOP_WORDS or all("ぁ" <= char <= "ゟ" or char in _PARTICLES for char in word)
 
 
 def is_vague(word: str) -> bool:

@@ -298,7 +298,10 @@ class Graph(Protocol):
         limit: int = 20,
         max_tokens: int | None = None,
     ) -> History:
-        """Who changed what and when, newest first. Each Change holds up to 200 of its edits."""
+        """Who changed what and when, newest first. Each Change holds up to 200 of its edits.
+
+        `fact` is an id; or with `entity`, a part of any text that the fact has had.
+        """
 
     def undo(self, revision: int) -> Outcome:
         """Reverse one Change, as a new Change. Raises `ConflictError` if later ones build on it."""

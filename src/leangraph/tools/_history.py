@@ -32,9 +32,6 @@ def history(context: Context, args: History) -> object:
         if entity is None:
             return past.index(max_tokens=args.max_tokens)
         return past.open_entities([entity], max_tokens=args.max_tokens)
-    if entity is not None and fact is not None:
-        fact = graph.find_fact(entity, fact).id
-        entity = None
     return graph.history(
         entity=entity,
         fact=fact,

@@ -105,3 +105,16 @@ def holds(value, expected):
     if isinstance(expected, list):
         return len(value) == len(expected) and all(map(holds, value, expected))
     return value == expected
+
+
+def test_purge_takes_only_its_own_text_from_a_damaged_line(path):
+    write_records(path, [entity("a", "active")])
+    path.write_bytes(
+        path.read_bytes() + b'\n{"name":"b","observations":["inactive","active","only copy\n'
+    )
+    graph = leangraph.open(path)
+    graph.purge(graph.find_fact("a", "active").id)
+    assert (
+        path.with_name("memory.jsonl.unreadable").read_text()
+        == '{"name":"b","observations":["inactive","","only copy\n'
+    )

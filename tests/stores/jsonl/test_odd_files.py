@@ -59,6 +59,7 @@ def test_an_odd_file_reads_right_before_and_after_a_write(name, tmp_path):
         A.encode() + f"{B}\r\n".encode("utf-16"),
         f"{A}\n".encode("utf-16") + f"{B}\n".encode("utf-16"),
         f"[{A},{B}]".encode(),
+        f"{A}\n{B}".replace('"entity"', '"t"').encode(),
         f"{A}\n{B}".replace('"entity"', '" ｅntity. "').encode(),
         f"[\n{A},\n{B},\n]".encode(),
         f"[\n{A},\n{B}".encode(),
@@ -233,3 +234,12 @@ def test_compact_is_the_remedy_that_doctor_names(name, tmp_path):
     graph.compact()
     for reader in (graph, leangraph.open(graph.location)):
         assert reader.doctor().findings == ()
+
+
+def test_unknown_keys_survive_a_rewrite_and_an_undone_delete(tmp_path):
+    relation = '{"type":"relation","from":"a","to":"a","relationType":"r","weight":0.8}'
+    (path := tmp_path / "memory.jsonl").write_text(f'{A[:-1]},"w":1e999}}\n{relation}\n', "utf-8")
+    before = path.read_bytes()
+    revision = leangraph.open(path).delete_entity("a").revision
+    leangraph.open(path).undo(revision)
+    assert path.read_bytes() == before

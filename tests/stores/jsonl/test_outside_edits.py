@@ -206,3 +206,15 @@ def test_a_write_after_a_large_loss_still_tells_of_it_once(graph, path):
     graph.remember("unaware")
     assert graph.warnings()[0].endswith("leangraph undo 6")
     assert graph.warnings() == ()
+
+
+def test_lost_facts_come_back_even_after_an_agent_began_again(graph, path):
+    path.write_bytes(b"")
+    graph.create_entity("a", "service", ["two", "new"])
+    graph.undo(6)
+    assert (
+        facts_of(graph)
+        == facts_of(leangraph.open(path))
+        == {"a": ["one", "two", "new"], "b": ["three"]}
+    )
+    assert graph.find_fact("a", "two").tags == ("second",)

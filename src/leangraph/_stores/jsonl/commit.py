@@ -13,6 +13,7 @@ from leangraph._stores.jsonl import backups, disk, journal
 from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.parsing import GraphFile, line_numbers, parse
 from leangraph._stores.jsonl.patching import patched
+from leangraph._stores.jsonl.records import Json
 from leangraph._stores.overlay import Overlay
 from leangraph.errors import StoreError
 
@@ -53,12 +54,13 @@ class Committer:
 
     def commit(self, change: Change, after: Overlay, backups_kept: int | None) -> None:
         mirror = self._mirror
-        if not change.action.startswith(("undo", "restore")):
-            self.notices += mirror.loss()
+        going_back = change.action.startswith(("undo", "restore backup"))
+        revived = journal.dropped_keys(mirror.history_lines().values()) if going_back else {}
+        self.notices += [] if going_back else mirror.loss()
         if mirror.ledger.cursor is None:
             self.rewrite_journal()
         elif outside := mirror.outside:
-            line = journal.change_line(outside, **({"archive": 1} if mirror.takes_archive else {}))
+            line = journal.change_line(outside, archive=int(mirror.takes_archive))
             self._append(line)
             with self._publishing:
                 mirror.committed(outside, line)
@@ -67,9 +69,9 @@ class Committer:
         with suppress(OSError):  # A backup that fails is no reason to refuse a write.
             backups.take_daily(self._layout, data, self.like, backups_kept)
         for _ in range(_ATTEMPTS):
-            new_file = patched(file, mirror.ledger.tables, after, change.edits)
+            new_file = patched(file, mirror.ledger.tables, after, change.edits, revived)
             new_data = new_file.render()
-            if journaled := self._attempt(change, file, data, new_data):
+            if journaled := self._attempt(change, file, data, new_data, new_file.dropped):
                 with self._publishing:
                     mirror.committed(change, journaled)
                     # After a retry the file also holds an outside edit, still to be reconciled.
@@ -85,7 +87,12 @@ class Committer:
         )
 
     def _attempt(
-        self, change: Change, file: GraphFile, data: bytes, new_data: bytes
+        self,
+        change: Change,
+        file: GraphFile,
+        data: bytes,
+        new_data: bytes,
+        dropped: dict[str, Json],
     ) -> bytes | None:
         """The Change's line once it is committed, or `None` if the graph file changed meanwhile."""
         if new_data == data:
@@ -97,7 +104,7 @@ class Committer:
         layout, ledger = self._layout, self._mirror.ledger
         staged, start = disk.staged_path(layout.folder), ledger.cursor
         assert start is not None
-        line = journal.change_line(change, staged=staged.name)
+        line = journal.change_line(change, staged=staged.name, dropped=dropped)
         try:
             disk.write(staged, [new_data], self.like)
             self._append(line)

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from leangraph._model import Edit, Entity, Fact, Record, entities_of
+from leangraph._seam.where import Where
 from leangraph._stores.held import without
 from leangraph._stores.jsonl import backups, disk, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
@@ -14,60 +16,102 @@ from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.patching import patched
 from leangraph._stores.tables import Tables
 
-# A damaged line may hold only the start of a text.
-_TELLING_CHARS = 32
+# Shorter text than this, outside quotes or cut off, could be a part of anything.
+_TELLING_BYTES = 12
+_CUT_STRING = re.compile(rb'"((?:[^"\\]|\\.)*+)\\?\Z')
+
+
+def _spellings(texts: Iterable[str]) -> set[bytes]:
+    escaped = (json.dumps(t, ensure_ascii=a)[1:-1] for t in texts if t for a in (True, False))
+    return {text.encode() for text in escaped}
 
 
 class Erasure:
     def __init__(self, records: Collection[Record]) -> None:
         self.keys = {record.key for record in records}
-        self._texts = {(r.entity, r.text) for r in records if isinstance(r, Fact)}
+        self._facts = {(r.entity, r.text) for r in records if isinstance(r, Fact)}
         self._names = {r.name for r in records if isinstance(r, Entity)}
-        needles = [text[:_TELLING_CHARS] for _, text in self._texts if text]
-        self._needles = {
-            json.dumps(needle, ensure_ascii=escaped)[1:-1].encode()
-            for needle in needles
-            for escaped in (True, False)
-        } | {json.dumps(name, ensure_ascii=False).encode() for name in self._names}
+        self._texts = sorted(_spellings(text for _, text in self._facts), key=len, reverse=True)
+        self._quoted_names = _spellings(self._names)
 
-    def covers(self, record: Record) -> bool:
-        """For copies, where the same thing may have another id."""
-        if isinstance(record, Fact) and (record.entity, record.text) in self._texts:
-            return True
-        return record.key in self.keys or not self._names.isdisjoint(entities_of(record))
+    def victims(self, mirror: Mirror) -> Callable[[Record], bool]:
+        """Which records of a copy must go. Ids decide, where the copy has a sound journal."""
+        by_id = mirror.ledger.cursor is not None and not mirror.ledger.damaged
+        entities = mirror.ledger.tables.scan(Where(Entity))
+        names = {
+            e.name for e in entities if e.id in self.keys or (not by_id and e.name in self._names)
+        }
 
-    def shows_in(self, text: bytes) -> bool:
-        return any(needle in text for needle in self._needles)
+        def covers(record: Record) -> bool:
+            if (
+                not by_id
+                and isinstance(record, Fact)
+                and (record.entity, record.text) in self._facts
+            ):
+                return True
+            return record.key in self.keys or not names.isdisjoint(entities_of(record))
+
+        return covers
+
+    def blanked(self, line: bytes) -> bytes:
+        """A damaged line without the erased text; nothing, if it is about an erased entity."""
+        about = re.findall(rb'"(?:name|from|to)"\s*:\s*"((?:[^"\\]|\\.)*+)"', line)
+        if not self._quoted_names.isdisjoint(about):
+            return b""
+        for text in self._texts:
+            line = (
+                line.replace(text, b"")
+                if len(text) >= _TELLING_BYTES
+                else line.replace(b'"%b"' % text, b'""')
+            )
+        cut = _CUT_STRING.search(line)
+        if (
+            cut
+            and len(cut[1]) >= _TELLING_BYTES
+            and any(text.startswith(cut[1]) for text in self._texts)
+        ):
+            return line[: cut.start()]
+        return line
 
     def history(self, mirror: Mirror, keys: Collection[str]) -> list[bytes]:
         changes = reversed(list(mirror.history(0, mirror.revision + 1)))
         return [journal.change_line(without(change, keys)) for change in changes]
 
     def forget_tombstones(self, mirror: Mirror) -> None:
-        tombstones = mirror.ledger.tombstones
-        mirror.ledger.tombstones = {k: r for k, r in tombstones.items() if not self.covers(r)}
+        ledger = mirror.ledger
+        free = self._names - {entity.name for entity in ledger.tables.scan(Where(Entity))}
+        ledger.tombstones = {
+            key: record
+            for key, record in ledger.tombstones.items()
+            if key not in self.keys
+            and free.isdisjoint(entities_of(record))
+            and not (isinstance(record, Fact) and (record.entity, record.text) in self._facts)
+        }
 
     def scrub_copies(self, layout: Layout, like: os.stat_result | None) -> None:
         for name in backups.names(layout):
             self._scrub_backup(layout.backup(name), like)
-        lines = disk.read(layout.unreadable).splitlines(keepends=True)
-        if any(map(self.shows_in, lines)):
-            kept = [line for line in lines if not self.shows_in(line)]
-            disk.write_atomically(layout.unreadable, kept, like, layout.folder)
+        lines = disk.read(layout.unreadable).splitlines()
+        if (kept := list(map(self.blanked, lines))) != lines:
+            disk.write_atomically(
+                layout.unreadable, [line + b"\n" for line in kept if line], like, layout.folder
+            )
         if layout.cache.exists():
             shutil.rmtree(layout.cache)
 
     def _scrub_backup(self, layout: Layout, like: os.stat_result | None) -> None:
         mirror = Mirror(layout)
         mirror.refresh()
-        tables, file = mirror.ledger.tables, mirror.file
-        edits = [Edit(record, None) for record in tables.by_key.values() if self.covers(record)]
+        tables, file, covers = mirror.ledger.tables, mirror.file, self.victims(mirror)
+        edits = [Edit(record, None) for record in tables.by_key.values() if covers(record)]
         damaged = [piece.text.encode("utf-8", "backslashreplace") for piece in file.damaged]
-        keys = {record.key for record in _ever(mirror) if self.covers(record)}
-        if edits or any(map(self.shows_in, damaged)):
-            after = Tables(record for record in tables.by_key.values() if not self.covers(record))
+        kept = list(map(self.blanked, damaged))
+        keys = {record.key for record in _ever(mirror) if record.key in self.keys}
+        keys.update(edit.record.key for edit in edits)
+        if edits or kept != damaged:
+            after = Tables(record for record in tables.by_key.values() if not covers(record))
             clean = patched(file, tables, after, edits)
-            clean.lines += [text for text in damaged if not self.shows_in(text)]
+            clean.lines += filter(None, kept)
             disk.write_atomically(layout.graph, [clean.render()], like, layout.folder)
         if layout.journal.exists() and (keys or mirror.ledger.damaged):
             past = self.history(mirror, keys)
@@ -77,7 +121,6 @@ class Erasure:
 
 
 def _ever(mirror: Mirror) -> Iterator[Record]:
-    yield from mirror.ledger.tables.by_key.values()
     yield from mirror.ledger.tombstones.values()
     for change in mirror.history(0, mirror.revision + 1):
         for edit in change.edits:

@@ -37,7 +37,14 @@ def is_intact(line: bytes) -> bool:
 
 def change_line(change: Change, **extra: object) -> bytes:
     edits = [rows.edit_to_row(edit) for edit in change.edits]
-    return encode({"change": rows.change_to_row(change), **extra, "edits": edits})
+    given = {name: value for name, value in extra.items() if value}
+    return encode({"change": rows.change_to_row(change), **given, "edits": edits})
+
+
+def dropped_keys(lines: Iterable[bytes]) -> dict[str, Any]:
+    """Other servers' keys that these Changes took out of the graph file, by record key."""
+    entries = (json.loads(line) for line in lines if b',"dropped":{' in line)
+    return {key: kept for entry in entries for key, kept in entry.get("dropped", {}).items()}
 
 
 def mark_line(revision: int) -> bytes:

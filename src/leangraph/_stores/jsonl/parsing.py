@@ -40,6 +40,7 @@ class GraphFile:
     Attributes:
         odd: Whether writing these lines would change more than the write asks for.
         foreign: What the file looks like, if not a graph.
+        dropped: The unknown keys of the lines that the last write deleted, by record key.
     """
 
     lines: list[bytes | None] = attrs.field(factory=list)
@@ -52,6 +53,7 @@ class GraphFile:
     damaged: list[Piece] = attrs.field(factory=list)
     problems: list[str] = attrs.field(factory=list)
     oddities: list[str] = attrs.field(factory=list)
+    dropped: dict[str, Json] = attrs.field(factory=dict)
 
     def encode(self, record: Json) -> bytes:
         return records.dumps(record).encode() + self.line_end

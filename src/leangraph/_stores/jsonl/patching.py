@@ -1,6 +1,6 @@
 """Carries a Change into the graph file. Lines that it does not touch keep their bytes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -15,11 +15,20 @@ from leangraph._stores.tables import Tables
 from leangraph._text.display import quoted, storable
 from leangraph.errors import ConflictError, InputError
 
+_KNOWN = {"type", "name", "entityType", "observations", "from", "to", "relationType"}
+
 
 def patched(
-    file: GraphFile, before: Tables, after: Overlay | Tables, edits: Sequence[Edit]
+    file: GraphFile,
+    before: Tables,
+    after: Overlay | Tables,
+    edits: Sequence[Edit],
+    revived: Mapping[str, Json] = {},
 ) -> GraphFile:
-    """The file after the edits. Where it already differs from `before`, that difference stays."""
+    """The file after the edits. Where it already differs from `before`, that difference stays.
+
+    `revived` gives back, by record key, the unknown keys that an earlier result had `dropped`.
+    """
     file = attrs.evolve(
         file,
         lines=list(file.lines),
@@ -28,6 +37,7 @@ def patched(
         damaged=[],
         problems=[],
         oddities=[],
+        dropped={},
     )
     names = dict.fromkeys(_names(edits))
     old = {entity.id: entity for entity in before.scan(Where(Entity, entities=names))}
@@ -47,7 +57,7 @@ def patched(
                     "Nothing was written; try again."
                 )
             if at is not None:
-                file.lines[at] = None
+                _drop(file, at, id_)
             continue
         kept = [text for text in _texts(after, now) if text in in_file or text not in known]
         retyped = at is None or was is None or was.type != now.type
@@ -56,6 +66,7 @@ def patched(
             "name": now.name,
             "entityType": now.type if retyped else record["entityType"],
             "observations": list(dict.fromkeys(kept + from_outside)),
+            **({} if record else revived.get(id_, {})),
         }
         if at is None:
             at = len(file.lines)
@@ -65,9 +76,17 @@ def patched(
         file.entity_lines[now.name] = at
     if relations := [edit for edit in edits if isinstance(edit.record, Relation)]:
         _patch_relations(
-            file, relations, {old[i].name: new[i].name for i in old.keys() & new.keys()}
+            file, relations, {old[i].name: new[i].name for i in old.keys() & new.keys()}, revived
         )
     return file
+
+
+def _drop(file: GraphFile, at: int, key: str) -> Json:
+    record: Json = STRICT.decode((file.lines[at] or b"").decode())
+    file.lines[at] = None
+    if unknown := {name: value for name, value in record.items() if name not in _KNOWN}:
+        file.dropped[key] = unknown
+    return record
 
 
 def _names(edits: Iterable[Edit]) -> Iterable[str]:
@@ -99,7 +118,9 @@ def _within_limit(line: bytes, entity: Entity) -> bytes:
     return line
 
 
-def _patch_relations(file: GraphFile, edits: Sequence[Edit], renamed: dict[str, str]) -> None:
+def _patch_relations(
+    file: GraphFile, edits: Sequence[Edit], renamed: dict[str, str], revived: Mapping[str, Json]
+) -> None:
     file.relation_lines = dict(file.relation_lines)
     # A relation that follows a renamed entity keeps its line, and any keys that we do not know.
     freed: dict[str, tuple[int, Json]] = {}
@@ -108,11 +129,12 @@ def _patch_relations(file: GraphFile, edits: Sequence[Edit], renamed: dict[str, 
             at = file.relation_lines.pop(gone.key)
             subject, object_ = (renamed.get(end, end) for end in (gone.subject, gone.object))
             heir = Relation(subject=subject, type=gone.type, object=object_)
-            freed[heir.key] = at, STRICT.decode((file.lines[at] or b"").decode())
-            file.lines[at] = None
+            freed[heir.key] = at, _drop(file, at, gone.key)
     for relation in (edit.after for edit in edits):
         if isinstance(relation, Relation) and relation.key not in file.relation_lines:
             at, record = freed.get(relation.key, (len(file.lines), {"type": "relation"}))
             ends = {"from": relation.subject, "to": relation.object, "relationType": relation.type}
-            file.lines[at : at + 1] = [file.encode({**record, **ends})]
+            file.lines[at : at + 1] = [
+                file.encode({**record, **ends, **revived.get(relation.key, {})})
+            ]
             file.relation_lines[relation.key] = at

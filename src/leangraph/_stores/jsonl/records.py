@@ -1,6 +1,7 @@
 """Recognises entities and relations in the shapes that other servers and people write them."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,9 @@ class UnreadableError(Exception):
 def dumps(value: object) -> str:
     """One line, as the reference server would write it."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    if "Infinity" in text:
+        # A number such as 1e999 is JSON; Python's name for it is not.
+        text = re.sub(r'("(?:[^"\\]|\\.)*+")|Infinity', lambda match: match[1] or "1e999", text)
     # This turns a lone surrogate into its JSON escape.
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
@@ -121,7 +125,7 @@ def _kind_by_keys(value: Json, *, typed: bool) -> str:
             "entity"
             if "name" in value
             and isinstance(value.get("observations"), list)
-            and "entityType" not in value
+            and value.get("entityType", value.get("type")) == value.get("type")
             else ""
         )
     if "name" in value and (has("entityType") or has("observations")):

@@ -1,0 +1,123 @@
+"""Everything that a purge must erase. It goes by ids, because names get reused."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+
+from leangraph._graph.draft import entity_by_name, fact_by_id, stored
+from leangraph._model import ANY_STATE, Edit, Entity, Fact, Link, Record, Relation, entities_of
+from leangraph._seam.where import Where
+from leangraph._text.display import quoted
+from leangraph.errors import NotFoundError
+from leangraph.protocols import Reader
+
+_MERGED = re.compile(r"\((\S+) into (\S+)\)")
+
+
+def merge_note(ids: Collection[str], into: str) -> str:
+    """For a merge's action: how a purge later learns what the survivor is made of."""
+    return "".join(f" ({id_} into {into})" for id_ in ids)
+
+
+def edits_about(
+    reader: Reader, about: Collection[str], after: int = 0
+) -> Iterator[tuple[int, Edit]]:
+    """Each edit with its revision, oldest first."""
+    for change in reversed(list(reader.changes(after=after, about=about))):
+        yield from ((change.revision, e) for e in reader.edits(change.revision, about=about))
+
+
+def versions(reader: Reader, about: Collection[str]) -> set[Record]:
+    return {record for _, edit in edits_about(reader, about) for record in edit.versions}
+
+
+def names_of(reader: Reader, name: str) -> set[str]:
+    """A name, with the others that its bearer has had."""
+    entity = entity_by_name(reader, name)
+    ids = {entity.id} if entity else _bearers(reader, name)
+    return {name, *(r.name for r in versions(reader, ids) if isinstance(r, Entity))}
+
+
+def traces(reader: Reader, target: str) -> set[Record]:
+    """Every version, now or in history, of a fact or entity and of what hangs on it."""
+    past = {r for r in versions(reader, {target}) if isinstance(r, Fact) and r.id == target}
+    found = (
+        _of_fact(reader, target)
+        if past or fact_by_id(reader, target)
+        else _of_entity(reader, target)
+    )
+    ids = {record.id for record in found if isinstance(record, Entity | Fact)}
+    return {*found, *versions(reader, ids), *reader.scan(Where(Link, ends=ids))}
+
+
+def _bearers(reader: Reader, name: str) -> set[str]:
+    return {r.id for r in versions(reader, {name}) if isinstance(r, Entity) and r.name == name}
+
+
+def _with_merged(reader: Reader, ids: set[str], of: type[Entity] | type[Fact]) -> set[str]:
+    """These ids and those merged into them, unless an undo has brought one back."""
+    ids = set(ids)
+    for change in reader.changes():
+        ids.update(
+            gone
+            for gone, kept in _MERGED.findall(change.action)
+            if kept in ids and not reader.count(Where(of, keys=(gone,), states=ANY_STATE))
+        )
+    return ids
+
+
+def _of_fact(reader: Reader, fact_id: str) -> set[Record]:
+    ids = _with_merged(reader, {fact_id}, Fact)
+    past = [r for _, edit in edits_about(reader, ids) for r in edit.versions if isinstance(r, Fact)]
+    latest = fact_by_id(reader, fact_id) or [fact for fact in past if fact.id == fact_id][-1]
+    texts = {fact.text for fact in (*past, latest)}
+    names = {name for fact in (*past, latest) for name in names_of(reader, fact.entity)}
+    owners = {entity.id for entity in reader.scan(Where(Entity, entities=names))}
+    names.update(name for name, _, _ in _tenures(reader, _with_merged(reader, owners, Entity)))
+    # The same text may have had another id. A live fact goes only if it says just this.
+    dead = (r for r in versions(reader, names) if isinstance(r, Fact) and r.text in texts)
+    twins = Where(Fact, entities=(latest.entity,), texts=(latest.text,), states=ANY_STATE)
+    return {*past, latest, *reader.scan(twins), *(r for r in dead if stored(reader, r) is None)}
+
+
+def _of_entity(reader: Reader, name: str) -> set[Record]:
+    entity, bearers = entity_by_name(reader, name), _bearers(reader, name)
+    renamed = [e for e in reader.scan(Where(Entity, keys=bearers)) if e.name != name]
+    ids = _with_merged(
+        reader, bearers - {e.id for e in renamed} | ({entity.id} if entity else set()), Entity
+    )
+    if not ids:
+        now = f" It is now called {quoted(renamed[0].name)}; purge that." if renamed else ""
+        raise NotFoundError(
+            f"No fact id or entity name {quoted(name)} is in the graph or its history.{now}"
+        )
+    found: set[Record] = set()
+    if entity:
+        found = {
+            entity,
+            *reader.scan(Where(Relation, entities=(name,))),
+            *reader.scan(Where(Fact, entities=(name,), states=ANY_STATE)),
+        }
+    live = {record.key for record in found}
+    tenures = _tenures(reader, ids)
+    for revision, edit in edits_about(reader, {held for held, _, _ in tenures}):
+        for record, at in ((edit.before, revision - 1), (edit.after, revision)):
+            ours = record and any(
+                held in entities_of(record) and start <= at < end for held, start, end in tenures
+            )
+            # What has since moved to another entity lives on there.
+            if record and ours and (record.key in live or stored(reader, record) is None):
+                found.add(record)
+    return found
+
+
+def _tenures(reader: Reader, ids: set[str]) -> list[tuple[str, float, float]]:
+    """Each name that these entities held, from which revision, and until which."""
+    tenures: list[tuple[str, float, float]] = []
+    since: dict[str, int] = {}
+    for revision, edit in edits_about(reader, ids):
+        if isinstance(edit.before, Entity):
+            tenures.append((edit.before.name, since.get(edit.before.id, 0), revision))
+        since[edit.record.key] = revision
+    alive = reader.scan(Where(Entity, keys=ids))
+    return tenures + [(entity.name, since.get(entity.id, 0), math.inf) for entity in alive]
