@@ -77,7 +77,7 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
         from leangraph._stores.postgres import PostgresStore
 
         return PostgresStore(text.strip(), key)
-    path = _path(text)
+    path = path_of(text)
     if path.suffix.lower() in _SQLITE_ENDINGS:
         from leangraph._stores.sqlite import SqliteStore
 
@@ -101,13 +101,16 @@ def namespace_keys(location: Location) -> list[str]:
         return store.keys() if isinstance(store, SqlStore) else [DEFAULT_NAMESPACE]
 
 
-def _path(text: str) -> Path:
+def path_of(text: str) -> Path:
     # Taken for a file name, a mistyped URL would put its password into messages and on to disk.
     if "://" in text or _MANGLED_URL.search(text):
         scheme = re.match(r"([\w+.-]+)://", text)
         problem = f"There is no store for {scheme[0]} URLs" if scheme else "location is malformed"
         raise InputError(f"{problem}. Give a file's path, or a URL that starts with postgresql://")
-    return Path(text).expanduser().absolute()
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise InputError(f"There is no home folder for {text}. Write the path out.") from None
 
 
 def entity_named(location: str, namespace: str, names: Iterable[str]) -> str | None:

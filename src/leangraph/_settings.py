@@ -96,10 +96,7 @@ def expand_location(location: str) -> str:
     location = re.sub(_BRACED if "://" in location else _BRACED + _BARE, value_of, location)
     if location == ":memory:" or "://" in location or not location.strip():
         return location
-    try:
-        return os.path.abspath(Path(location).expanduser())  # noqa: PTH100 (keeps symlinks)
-    except RuntimeError:
-        raise InputError(f"There is no home folder for {location}. Write the path out.") from None
+    return os.path.normpath(_open.path_of(location))
 
 
 def _count(variable: str, default: int | None) -> int | None:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import leangraph
 from tests.benchmarks import quality, speed, tokens
@@ -26,21 +27,21 @@ def table(*rows):
 
 def run_quality(args, folder):
     paths = quality.real_graphs(args.data, folder)
-    columns = {}
-    for name, searcher in (
-        ("By words", None),
-        ("With embeddings", leangraph.HybridSearcher(leangraph.LocalEmbedder())),
-    ):
-        ask = quality.asker(
-            {n: leangraph.open(p, searcher=searcher) for n, p in paths.items()}, "search_nodes"
-        )
-        columns[name] = _lookup_rows(args.data, ask)
-        columns[name]['Unrelated questions answered "nothing known"'] = (
-            f"{quality.declined(ask):.0%}"
-        )
+
+    def scores(searcher=None):
+        graphs = {name: leangraph.open(path, searcher=searcher) for name, path in paths.items()}
+        ask = quality.asker(graphs, "search_nodes")
+        rows = _lookup_rows(args.data, ask)
+        rows['Unrelated questions answered "nothing known"'] = f"{quality.declined(ask):.0%}"
         for unit in ("turns", "observations"):
             share, count = quality.recall_at_10(quality.conversations(args.data, unit, searcher))
-            columns[name][f"LoCoMo {unit}, recall@10 over {count} questions"] = f"{share:.3f}"
+            rows[f"LoCoMo {unit}, recall@10 over {count} questions"] = f"{share:.3f}"
+        return rows
+
+    hybrid = leangraph.HybridSearcher(leangraph.LocalEmbedder())
+    columns = {"By words": scores(), "With embeddings": scores(hybrid)}
+    with mock.patch.multiple("leangraph._search.analysis", stem=str, stem_start=str):
+        columns["By words, no stemmer"] = scores()
     with ExitStack() as stack:
         servers = {
             n: stack.enter_context(StdioServer(reference_command(), p)) for n, p in paths.items()
