@@ -98,7 +98,8 @@ function tooltip(node, camera) {
   const element = byId("tooltip");
   clearTimeout(lookUp);
   element.hidden = !node;
-  if (!node) return;
+  // Emptied, so that a fact erased later does not linger in the page.
+  if (!node) return element.replaceChildren();
   const latest = h("p.clamped");
   fill(
     element,
