@@ -65,19 +65,21 @@ class Where(Generic[R]):
     def matches(self, record: Record) -> bool:
         if not (
             type(record) is self.of
-            and _allows(self.keys, (record.key,))
+            and (self.keys is None or record.key in self.keys)
             and (self.positions is None or record.position in self.positions)
-            and _allows(self.entities, entities_of(record))
-            and _allows(self.types, facet_values(record, "type"))
+            and (self.entities is None or _any_in(self.entities, entities_of(record)))
+            and (self.types is None or _any_in(self.types, facet_values(record, "type")))
         ):
             return False
-        if isinstance(record, Link) and not _allows(self.ends, (record.source, record.target)):
+        if isinstance(record, Link) and not (
+            self.ends is None or _any_in(self.ends, (record.source, record.target))
+        ):
             return False
         if isinstance(record, Fact) and not (
             record.state in self.states
-            and _allows(self.texts, (record.text,))
-            and _allows(self.scopes, (record.scope,))
-            and all(tag in record.tags for tag in self.tags)
+            and (self.texts is None or record.text in self.texts)
+            and (self.scopes is None or record.scope in self.scopes)
+            and (not self.tags or all(tag in record.tags for tag in self.tags))
             and (self.dated is None or record.dated == self.dated)
         ):
             return False
@@ -87,8 +89,8 @@ class Where(Generic[R]):
         return not any(terms.isdisjoint(group) for group in self.terms)
 
 
-def _allows(wanted: Collection[str] | None, values: tuple[str, ...]) -> bool:
-    return wanted is None or any(value in wanted for value in values)
+def _any_in(wanted: Collection[str], values: tuple[str, ...]) -> bool:
+    return any(value in wanted for value in values)
 
 
 def all_classes(states: Collection[State] = ANY_STATE) -> tuple[Where[Any], ...]:

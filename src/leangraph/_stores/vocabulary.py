@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 
 def shortest(terms: Iterable[str], limit: int) -> list[str]:
@@ -14,9 +15,10 @@ class Vocabulary:
 
     def __init__(self, terms: Iterable[str]) -> None:
         self._sorted = sorted(terms)
-        # One string, so that a search for a part of a word runs at the speed of `str.find`.
-        self._joined = "\n" + "\n".join(self._sorted) + "\n"
-        self._pending: list[str] = []
+        # Terms of one length are joined, so that a part is looked for at the speed of `str.find`,
+        # and only in the terms that are long enough.
+        self._joined: dict[int, str] = {}
+        self._pending = list(self._sorted)
 
     def add(self, term: str) -> None:
         at = bisect_left(self._sorted, term)
@@ -33,9 +35,14 @@ class Vocabulary:
 
     def _containing(self, part: str) -> Iterator[str]:
         if self._pending:
-            self._joined += "\n".join(self._pending) + "\n"
-            self._pending = []
-        joined, end = self._joined, 0
-        while (at := joined.find(part, end + 1)) >= 0:
-            end = joined.index("\n", at)
-            yield joined[joined.rindex("\n", 0, at) + 1 : end]
+            joined = dict(self._joined)
+            for length, terms in groupby(sorted(self._pending, key=len), len):
+                joined[length] = joined.get(length, "") + "\n".join(terms) + "\n"
+            self._joined, self._pending = joined, []
+        for length, text in self._joined.items():
+            at = text.find(part) if length >= len(part) else -1
+            while at >= 0:
+                start = at - at % (length + 1)
+                if part in (term := text[start : start + length]):
+                    yield term
+                at = text.find(part, start + length + 1)
