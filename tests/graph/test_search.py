@@ -319,3 +319,17 @@ def test_a_question_about_a_relation_is_answered_with_it(graph):
 def test_no_limit_is_an_error_of_ours(graph):
     with pytest.raises(InputError, match="limit"):
         graph.recall("x", limit=None)
+
+
+def test_paging_deep_into_a_search_shows_every_match_once(graph):
+    graph.load(
+        Fact(id="", entity=f"e{n}", text="pizza " + "long " * (n % 7) + str(n)) for n in range(520)
+    )
+    for read, name in (
+        (graph.recall, lambda h: h.fact.entity),
+        (graph.search_entities, lambda h: h.entity.name),
+    ):
+        seen = [
+            name(hit) for at in range(0, 520, 65) for hit in read("pizza", limit=65, offset=at).hits
+        ]
+        assert len(seen) == len(set(seen)) == 520

@@ -56,6 +56,8 @@ class EntityRanking:
         self._reader, self._query = reader, query
         self.archived = "archived" in query.where.states
         self.exact = all(term.complete for term in query.terms)
+        # Whether more candidates would be strong enough to show.
+        self.saturated = len(hits) >= depth and hits[depth - 1].score >= WEAK * hits[0].score
         self._evidence: dict[str, _Evidence] = {}
         literal = query.text.casefold()
         for hit in hits:
@@ -189,11 +191,9 @@ class EntityRanking:
             self._of(hit.fact.entity).hits.append(hit)
 
 
-def totals(current: EntityRanking, archived: Sequence[str]) -> Totals:
-    complete = len(current.complete)
-    return Totals(
-        complete=complete,
-        partial=len(current.names) - complete,
-        archived=len(archived),
-        exact=current.exact,
-    )
+def totals(current: EntityRanking, found: Collection[tuple[str, bool]]) -> Totals:
+    """`found` is each listed name, and whether it is listed for its archive."""
+    archived = sum(in_archive for _, in_archive in found)
+    complete = sum(name in current.complete for name, _ in found)
+    partial = len(found) - archived - complete
+    return Totals(complete=complete, partial=partial, archived=archived, exact=current.exact)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import groupby, islice
 
 import attrs
 
@@ -13,7 +13,7 @@ from leangraph._graph.likeness import alike
 from leangraph._graph.ranking import WEAK, rank, strong
 from leangraph._graph.reading import emptiness
 from leangraph._limits import QUERY_CHARS
-from leangraph._model import ARCHIVED, CURRENT, Entity, Fact, Relation, State
+from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Relation, State
 from leangraph._results import browsing, ranked
 from leangraph._results.lines import fact_details
 from leangraph._results.values import EntityHit, Found, Hit, Listing
@@ -55,24 +55,22 @@ class Searching(Base):
     ) -> Found[Hit]:
         checks.paging(max_tokens, limit, offset)
         checks.number(cutoff, "cutoff", 0, 1)
-        states: tuple[State, ...] = ("current", "superseded") if include_superseded else CURRENT
-        depth = max(_depth(offset + limit), _RECALL)
+        found: dict[str, Hit] = {}
         with self._searching() as reader:
+            states = _states(include_superseded)
             where = lookup.fact_filter(
                 reader, states, entity=entity, scope=scope, kind=kind, tag=tag
             )
-            asked = analyse(reader, _question(query), where, depth=max(depth, HOLDERS))
-            hits = self._ranked(reader, asked, depth)
-            archive = _in_archive(reader, asked)
-            older = self._ranked(reader, archive, depth) if archive else []
-            best = max((hit.score for hit in hits[:1] + older[:1]), default=0.0)
-            hits, older = strong(hits, cutoff * best), strong(older, cutoff * best)
+            for depth in _rounds(_RECALL):
+                asked = analyse(reader, _question(query), where, depth=max(3 * depth, HOLDERS))
+                hits = self._with_archive(reader, asked, depth, cutoff)
+                found.update((hit.fact.id, hit) for hit in hits if hit.fact.id not in found)
+                if len(found) > offset + limit or 2 * len(hits) < depth:
+                    break
+            hits = list(found.values())
             relations = [] if offset or kind or tag else _relations_asked_for(reader, asked)
-            if not hits and not older and not relations:
+            if not hits and not relations:
                 return ranked.nothing_known(asked, emptiness(reader, self.location), max_tokens)
-        # Archived facts follow current ones, but never ones that match much less well.
-        lead = sum(hit.score >= 0.7 * older[0].score for hit in hits) if older else len(hits)
-        hits = [*hits[:lead], *sorted(hits[lead:] + older, key=lambda hit: -hit.score)]
         return ranked.recalled(
             asked,
             hits,
@@ -92,6 +90,9 @@ class Searching(Base):
         max_tokens: int | None = None,
         max_chars: int | None = None,
         scope: str | None = None,
+        kind: str | None = None,
+        tag: str | None = None,
+        include_superseded: bool = False,
     ) -> Found[Hit]:
         checks.paging(max_tokens, limit)
         if max_chars is not None:
@@ -101,10 +102,11 @@ class Searching(Base):
             # A long prompt is mostly pasted material; the request is at one of its ends.
             text = f"{text[-500:]} {text[:500]}"
         with self._searching() as reader:
+            states = _states(include_superseded)
+            where = lookup.fact_filter(reader, states, scope=scope, kind=kind, tag=tag)
             # The block has no place to say that a word was corrected, so none is.
-            where = lookup.fact_filter(reader, CURRENT, scope=scope)
             asked = analyse(reader, text, where, typos=False)
-            hits = self._ranked(reader, asked, _depth(limit))
+            hits = self._ranked(reader, asked, max(_CANDIDATES, 3 * limit))
         hits = strong(hits, WEAK * hits[0].score)[:limit] if hits else []
         return ranked.memory_block(asked, hits, max_chars=max_chars, max_tokens=max_tokens)
 
@@ -113,32 +115,44 @@ class Searching(Base):
     ) -> Found[EntityHit]:
         checks.paging(max_tokens, limit, offset)
         end = offset + limit
-        depth = _depth(end)
+        # Each entity with the ranking that found it, and again if its archive adds something.
+        found: dict[tuple[str, bool], EntityRanking] = {}
         with self._searching() as reader:
-            holders = max(HOLDERS, 10 * depth)
-            asked = analyse(reader, _question(query), Where(Fact), fragments=True, depth=holders)
-            current = self._entities(reader, asked, depth)
-            hits, worth = current.page(current.names[offset:end])
-            only_archived: list[str] = []
+            for depth in _rounds(_CANDIDATES):
+                holders = max(HOLDERS, 10 * depth)
+                asked = analyse(
+                    reader, _question(query), Where(Fact), fragments=True, depth=holders
+                )
+                current = self._entities(reader, asked, depth)
+                found.update(
+                    {(n, False): current for n in current.names if (n, False) not in found}
+                )
+                if len(found) > end or not (
+                    current.saturated or (end > depth and not current.exact)
+                ):
+                    break
             if archive := _in_archive(reader, asked):
                 older = self._entities(reader, archive, depth)
-                known = set(current.names)
-                # An entity is listed again if its archive has what its current facts lack.
-                only_archived = [
-                    name
-                    for name in older.names
-                    if name not in current.complete and (name in older.complete or not known)
-                ]
-                start = max(offset - len(current.names), 0)
-                more, scores = older.page(only_archived[start : start + limit - len(hits)])
-                hits, worth = hits + more, worth + scores
-            if not current.names and not only_archived:
+                adding = older.complete if found else set(older.names)
+                found.update(
+                    {
+                        (n, True): older
+                        for n in older.names
+                        if n in adding and n not in current.complete
+                    }
+                )
+            if not found:
                 return ranked.nothing_known(asked, emptiness(reader, self.location), max_tokens)
+            hits, worth = [], []
+            for ranking, keys in groupby(list(found)[offset:end], found.__getitem__):
+                some, scores = ranking.page([name for name, _ in keys])
+                hits += some
+                worth += scores
         return ranked.searched(
             asked,
             hits,
             worth,
-            totals(current, only_archived),
+            totals(current, found),
             offset=offset,
             max_tokens=max_tokens,
             fact_chars=self._limits.fact_chars or 300,
@@ -177,6 +191,16 @@ class Searching(Base):
     def _ranked(self, reader: Reader, query: Query, depth: int) -> list[Hit]:
         return rank(reader, query, self._searcher.candidates(reader, query, depth))
 
+    def _with_archive(self, reader: Reader, query: Query, depth: int, cutoff: float) -> list[Hit]:
+        hits = self._ranked(reader, query, depth)
+        archive = _in_archive(reader, query)
+        older = self._ranked(reader, archive, depth) if archive else []
+        best = max((hit.score for hit in hits[:1] + older[:1]), default=0.0)
+        hits, older = strong(hits, cutoff * best), strong(older, cutoff * best)
+        # Archived facts follow current ones, but never ones that match much less well.
+        lead = sum(hit.score >= 0.7 * older[0].score for hit in hits) if older else len(hits)
+        return [*hits[:lead], *sorted(hits[lead:] + older, key=lambda hit: -hit.score)]
+
     def _entities(self, reader: Reader, query: Query, depth: int) -> EntityRanking:
         if any(len(term.word) > 2 for term in query.terms) or query.unknown:
             return EntityRanking(reader, query, self._ranked(reader, query, depth), depth)
@@ -198,8 +222,16 @@ def _question(query: str) -> str:
     return checks.query(query)
 
 
-def _depth(wanted: int) -> int:
-    return max(_CANDIDATES, 3 * wanted)
+def _states(include_superseded: bool) -> tuple[State, ...]:
+    return (*CURRENT, *SUPERSEDED) if include_superseded else CURRENT
+
+
+def _rounds(first: int) -> Iterator[int]:
+    """How many candidates to rank, round by round.
+
+    A later round only adds to the end of the list, so that every page comes from one order.
+    """
+    return (first * 4**n for n in range(12))
 
 
 def _relations_asked_for(reader: Reader, query: Query) -> list[Relation]:

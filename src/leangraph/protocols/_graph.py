@@ -184,6 +184,9 @@ class Graph(Protocol):
         max_tokens: int | None = None,
         max_chars: int | None = None,
         scope: str | None = None,
+        kind: str | None = None,
+        tag: str | None = None,
+        include_superseded: bool = False,
     ) -> Found[Hit]:
         """Relevant current facts as a `<memory>` block for a prompt; empty text if there are none.
 
@@ -332,7 +335,10 @@ class Graph(Protocol):
     def duplicates(
         self, *, threshold: float = 0.85, cross_scope: bool = False, max_tokens: int | None = None
     ) -> Listing[Cluster]:
-        """Groups of near-duplicate facts within an entity and scope, the closest first."""
+        """Groups of near-duplicate facts within an entity and scope, the closest first.
+
+        A fact whose metadata holds an object is some program's record, and is left out.
+        """
 
     def dedupe(self, *, threshold: float = 0.85, cross_scope: bool = False) -> Outcome:
         """Let the newest fact of each group of `duplicates` supersede those that are like it."""
