@@ -30,6 +30,17 @@ def test_it_is_silent_when_nothing_is_relevant(cli, given):
     assert cli.run("inject", input=given) == ("", "")
 
 
+@pytest.mark.parametrize("command", ["inject", "context"])
+def test_the_block_takes_the_filters_of_a_search(cli, memory, command):
+    old = memory.remember("Releases go to prod-01 by hand", tags=["ops"]).fact
+    memory.remember("Releases go to prod-01 on Mondays", tags=["ops"], replaces=old.id)
+    assert cli(command, PROMPT, "--kind", "decision") == BLOCK
+    tagged = cli(command, PROMPT, "--tag", "ops")
+    assert ("Mondays" in tagged, "rsync" in tagged, "by hand" in tagged) == (True, False, False)
+    outdated = [x for x in cli(command, PROMPT, "--include-superseded").splitlines() if "hand" in x]
+    assert "superseded" in outdated[0]
+
+
 def test_a_huge_prompt_is_answered(cli):
     assert cli("inject", input=f"{'.' * 2_000_000}\n{PROMPT}") == BLOCK
 

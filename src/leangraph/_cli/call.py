@@ -12,7 +12,7 @@ from typing import Any
 
 from leangraph._cli import terminal
 from leangraph._results.plain import plain
-from leangraph._results.values import Answer, Outcome
+from leangraph._results.values import Answer, Found, Hit, Outcome
 from leangraph._settings import Settings, project_scope
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
@@ -68,6 +68,12 @@ class Call(ExitStack):
         if self.args.all_scopes:
             return None
         return self.args.scope or project_scope(folder or Path.cwd())
+
+    def block(self, graph: Graph, query: str, folder: Path | None = None) -> Found[Hit]:
+        """The <memory> block that the `BLOCK` options ask for."""
+        names = ("limit", "max_chars", "max_tokens", "kind", "tag", "include_superseded")
+        options = {name: getattr(self.args, name) for name in names}
+        return graph.context(query, scope=self.reach(folder), **options)
 
     def text(self, words: list[str], what: str) -> str:
         """The words as one text; or standard input, for `-` or where there are none."""

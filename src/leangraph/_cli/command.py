@@ -49,11 +49,17 @@ SCOPED = (
     arg("--scope", "this scope and global (default: this project)"),
     flag("--all-scopes", "every scope"),
 )
+NARROWED = (
+    arg("--kind", "only this kind"),
+    arg("--tag", "only facts with this tag"),
+    flag("--include-superseded", "also facts that were replaced"),
+)
 BLOCK = (
     number("--limit", "at most this many facts", 8),
     number("--max-chars", "the block's budget", 1_500),
     MAX_TOKENS,
     *SCOPED,
+    *NARROWED,
 )
 COMMON = (
     arg("--store", "a .jsonl or .db file, or a postgresql:// URL", metavar="LOCATION"),

@@ -55,13 +55,7 @@ def _look_up(call: Call) -> Found[Hit] | None:
         return None
     with call.settings.open() as graph:
         call.graph = graph  # Held until the process ends, so that it is never freed piece by piece.
-        return graph.context(
-            prompt,
-            limit=args.limit,
-            max_chars=args.max_chars,
-            max_tokens=args.max_tokens,
-            scope=call.reach(folder),
-        )
+        return call.block(graph, prompt, folder)
 
 
 def _unwrap(text: str) -> tuple[str, Path | None]:

@@ -9,6 +9,7 @@ from leangraph._cli.command import (
     AS_OF,
     BLOCK,
     MAX_TOKENS,
+    NARROWED,
     OFFSET,
     SCOPED,
     arg,
@@ -27,9 +28,7 @@ _ID = arg("id", "a fact's id")
 _FILTERS = (
     *SCOPED,
     arg("--entity", "only this entity's facts", metavar="NAME"),
-    arg("--kind", "only this kind"),
-    arg("--tag", "only facts with this tag"),
-    flag("--include-superseded", "also facts that were replaced"),
+    *NARROWED,
     OFFSET,
     MAX_TOKENS,
     AS_OF,
@@ -81,13 +80,7 @@ def _mention_other_scopes(call: Call) -> None:
 def context(call: Call) -> None:
     """Print the facts that matter to a task as a <memory> block."""
     args = call.args
-    found = call.graph.context(
-        call.text(args.query, "query"),
-        limit=args.limit,
-        max_chars=args.max_chars,
-        max_tokens=args.max_tokens,
-        scope=call.reach(),
-    )
+    found = call.block(call.graph, call.text(args.query, "query"))
     call.answer(found, text=str(found))
     if not found.hits and not args.json:
         call.note("No fact fits; raise the budget." if found.omitted else "Nothing relevant.")
