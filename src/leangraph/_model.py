@@ -128,6 +128,13 @@ class Fact:
         return json.loads(self._metadata) if self._metadata else {}
 
     @property
+    def structured(self) -> bool:
+        """Whether its metadata holds an object: a program's record, which the text describes."""
+        return "{" in self._metadata[1:] and any(
+            isinstance(v, dict) for v in self.metadata.values()
+        )
+
+    @property
     def state(self) -> State:
         if self.superseded_by is not None:
             return "superseded"

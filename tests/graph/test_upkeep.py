@@ -3,7 +3,7 @@ import random
 import pytest
 
 import leangraph
-from leangraph import Entity, Fact, InputError, Limits, Link, Relation
+from leangraph import Entity, Fact, InputError, Limits, Relation
 from leangraph._graph import likeness
 
 # Assembled here so that secret scanners do not take this file for a leak.
@@ -86,13 +86,11 @@ def test_doctor_finds_each_kind_of_problem_with_a_remedy(graph):
                 for n, t in enumerate(facts[name])
             ),
             Relation(subject="crowded", type="uses", object="gone"),
-            Link(source="diary0", type="related", target="gone"),
         ]
     )
     report = graph.doctor()
     assert {finding.check for finding in report.findings} == {
         "dangling-relation",
-        "dangling-link",
         "duplicate",
         "over-budget",
         "long-fact",
@@ -162,3 +160,19 @@ def test_loading_twice_adds_nothing_and_a_taken_id_is_replaced(graph):
     assert graph.load(records).revision is None
     assert [step.node.text for step in graph.linked("2")] == ["old"]
     assert graph.get("1").state == "current"
+
+
+@pytest.mark.parametrize("successors", [{"a": "missing"}, {"a": "a"}, {"a": "b", "b": "a"}])
+def test_a_load_never_hides_a_fact_behind_a_broken_link(graph, successors):
+    loaded = graph.load(
+        Fact(id=i, entity="e", text=f"walrus {i}", superseded_by=s) for i, s in successors.items()
+    )
+    assert len(loaded.problems) == 1
+    assert graph.recall("walrus").hits
+    assert not graph.doctor().damaged
+
+
+def test_a_programs_records_are_never_duplicates(graph):
+    for user in ("a", "b"):
+        graph.remember("loves pizza", scope=f"user:{user}", metadata={"item": {"phone": user}})
+    assert graph.dedupe(cross_scope=True).revision is None

@@ -24,6 +24,7 @@ from leangraph._model import (
     derived_id,
     new_id,
 )
+from leangraph._results.lines import record_line
 from leangraph._results.values import Loaded
 from leangraph._seam.where import Where, all_classes
 from leangraph._text.display import counted
@@ -79,6 +80,8 @@ class Bulk(Base):
         parts = [counted(loader.added[k], k.__name__.lower(), p) for k, p in _PLURALS.items()]
         text = f"{'Would add' if dry_run else 'Added'} {', '.join(parts)}"
         text += f"; {loader.present:,} already there." if loader.present else "."
+        if loader.widened:
+            text += f" {counted(loader.widened, 'fact')} of another scope became global."
         return Loaded(
             text="\n".join([text, *(f"Not taken: {problem}" for problem in loader.problems)]),
             revision=revision,
@@ -96,7 +99,7 @@ class _Loader:
         self._new_ids: dict[str, str] = {}
         self._links: list[Link] = []
         self.added: Counter[type[Record]] = Counter()
-        self.present = 0
+        self.present = self.widened = 0
         self.problems: list[str] = []
 
     def take(self, batch: list[Record], done: int) -> None:
@@ -132,14 +135,24 @@ class _Loader:
 
     def finish(self) -> None:
         """Links go last, when it is known which ids had to change."""
-        for link in dict.fromkeys(attrs.evolve(link, position=0) for link in self._links):
-            source, target = (self._new_ids.get(end, end) for end in (link.source, link.target))
-            old = fact_by_id(self._draft, target)
-            if old and old.superseded_by == link.source != source:
-                self._draft.alter(old, superseded_by=source)
-            if source != target and self._draft.add_link(
-                attrs.evolve(link, source=source, target=target)
-            ):
+        draft = self._draft
+        for given in dict.fromkeys(attrs.evolve(link, position=0) for link in self._links):
+            source, target = (self._new_ids.get(end, end) for end in (given.source, given.target))
+            link, old = attrs.evolve(given, source=source, target=target), fact_by_id(draft, target)
+            sound = old and source != target and fact_by_id(draft, source) and not draft.loops(link)
+            if old and link.type == SUPERSEDES and old.superseded_by == given.source:
+                # Without its successor a fact is still outdated, and the archive keeps it in reach.
+                fixed: dict[str, Any] = (
+                    {"superseded_by": source}
+                    if sound
+                    else {"superseded_by": None, "archived": True}
+                )
+                draft.alter(old, **fixed)
+            if not sound:
+                self.problems.append(
+                    f"The {record_line(given)} lacks a fact, or leads in a circle."
+                )
+            elif draft.add_link(link):
                 self.added[Link] += 1
             else:
                 self.present += 1
@@ -193,7 +206,7 @@ class _Loader:
             twins = (self._by_text.get((fact.entity, fact.text, state)) for state in states)
             holder = next(filter(None, twins), None)
             if holder and (twin := fact_by_id(self._draft, holder.id)):
-                self._draft.absorb(twin, fact)
+                self.widened += self._draft.absorb(twin, fact).scope != twin.scope
         if holder is None:
             if fact.entity not in self._names:
                 self._names.add(self._draft.ensure_entity(fact.entity).name)

@@ -113,6 +113,16 @@ class Draft(Overlay):
         type_ = NOTES_TYPE if is_notes(name) else DEFAULT_TYPE
         return entity_by_name(self, name) or self.add(Entity(id=new_id(), name=name, type=type_))
 
+    def loops(self, link: Link) -> bool:
+        """Whether a link would supersede a fact that supersedes its source."""
+        newer, seen = fact_by_id(self, link.source), set()
+        while link.type == SUPERSEDES and newer and newer.superseded_by and newer.id not in seen:
+            if newer.superseded_by == link.target:
+                return True
+            seen.add(newer.id)
+            newer = fact_by_id(self, newer.superseded_by)
+        return False
+
     def add_link(self, link: Link) -> bool:
         added = self.ensure(link)
         target = fact_by_id(self, link.target) if link.type == SUPERSEDES else None
@@ -146,7 +156,9 @@ class Draft(Overlay):
             self.drop_link(link, revive=False)
 
     def absorb(self, keeper: Fact, repeat: Fact) -> Fact:
-        """Give a fact what a repeat of it adds."""
+        """Give a fact what a repeat of it adds. Where metadata differs, the later writing wins."""
+        stored_earlier = 0 < repeat.position < keeper.position
+        older, newer = (repeat, keeper) if stored_earlier else (keeper, repeat)
         return self.alter(
             keeper,
             kind=repeat.kind if keeper.kind == "fact" else keeper.kind,
@@ -156,7 +168,7 @@ class Draft(Overlay):
             pinned=keeper.pinned or repeat.pinned,
             source=keeper.source or repeat.source,
             occurred_at=keeper.occurred_at or repeat.occurred_at,
-            metadata={**keeper.metadata, **repeat.metadata},
+            metadata={**older.metadata, **newer.metadata},
         )
 
     def fold(self, keeper: Fact, other: Fact) -> Fact:

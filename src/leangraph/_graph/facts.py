@@ -208,12 +208,8 @@ def _described(facts: Sequence[Fact]) -> str:
 def _add_link(draft: Draft, link: Link) -> bool:
     if link.source == link.target:
         raise InputError("A fact cannot be linked to itself.")
-    newer, seen = fact_by_id(draft, link.source), set()
-    while link.type == SUPERSEDES and newer and newer.superseded_by and newer.id not in seen:
-        if newer.superseded_by == link.target:
-            raise ConflictError(
-                f"{link.target} already supersedes {link.source}; neither would be current."
-            )
-        seen.add(newer.id)
-        newer = fact_by_id(draft, newer.superseded_by)
+    if draft.loops(link):
+        raise ConflictError(
+            f"{link.target} already supersedes {link.source}; neither would be current."
+        )
     return draft.add_link(link)

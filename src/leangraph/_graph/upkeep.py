@@ -85,7 +85,7 @@ def _duplicates(reader: Reader, threshold: float, cross_scope: bool) -> list[Clu
     checks.number(threshold, "threshold", 0, 1)
     # The same sentence about two entities is two facts.
     groups: dict[tuple[str, str], list[Fact]] = defaultdict(list)
-    for fact in reader.scan(Where(Fact)):
+    for fact in (fact for fact in reader.scan(Where(Fact)) if not fact.structured):
         entity = "" if is_notes(fact.entity) else fact.entity
         groups[entity, "" if cross_scope else fact.scope].append(fact)
     found = [cluster for facts in groups.values() for cluster in clusters(facts, threshold)]

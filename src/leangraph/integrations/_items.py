@@ -56,7 +56,11 @@ def fields_of(fact: Fact) -> dict[str, Any] | None:
 
 def find(graph: Graph, namespace: Sequence[str], key: str) -> Fact | None:
     records = list(graph.records(current=True, entity=NOTES_PREFIX + _scope(namespace, key)))
-    return next((fact for fact in records if isinstance(fact, Fact) and fields_of(fact)), None)
+    for fact in (record for record in records if isinstance(record, Fact)):
+        item = fields_of(fact)
+        if item and (item["namespace"], item["key"]) == (tuple(namespace), key):
+            return fact
+    return None
 
 
 def write(graph: Graph, op: PutOp, default_fields: Sequence[str] | None) -> None:

@@ -218,3 +218,12 @@ def test_lost_facts_come_back_even_after_an_agent_began_again(graph, path):
         == {"a": ["one", "two", "new"], "b": ["three"]}
     )
     assert graph.find_fact("a", "two").tags == ("second",)
+
+
+def test_a_link_dangles_while_its_fact_is_away(graph, path):
+    graph.link(graph.find_fact("a", "one").id, "supports", graph.find_fact("b", "three").id)
+    data = path.read_bytes()
+    write_records(path, [entity("a", "one", "two"), entity("b")])
+    assert [f.check for f in graph.doctor().findings if f.damage] == ["dangling-link"]
+    path.write_bytes(data)
+    assert not graph.doctor().damaged
