@@ -159,3 +159,11 @@ def test_an_odd_file_can_be_shown_in_full(connect, tmp_path, path):
         assert sum(len(view["facts"]) for view in views) == graph.stats().facts
         checks = read(api, "health")["checks"]
         assert sum(check["total"] for check in checks) == len(graph.doctor().findings)
+
+
+def test_a_programs_record_can_be_pinned_but_not_reworded(api, graph):
+    graph.remember("food: pizza", entity="api", metadata={"item": {"food": "pizza"}})
+    refused = edit(api, "update_fact", **as_seen(api), text="food: sushi")
+    assert (refused.status_code, "program" in refused.text) == (400, True)
+    edit(api, "update_fact", **as_seen(api), text="food: pizza", pinned=True).raise_for_status()
+    assert graph.find_fact("api", "food: pizza").pinned

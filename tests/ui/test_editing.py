@@ -42,6 +42,16 @@ def test_a_fact_is_added_with_its_tags_importance_and_pin(page, shop):
     assert not shop.get(fact.id).pinned
 
 
+def test_an_edit_keeps_a_tag_that_holds_a_comma(page, shop):
+    fact = shop.remember("Hosted in Europe", entity="db", tags=["paris, france", "ops"]).fact
+    choose(page, "db")
+    on_fact(page, "Europe", "Edit fact")
+    editor(page).fill("Hosted in the EU")
+    press(page, "Save")
+    expect(facts(page).last).to_have_text("Hosted in the EU")
+    assert shop.get(fact.id).tags == ("paris, france", "ops")
+
+
 def test_a_refused_edit_shows_the_graphs_message_and_keeps_the_text(page, shop):
     choose(page, "db")
     on_fact(page, "orders", "Edit fact")

@@ -70,6 +70,15 @@ def add_fact(graph: Graph, *, entity: str, entity_id: str, text: str, **fields: 
 
 def update_fact(graph: Graph, *, id: str, seen: str, **fields: Any) -> Outcome:
     with _same_fact(graph, id, seen) as tx:
+        fact = tx.get(id)
+        shown = {"text": fact.text, "kind": fact.kind, "tags": list(fact.tags)}
+        if fact.structured and any(
+            fields.get(name, value) != value for name, value in shown.items()
+        ):
+            raise InputError(
+                "This fact describes a program's own record, which an edit here would not reach. "
+                "Change it through that program, or delete it."
+            )
         return tx.update(id, **_fields(fields))
 
 

@@ -8,11 +8,19 @@ import { field } from "./forms.js";
 
 const BLANK = { text: "", kind: "fact", tags: [], importance: 3, pinned: false };
 
+// A tag that holds a comma is shown, and read back, with a backslash before it.
+const asTyped = (tag) => tag.replaceAll(",", "\\,");
+const tagsIn = (text) =>
+  text
+    .split(/(?<!\\),/)
+    .map((tag) => tag.trim().replaceAll("\\,", ","))
+    .filter(Boolean);
+
 function controlsFor(fact, text) {
   const level = (value) => h("option", { value, selected: value === fact.importance }, value);
   return {
     text: h("textarea", { ariaLabel: "Fact", dir: "auto", rows: 3, value: text || fact.text }),
-    tags: h("input", { value: fact.tags.join(", "), placeholder: "comma, separated" }),
+    tags: h("input", { value: fact.tags.map(asTyped).join(", "), placeholder: "comma, separated" }),
     kind: h("input", { value: fact.kind }),
     importance: h("select", [1, 2, 3, 4, 5].map(level)),
     pinned: h("input", { type: "checkbox", checked: fact.pinned }),
@@ -21,10 +29,7 @@ function controlsFor(fact, text) {
 
 const valuesOf = (controls) => ({
   text: controls.text.value,
-  tags: controls.tags.value
-    .split(",")
-    .map((tag) => tag.trim())
-    .filter(Boolean),
+  tags: tagsIn(controls.tags.value),
   kind: controls.kind.value.trim(),
   importance: Number(controls.importance.value),
   pinned: controls.pinned.checked,
