@@ -105,8 +105,17 @@ def test_a_failed_export_leaves_the_earlier_file(graph, tmp_path):
     assert [path.read_text() for path in folder.iterdir()] == ["earlier"]
 
 
-def test_an_export_never_replaces_its_own_store(tmp_path):
-    with leangraph.open(path := tmp_path / "memory.jsonl") as graph:
-        graph.remember("precious")
-        with pytest.raises(leangraph.InputError, match="the store itself"):
-            leangraph.export_to(graph, path)
+@pytest.mark.parametrize("name", ["other.jsonl", "other.db"])
+def test_an_export_never_replaces_a_store(graph, tmp_path, name):
+    with leangraph.open(path := tmp_path / name) as other:
+        other.remember("precious")
+    with pytest.raises(leangraph.InputError, match="is a store"):
+        leangraph.export_to(graph, path)
+    with leangraph.open(path) as other:
+        assert [fact.text for fact in other.facts()] == ["precious"]
+
+
+def test_an_export_never_replaces_its_own_store_even_before_the_first_write(tmp_path, samples):
+    (path := tmp_path / "memory.jsonl").write_bytes((samples / "reference.jsonl").read_bytes())
+    with leangraph.open(path) as graph, pytest.raises(leangraph.InputError, match="is a store"):
+        leangraph.export_to(graph, path)

@@ -62,3 +62,26 @@ def test_an_export_reads_back_and_no_fact_poses_as_a_heading(graph, texts):
     assert str(other.open_entities(texts())) == str(graph.open_entities(texts()))
     assert other.stats().scopes == graph.stats().scopes
     assert other.stats().entities == 3
+
+
+@pytest.mark.parametrize("archived", [False, True])
+@pytest.mark.parametrize(
+    "text", ["→ *uses* ledger", "(archived) or so they say", "---", "* * *", r"\---", r"\d+", "\\"]
+)
+def test_a_fact_that_looks_like_markup_reads_back_as_itself(graph, text, archived):
+    fact = graph.remember(text, entity="billing").fact
+    if archived:
+        graph.archive(fact.id)
+    leangraph.export_to(graph, stream := io.BytesIO(), format="markdown", archived=True)
+    other = leangraph.open(":memory:")
+    leangraph.import_from(other, io.BytesIO(stream.getvalue()))
+    _, read = other.records()
+    assert (read.text, read.archived) == (text, archived)
+
+
+def test_an_import_says_when_a_second_project_makes_a_fact_global(graph, take):
+    assert "global" not in str(take("## Build\n- Use pnpm", scope="project:shop"))
+    assert "1 fact of another scope became global" in str(
+        take("## Build\n- Use pnpm", scope="project:blog")
+    )
+    assert [fact.scope for fact in graph.facts()] == ["global"]

@@ -8,6 +8,7 @@ from typing import BinaryIO, Literal
 from leangraph._formats import engram, lossless, markdown, reference
 from leangraph._formats.files import replacing, user_path
 from leangraph._model import Fact, Record
+from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
@@ -54,7 +55,15 @@ def export_to(
         file.writelines(lines)
         return
     path = user_path(file)
-    if path.exists() and Path(graph.location).exists() and path.samefile(graph.location):
-        raise InputError(f"{path} is the store itself. Export to another file.")
+    if path.is_file() and (
+        _is_a_store(path) or (Path(graph.location).exists() and path.samefile(graph.location))
+    ):
+        raise InputError(f"{path} is a store, which an export would replace. Name another file.")
     with replacing(path) as stream:
         stream.writelines(lines)
+
+
+def _is_a_store(path: Path) -> bool:
+    with path.open("rb") as file:
+        is_database = file.read(16) == b"SQLite format 3\0"
+    return is_database or Layout(path.resolve()).journal.exists()

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from leangraph._model import new_id
+from leangraph.errors import InputError
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
     """With ~ expanded. `Path.expanduser` would raise for a name such as "~notes.md"."""
+    if "://" in os.fspath(path):
+        raise InputError("That is a URL, not a file. A store's location goes after --store.")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

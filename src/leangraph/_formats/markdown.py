@@ -14,6 +14,8 @@ _TYPED = re.compile(r"(.*\S) \[([^\[\]]+)\]")
 _RELATION = re.compile(r"→ \*(.+?)\* (.+)")
 _CHECKBOX = re.compile(r"\[[ xX]\] ")
 _ARCHIVED = "(archived) "
+# Text that would be read back as something else. A backslash before it says that it is text.
+_LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
 
 
 def looks_like_markdown(text: str) -> bool:
@@ -41,7 +43,8 @@ def lines(records: Iterable[Record]) -> Iterator[str]:
 def _fact_lines(fact: Fact) -> list[str]:
     parts = list(map(one_line, LINE_BREAK.split(fact.text)))
     if len(parts) == 1 or fact.archived:
-        return [f"- {_ARCHIVED if fact.archived else ''}{one_line(fact.text)}"]
+        escape = "\\" if _LIKE_MARKUP.match(fact.text) else ""
+        return [f"- {_ARCHIVED if fact.archived else ''}{escape}{one_line(fact.text)}"]
     # In a fence, a line of the fact cannot pass for a heading.
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", fact.text))])
     return ["", fence, *parts, fence, ""]
@@ -119,10 +122,11 @@ def _kind(block: Block) -> str:
 def _exported(name: str, block: Block, words: str) -> Record:
     if block.kind == "item" and (edge := _RELATION.fullmatch(words)):
         return Relation(subject=name, type=edge[1], object=edge[2])
+    text = words.removeprefix(_ARCHIVED)
     return Fact(
         id="",
         entity=name,
-        text=words.removeprefix(_ARCHIVED),
+        text=text.removeprefix("\\") if block.kind == "item" and _LIKE_MARKUP.match(text) else text,
         kind=_kind(block),
         scope=scope_of(name),
         archived=words.startswith(_ARCHIVED),
