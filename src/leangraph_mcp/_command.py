@@ -64,7 +64,11 @@ def _delegated(args: argparse.Namespace) -> list[str] | None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the program, and return its exit code."""
     parser = _parser()
-    args = parser.parse_args(arguments)
+    args, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        # Only option names are repeated: a stray URL may hold a password.
+        names = [word.partition("=")[0] for word in unknown if word.startswith("-")]
+        parser.error(f"no option {names[0]}" if names else "a store's location goes after --store")
     if command := _delegated(args):
         return programs.run_cli(command)
     if args.no_open or args.demo:

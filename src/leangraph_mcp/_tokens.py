@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 import attrs
@@ -32,7 +33,7 @@ class Tokens:
     def __init__(self, path: Path) -> None:
         try:
             # Given bytes, `json` works out the encoding, so a file from PowerShell reads too.
-            entries = json.loads(path.expanduser().read_bytes())
+            entries = json.loads(Path(os.path.expanduser(path)).read_bytes())  # noqa: PTH111
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         except (ValueError, RecursionError):

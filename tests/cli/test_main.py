@@ -151,3 +151,32 @@ def test_importing_the_library_loads_nothing_of_the_outer_ring():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert not re.search(r"\b(numpy|leangraph\._(cli|copy|formats|search\.hybrid))\b", loaded)
     assert all(getattr(leangraph, name) and name in dir(leangraph) for name in leangraph.__all__)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "leangraph {}",
+        "leangraph stats {}",
+        "leangraph import {}",
+        "leangraph export -o {}",
+        "leangraph list --limit {}",
+        "leangraph-mcp {}",
+        "leangraph-mcp --stor3={}",
+    ],
+)
+def test_a_url_in_the_wrong_place_is_not_repeated_with_its_password(cli, command):
+    name, *arguments = command.format("postgresql://ada:tulip7@localhost/memory").split()
+    assert "tulip7" not in cli.fails(2, *arguments, name=name)
+    assert list(cli.folder.iterdir()) == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes a descriptor after the fork")
+@pytest.mark.parametrize("command", ["add", "import"])
+def test_closed_input_is_a_plain_error(cli, command):
+    assert "closed" in cli.fails(2, command, "-", preexec_fn=lambda: os.close(0))
+
+
+def test_a_tokens_file_in_nobodys_home_is_a_plain_error(cli):
+    error = cli.fails(2, "--http", "--tokens", "~no-such-user/tokens.json", name="leangraph-mcp")
+    assert "Cannot read" in error

@@ -87,6 +87,24 @@ def test_a_second_write_keeps_the_users_own_keys(cli):
     assert (entry["command"], entry["env"]) == (SERVER, old["env"])
 
 
+def test_an_entry_that_replaces_a_remote_server_loses_its_address(cli, config):
+    old = {"type": "http", "url": "http://localhost:1/mcp", "headers": {"a": "b"}, "timeout": 5}
+    config.write_text(json.dumps({"mcpServers": {"memory": old}}))
+    cli("setup", "cursor", "--write", "--name", "memory", "--config", config)
+    assert json.loads(config.read_text())["mcpServers"] == {"memory": {"timeout": 5, **PLAIN}}
+
+
+def test_an_entry_that_stands_twice_is_removed_twice(cli, config):
+    config.write_text('{"mcpServers": {"leangraph": {}, "other": {}, "leangraph": {}}}')
+    cli("setup", "cursor", "--remove", "--config", config)
+    assert json.loads(config.read_text()) == {"mcpServers": {"other": {}}}
+
+
+def test_a_namespace_that_looks_like_an_option_reaches_the_server(cli):
+    entry = cli.json("setup", "cursor", "--namespace=-a")["mcpServers"]["leangraph"]
+    assert "No problems" in cli(*entry["args"], "--lint", name="leangraph-mcp")
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
 def test_a_linked_private_file_stays_linked_and_private(cli, config):
     (real := cli.home / "dotfile").write_text("{}")
@@ -112,8 +130,10 @@ def test_removing_what_is_not_there_creates_nothing(cli):
 
 
 def test_a_password_is_neither_printed_nor_written(cli):
-    error = cli.fails(2, "setup", "cursor", "--store", "postgresql://ada:tulip7@localhost/memory")
-    assert "tulip7" not in error
+    for given in ("ada:tulip7@localhost/memory", "localhost/memory?sslpassword=tulip7"):
+        error = cli.fails(2, "setup", "cursor", "--store", f"postgresql://{given}")
+        assert "tulip7" not in error
+        assert "${" in error
     url = "postgresql://ada:${DB_PASSWORD}@localhost/memory"
     assert url in cli("setup", "cursor", "--store", url, env={"DB_PASSWORD": "tulip7"})
 

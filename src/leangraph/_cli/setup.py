@@ -16,7 +16,9 @@ from leangraph._text.display import quoted
 from leangraph.errors import InputError
 from leangraph.tools import TOOLSETS, Toolbox
 
-_PASSWORD = re.compile(r"(?:://[^/@:]*:(?=.*@)|[?&]password=)(?!\$\{)")
+_PASSWORD = re.compile(r"(?:://[^/@:]*:(?=.*@)|[?&]\w*password=)(?!\$\{)")
+# These would keep an entry pointing at the server that it replaces.
+_REMOTE = {"type", "transport", "url", "httpUrl", "serverUrl", "headers"}
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -82,7 +84,10 @@ def _server_arguments(call: Call) -> list[str]:
             )
         arguments += ["--store", store]
     if args.namespace is not None:
-        arguments += ["--namespace", args.namespace]
+        dashed = args.namespace.startswith("-")
+        arguments += (
+            [f"--namespace={args.namespace}"] if dashed else ["--namespace", args.namespace]
+        )
     if args.tools is not None:
         Toolbox(args.tools)  # A wrong name should fail here, not later inside the client.
         arguments += ["--tools", args.tools]
@@ -126,11 +131,14 @@ def _change(call: Call, client: Client, entry: Entry | None) -> None:
     old = config.entries.get(name)
     if entry is None:
         changed = name in config.entries
-        text = config.without_entry(name) if changed else text
+        while name in config.entries:  # A key may stand twice.
+            text = config.without_entry(name)
+            config = Config(text, client.section, comments=client.comments)
         message = f"Removed {name} from {path}." if changed else f"{name} is not in {path}."
     else:
         # The user's own keys, such as env, stay.
-        entry = {**old, **entry} if isinstance(old, dict) else entry
+        own = old.items() if isinstance(old, dict) else ()
+        entry = {**{key: value for key, value in own if key not in _REMOTE}, **entry}
         changed, text = entry != old, config.with_entry(name, entry)
         message = f"Wrote {name} to {path}." if changed else f"{name} is already in {path}."
     backup = write_after_backup(path, mark + text.encode(_MARKS[mark])) if changed else None

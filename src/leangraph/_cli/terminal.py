@@ -6,9 +6,11 @@ import re
 import sys
 import time
 from contextlib import suppress
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from leangraph._text.decoding import decode
+from leangraph._text.display import without_passwords
+from leangraph.errors import InputError
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 # Stored text never starts a line of an answer, so it cannot pick its own colour.
@@ -52,7 +54,7 @@ def show(text: str) -> None:
 
 def complain(message: str) -> None:
     name = f"\x1b[{_RED}mleangraph:\x1b[0m" if _takes_colour(sys.stderr) else "leangraph:"
-    print(name, message, file=sys.stderr)
+    print(name, without_passwords(message), file=sys.stderr)
 
 
 def settle_output() -> None:
@@ -68,9 +70,15 @@ def is_piped() -> bool:
     return sys.stdin is not None and not sys.stdin.isatty()
 
 
+def input_bytes() -> BinaryIO:
+    if sys.stdin is None:
+        raise InputError("Standard input is closed, so there is nothing to read.")
+    return sys.stdin.buffer
+
+
 def read_input() -> str:
     # Unbuffered: a thread that waits on the buffer's lock would crash the interpreter's exit.
-    stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+    stream = getattr(input_bytes(), "raw", input_bytes())
     return decode(stream.read() or b"")[0].replace("\r\n", "\n")
 
 

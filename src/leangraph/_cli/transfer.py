@@ -29,7 +29,9 @@ def import_(call: Call) -> int:
     args = call.args
     if not args.files and not terminal.is_piped():
         raise InputError("Name a file to import, or pipe one in.")
-    files: list[File] = [sys.stdin.buffer if name == "-" else name for name in args.files or "-"]
+    files: list[File] = [
+        terminal.input_bytes() if name == "-" else name for name in args.files or "-"
+    ]
     progress = call.progress("Records read")
     loaded = import_from(
         call.graph,

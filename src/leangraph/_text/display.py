@@ -36,6 +36,12 @@ def label(name: str) -> str:
     return quoted(name, len(name))
 
 
+def without_passwords(text: str) -> str:
+    """A message that may repeat a URL which the user put in the wrong place."""
+    in_url = r"(\w://[^\s/:@]*:)(?!password@|\d+(?:[/?\s]|$))(?:\S*(?=@)|\S*)"
+    return re.sub(r"([?&]\w*password=)[^\s&]+", r"\1***", re.sub(in_url, r"\1***", text))
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
