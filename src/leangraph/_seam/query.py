@@ -36,9 +36,11 @@ class Term:
 
     def quality(self, words: frozenset[str]) -> float:
         """How well the best of these words stands for this one; 0 if none does."""
-        if self._stored.isdisjoint(words):
-            return 0.0
-        return max(map(self.variants.__getitem__, self._stored & words))
+        best = 0.0
+        for word in self._stored & words:
+            if (fit := self.variants[word]) > best:
+                best = fit
+        return best
 
 
 @attrs.frozen(kw_only=True)
@@ -65,7 +67,8 @@ class Query:
     def named(self, entities: Iterable[str]) -> set[str]:
         """Those of these entities whose whole name the query spells out."""
         said = {word for term in self.terms for word, fit in term.variants.items() if fit >= 0.9}
-        return {name for name in entities if (own := name_words(name) - STOP_WORDS) and own <= said}
+        touched = (name for name in entities if not said.isdisjoint(name_words(name)))
+        return {name for name in touched if (own := name_words(name) - STOP_WORDS) and own <= said}
 
 
 @attrs.frozen(kw_only=True, weakref_slot=False)

@@ -5,6 +5,7 @@ entity has this folded name", "which facts are from this day" and "which facts a
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from leangraph._model import DATE, Entity, Fact, Record, Relation, is_notes
 from leangraph._text.dates import periods_of
@@ -29,6 +30,7 @@ def days_of(fact: Fact) -> list[str]:
     return [*days, when.date().isoformat()] if when else days
 
 
+@lru_cache(maxsize=4_096)
 def name_words(entity: str) -> frozenset[str]:
     # A notes entity's name is bookkeeping: "notes" must not match every note.
     return frozenset() if is_notes(entity) else recent_words(entity)

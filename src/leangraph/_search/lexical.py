@@ -1,6 +1,5 @@
 """BM25 over the terms that every store indexes."""
 
-import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -75,9 +74,7 @@ def _shortlist(reader: Reader, query: Query, limit: int) -> set[int]:
     def newest(*terms: Iterable[str]) -> Iterable[int]:
         return reader.locate(attrs.evolve(query.where, terms=[list(t) for t in terms]), limit)
 
-    chosen = {
-        position for _, position in heapq.nlargest(limit, zip(sums.values(), sums, strict=True))
-    }
+    chosen = set(sorted(sorted(sums), key=sums.__getitem__)[-limit:])
     if len(groups) > 1 and not all(term.complete for term in query.terms):
         # Only the newest holders of a common word are known, so ask for old facts that have it too.
         chosen.update(newest(*groups))
@@ -103,7 +100,8 @@ def score(query: Query, fact: Fact) -> Candidate:
     for term in query.terms:
         own, named = term.quality(in_text) * length, term.quality(in_name) * _NAME
         if own or named:
-            parts[term.word] = term.weight * (max(own, named) + 0.1 * min(own, named))
+            more, less = (own, named) if own > named else (named, own)
+            parts[term.word] = term.weight * (more + 0.1 * less)
     # Several of the query's words in one fact say more than their sum.
     if len(parts) > 1:
         together = len(parts) ** _COORDINATION
