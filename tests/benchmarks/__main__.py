@@ -84,7 +84,11 @@ def run_speed(args, folder):
 
     header = ["Ours / reference", *(f"{size:,} facts" for size in SIZES)]
     rows = {**{f"{row}, ms": row for row in speed.OPERATIONS}, "peak memory, MB": "peak MB"}
-    table(header, *([label, *(cell(size, row) for size in SIZES)] for label, row in rows.items()))
+    table(
+        header,
+        *([label, *(cell(size, row) for size in SIZES)] for label, row in rows.items()),
+        ["the disk's part of our add, ms", *(f"{speed.disk_alone(n, folder):.2f}" for n in SIZES)],
+    )
     speed.batch(100, folder)  # The first write imports modules.
     small, large = (speed.batch(size, folder) for size in (1_000, 10_000))
     first, later = speed.other_process(100_000, folder)

@@ -8,6 +8,7 @@ import sys
 import time
 
 import leangraph
+from leangraph._stores.jsonl import disk
 from leangraph.tools import Toolbox
 from tests.benchmarks.graphs import ZipfGraph
 from tests.benchmarks.stdio import StdioServer
@@ -44,7 +45,15 @@ def _with_journal(zipf, folder, name):
 
 
 def calls(facts, folder):
-    """Median milliseconds for each operation, and peak megabytes, by server."""
+    """Median milliseconds for each operation, and peak megabytes, by server: of three rounds."""
+    rounds = [_round(facts, folder) for _ in range(3)]
+    return {
+        server: {row: statistics.median(one[server][row] for one in rounds) for row in rows}
+        for server, rows in rounds[0].items()
+    }
+
+
+def _round(facts, folder):
     zipf, rng, count = ZipfGraph(facts), random.Random(1), 200 if facts < 50_000 else 60
     additions = [
         {"entityName": name, "contents": [zipf.sentence(rng)]} for name in zipf.names(count)
@@ -63,6 +72,20 @@ def calls(facts, folder):
                 results[name][operation] = server.median_ms(tool, arguments[20:])
             results[name]["peak MB"] = server.peak_mb()
     return results
+
+
+def disk_alone(facts, folder):
+    """Milliseconds for the disk's part of a write: stage, journal and rename, each synced."""
+    path, times = _fresh(ZipfGraph(facts), folder, "disk"), []
+    data, staged = path.read_bytes(), path.with_name("staged")
+    for _ in range(60):
+        started = time.perf_counter()
+        disk.write(staged, [data], None)
+        disk.write(path.with_name("journal"), [b"x" * 300], None, append=True)
+        disk.rename(staged, path)
+        disk.sync_folder(path.parent)
+        times.append(time.perf_counter() - started)
+    return statistics.median(times) * 1000
 
 
 def handshake(facts, folder):
