@@ -1,6 +1,8 @@
 """The `leangraph-mcp` command line. `mcp` takes a second to import, so only serving imports it."""
 
 import argparse
+import gc
+import importlib
 import logging
 import sys
 from collections.abc import Sequence
@@ -105,6 +107,7 @@ def _serve(args: argparse.Namespace) -> None:
         )
 
     instructions = programs.instructions(settings, [t.name for t in toolbox(False).tools], folder)
+    _import_sdk()
     from leangraph_mcp._memories import Memories
 
     with Memories(settings, toolbox) as memories:
@@ -116,3 +119,13 @@ def _serve(args: argparse.Namespace) -> None:
             from leangraph_mcp._server import serve_stdio
 
             serve_stdio(memories, instructions)
+
+
+def _import_sdk() -> None:
+    """Its many classes live as long as the process, so collecting meanwhile only wastes time."""
+    gc.disable()
+    try:
+        importlib.import_module("leangraph_mcp._server")
+        gc.freeze()
+    finally:
+        gc.enable()
