@@ -92,7 +92,7 @@ def run_speed(args, folder):
     speed.batch(100, folder)  # The first write imports modules.
     small, large = (speed.batch(size, folder) for size in (1_000, 10_000))
     first, later = speed.other_process(100_000, folder)
-    ours, theirs = speed.inject(10_000, folder)
+    injects = {size: speed.inject(size, folder) for size in SIZES[1:]}
     handshakes = {size: speed.handshake(size, folder) for size in (SIZES[0], SIZES[-1])}
     table(
         ["", "Measured", "Beside"],
@@ -100,11 +100,14 @@ def run_speed(args, folder):
             [f"Handshake at {size:,} facts", f"{own:.2f} s", f"{bare:.2f} s, a bare SDK server"]
             for size, (own, bare) in handshakes.items()
         ),
-        [
-            "`leangraph inject` at 10,000 facts",
-            f"{ours:.3f} s",
-            f"{theirs:.3f} s, the reference's start and one search",
-        ],
+        *(
+            [
+                f"`leangraph inject` at {size:,} facts",
+                f"{ours:.3f} s",
+                f"{theirs:.3f} s, the reference's start and one search",
+            ]
+            for size, (ours, theirs) in injects.items()
+        ),
         [
             "Search after another process's write, 100,000 facts",
             f"{later:,.0f} ms",

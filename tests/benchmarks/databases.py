@@ -1,6 +1,6 @@
-"""Measures the stores side by side, and prints the tables of docs/stores.md.
+"""Measures the SQLite and PostgreSQL stores, and prints the tables of docs/stores.md.
 
-    python -m tests.benchmarks.databases [--only jsonl|sqlite|postgres] [--keep FOLDER]
+    python -m tests.benchmarks.databases [--only sqlite|postgres] [--keep FOLDER]
 
 It exits with 1 if a target is missed.
 """
@@ -121,22 +121,6 @@ def _injects(stores, empty):
     return {facts: statistics.median(ms for ms, _ in taken) for facts, taken in times.items()}
 
 
-def jsonl(folder):
-    """The same measures for the default store, to choose by."""
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        stores = {facts: _source(facts, Path(scratch)) for facts in SIZES[:2]}
-        writes, injects = _writes(stores), _injects(stores, Path(scratch) / "empty.jsonl")
-        columns = {
-            f"{facts:,} facts": {
-                **_reads(ZipfGraph(facts), path),
-                "write one fact, ms": writes[facts],
-                "`inject`, ms": injects[facts],
-            }
-            for facts, path in stores.items()
-        }
-    _table("JSONL", columns)
-
-
 def sqlite(folder, sizes):
     """Print the figures and the targets, and return whether all are met."""
     stores = {facts: folder / f"{facts}.db" for facts in sizes}
@@ -253,7 +237,7 @@ def _table(title, columns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--only", choices=["jsonl", "sqlite", "postgres"])
+    parser.add_argument("--only", choices=["sqlite", "postgres"])
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, metavar="FACTS")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep and reuse SQLite stores")
     args = parser.parse_args()
@@ -264,8 +248,6 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = args.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        if args.only in (None, "jsonl"):
-            jsonl(folder)
         met = args.only not in (None, "sqlite") or sqlite(folder, args.sizes)
         if args.only in (None, "postgres"):
             postgres(folder)

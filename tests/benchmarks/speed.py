@@ -92,7 +92,7 @@ def handshake(facts, folder):
     """Seconds to the handshake: ours, then a server that is the SDK and nothing else."""
     path = _with_journal(ZipfGraph(facts), folder, "handshake")
     times = {"ours": [], "bare": []}
-    for _ in range(7):
+    for _ in range(15):
         for name, command in (("ours", _ours()), ("bare", [sys.executable, "-c", _BARE_SERVER])):
             with StdioServer(command, path) as server:
                 times[name].append(server.handshake)
