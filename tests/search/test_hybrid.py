@@ -72,7 +72,9 @@ async def test_the_server_answers_by_words_then_by_meaning(model, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
-def test_vectors_are_cached_by_text_and_model(new_location, kind):
+def test_vectors_are_cached_by_text_and_model(request, new_location, kind):
+    if kind == "postgres":
+        request.getfixturevalue("postgres").require_pgvector()
     location = new_location(kind)
     fill(leangraph.open(location)).close()
     first, again, other = Topics(), Topics(), Topics()

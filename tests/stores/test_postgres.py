@@ -204,6 +204,7 @@ def test_a_commit_whose_answer_is_lost_is_reported_as_it_happened(graph, monkeyp
 
 
 def test_pgvector_embeds_each_text_once_for_all_and_forgets_what_is_purged(postgres, location):
+    postgres.require_pgvector()
     one, other = BagOfWords(), BagOfWords()
     with (
         leangraph.open(location, searcher=HybridSearcher(one)) as first,

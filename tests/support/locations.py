@@ -13,12 +13,12 @@ KINDS = ["memory", "jsonl", "sqlite", "postgres"]
 
 @pytest.fixture(scope="session")
 def postgres():
-    """A running cluster with pgvector. Tests share it, so none may stop it."""
+    """A running cluster, with pgvector if it is installed. Tests share it, so none may stop it."""
     if not server_programs():
         unavailable(NOT_INSTALLED)
     with Cluster() as cluster:
         # In `public`, where every test's schema can see it.
-        if cluster.sql("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
+        if cluster.has_pgvector():
             cluster.sql("CREATE EXTENSION vector")
         yield cluster
 

@@ -8,6 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.support import unavailable
+
 NOT_INSTALLED = "needs PostgreSQL's programs on PATH or in LEANGRAPH_TEST_POSTGRES_BIN"
 
 
@@ -58,6 +60,13 @@ class Cluster:
         with psycopg.connect(url or self.url, autocommit=True) as connection:
             cursor = connection.execute(statement, values)
             return cursor.fetchall() if cursor.description else None
+
+    def has_pgvector(self):
+        return bool(self.sql("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"))
+
+    def require_pgvector(self):
+        if not self.has_pgvector():
+            unavailable("needs PostgreSQL with the pgvector extension")
 
     def new_location(self):
         """An empty store: a schema of its own, which is far cheaper than a database."""
