@@ -11,7 +11,6 @@ from leangraph._formats.fields import Item
 from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source
 from leangraph.errors import InputError
 
-MAGIC = b"SQLite format 3\0"
 Row = dict[str, Any]
 
 

@@ -8,6 +8,7 @@ from typing import BinaryIO, Literal
 from leangraph._formats import engram, lossless, markdown, reference
 from leangraph._formats.files import replacing, user_path
 from leangraph._model import Fact, Record
+from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import InputError
@@ -65,5 +66,5 @@ def export_to(
 
 def _is_a_store(path: Path) -> bool:
     with path.open("rb") as file:
-        is_database = file.read(16) == b"SQLite format 3\0"
+        is_database = file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
     return is_database or Layout(path.resolve()).journal.exists()

@@ -21,6 +21,7 @@ from leangraph._graph import checks
 from leangraph._model import GLOBAL, Record
 from leangraph._results.values import Loaded
 from leangraph._stores.jsonl import foreign
+from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._text.decoding import decode
 from leangraph._text.display import one_line
@@ -118,7 +119,7 @@ class _Reading:
             if not isinstance(start, bytes):
                 raise InputError('it is open for text. Open it with "rb"')
             chunks = chain([start], iter(partial(stream.read, _CHUNK), b""))
-            if start.startswith(claude_memory.MAGIC):
+            if start.startswith(SQLITE_MAGIC):
                 if path is None or not path.is_file():
                     path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "memory.db"
                     with path.open("wb") as spooled:

@@ -5,8 +5,9 @@ from typing import Any
 
 _IMPORT = "Pick another path for the store, then run `leangraph import` on this file."
 _ELSEWHERE = "Pick another path for the store."
+SQLITE_MAGIC = b"SQLite format 3\0"
 _MAGIC = {
-    b"SQLite format 3\0": (
+    SQLITE_MAGIC: (
         "a SQLite database. A leangraph database needs a name that ends in .db; "
         f"if it is claude-memory's: {_IMPORT}"
     ),
