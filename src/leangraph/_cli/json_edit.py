@@ -27,6 +27,7 @@ class Config:
     """Raises `ValueError` for text that is not a JSON object, or whose section is not one."""
 
     def __init__(self, text: str, section: str, *, comments: bool) -> None:
+        self._comments = comments
         self._newline = "\r\n" if "\r\n" in text else "\n"
         code = _blanked(text, _COMMENT) if comments else text
         if not code.strip():
@@ -54,6 +55,12 @@ class Config:
         return self._inserted(self._section.value_start, name, entry, 2)
 
     def without_entry(self, name: str) -> str:
+        """The text without that key, however often it stands there."""
+        text = self._without_last(name)
+        rest = Config(text, self._name, comments=self._comments)
+        return rest.without_entry(name) if name in rest.entries else text
+
+    def _without_last(self, name: str) -> str:
         assert self._section is not None
         member = self._members(self._section.value_start)[name]
         text, code = self._text, self._code

@@ -131,9 +131,7 @@ def _change(call: Call, client: Client, entry: Entry | None) -> None:
     old = config.entries.get(name)
     if entry is None:
         changed = name in config.entries
-        while name in config.entries:  # A key may stand twice.
-            text = config.without_entry(name)
-            config = Config(text, client.section, comments=client.comments)
+        text = config.without_entry(name) if changed else text
         message = f"Removed {name} from {path}." if changed else f"{name} is not in {path}."
     else:
         # The user's own keys, such as env, stay.
