@@ -128,13 +128,6 @@ class Fact:
         return json.loads(self._metadata) if self._metadata else {}
 
     @property
-    def structured(self) -> bool:
-        """Whether its metadata holds an object: a program's record, which the text describes."""
-        return "{" in self._metadata[1:] and any(
-            isinstance(v, dict) for v in self.metadata.values()
-        )
-
-    @property
     def state(self) -> State:
         if self.superseded_by is not None:
             return "superseded"
@@ -168,6 +161,11 @@ class Link:
 
 
 Record: TypeAlias = Entity | Relation | Fact | Link
+
+
+def is_structured(fact: Fact) -> bool:
+    """Whether a fact's metadata holds an object: a program's record, which the text describes."""
+    return any(isinstance(value, dict) for value in fact.metadata.values())
 
 
 def entities_of(record: Record) -> tuple[str, ...]:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from datetime import timedelta
+from itertools import filterfalse
 
 from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
 from leangraph._graph.likeness import clusters, likeness
-from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes
+from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
 from leangraph._results import browsing
 from leangraph._results.lines import fact_details
 from leangraph._results.values import Cluster, Listing, Outcome, Report
@@ -85,7 +86,7 @@ def _duplicates(reader: Reader, threshold: float, cross_scope: bool) -> list[Clu
     checks.number(threshold, "threshold", 0, 1)
     # The same sentence about two entities is two facts.
     groups: dict[tuple[str, str], list[Fact]] = defaultdict(list)
-    for fact in (fact for fact in reader.scan(Where(Fact)) if not fact.structured):
+    for fact in filterfalse(is_structured, reader.scan(Where(Fact))):
         entity = "" if is_notes(fact.entity) else fact.entity
         groups[entity, "" if cross_scope else fact.scope].append(fact)
     found = [cluster for facts in groups.values() for cluster in clusters(facts, threshold)]

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Any
 
+from leangraph._model import is_structured
 from leangraph._results.plain import plain
 from leangraph._results.values import Outcome, Remembered
 from leangraph._text.display import quoted
@@ -72,7 +73,7 @@ def update_fact(graph: Graph, *, id: str, seen: str, **fields: Any) -> Outcome:
     with _same_fact(graph, id, seen) as tx:
         fact = tx.get(id)
         shown = {"text": fact.text, "kind": fact.kind, "tags": list(fact.tags)}
-        if fact.structured and any(
+        if is_structured(fact) and any(
             fields.get(name, value) != value for name, value in shown.items()
         ):
             raise InputError(
