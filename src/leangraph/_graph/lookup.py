@@ -90,6 +90,11 @@ def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
     return matches[0]
 
 
+def shown_states(include_superseded: bool, *, archived: bool = False) -> tuple[State, ...]:
+    shown: State = "archived" if archived else "current"
+    return (shown, "superseded") if include_superseded else (shown,)
+
+
 def fact_filter(
     reader: Reader,
     states: Collection[State],

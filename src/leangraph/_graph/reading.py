@@ -62,8 +62,7 @@ class Reading(Base):
         ids: bool = False,
     ) -> Listing[Fact]:
         checks.paging(max_tokens, 1 if limit is None else limit, offset)
-        states: list[State] = ["archived" if archived else "current"]
-        states += ["superseded"] if include_superseded else []
+        states = lookup.shown_states(include_superseded, archived=archived)
         end = None if limit is None else offset + limit
         with self._reading() as reader:
             where = lookup.fact_filter(

@@ -13,7 +13,7 @@ from leangraph._graph.likeness import alike
 from leangraph._graph.ranking import WEAK, rank, strong
 from leangraph._graph.reading import emptiness
 from leangraph._limits import QUERY_CHARS
-from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Relation, State
+from leangraph._model import ARCHIVED, Entity, Fact, Relation
 from leangraph._results import browsing, ranked
 from leangraph._results.lines import fact_details
 from leangraph._results.values import EntityHit, Found, Hit, Listing
@@ -57,7 +57,7 @@ class Searching(Base):
         checks.number(cutoff, "cutoff", 0, 1)
         found: dict[str, Hit] = {}
         with self._searching() as reader:
-            states = _states(include_superseded)
+            states = lookup.shown_states(include_superseded)
             where = lookup.fact_filter(
                 reader, states, entity=entity, scope=scope, kind=kind, tag=tag
             )
@@ -102,7 +102,7 @@ class Searching(Base):
             # A long prompt is mostly pasted material; the request is at one of its ends.
             text = f"{text[-500:]} {text[:500]}"
         with self._searching() as reader:
-            states = _states(include_superseded)
+            states = lookup.shown_states(include_superseded)
             where = lookup.fact_filter(reader, states, scope=scope, kind=kind, tag=tag)
             # The block has no place to say that a word was corrected, so none is.
             asked = analyse(reader, text, where, typos=False)
@@ -220,10 +220,6 @@ def _question(query: str) -> str:
     if not checks.query(query).strip():
         raise InputError("query is empty. Give a few words to look for.")
     return checks.query(query)
-
-
-def _states(include_superseded: bool) -> tuple[State, ...]:
-    return (*CURRENT, *SUPERSEDED) if include_superseded else CURRENT
 
 
 def _rounds(first: int) -> Iterator[int]:
