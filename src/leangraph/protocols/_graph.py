@@ -188,9 +188,9 @@ class Graph(Protocol):
         tag: str | None = None,
         include_superseded: bool = False,
     ) -> Found[Hit]:
-        """Relevant current facts as a `<memory>` block for a prompt; empty text if there are none.
+        """Relevant facts as a `<memory>` block for a prompt; empty text if there are none.
 
-        The query may be a whole prompt, of any length.
+        The query may be a whole prompt, of any length. The filters are those of `recall`.
         """
 
     def search_entities(
