@@ -11,24 +11,15 @@ from leangraph._graph.draft import everything
 from leangraph._limits import Limits
 from leangraph._model import ANY_STATE, Change, Edit, Fact, Record, now
 from leangraph._open import Location, key_of, namespace_keys, open_keyed
-from leangraph._results.values import Answer
-from leangraph._seam.where import Where, all_classes
 from leangraph._stores.namespaces import DEFAULT_NAMESPACE, hint_of
 from leangraph._text.display import counted, listed
 from leangraph.errors import ConflictError, LeangraphError, NotFoundError, StoreError
 from leangraph.protocols import Reader, Store
+from leangraph.protocols._where import Where, all_classes
+from leangraph.results import Copied
 
 _BATCH = 2_000
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
-
-
-@attrs.frozen(kw_only=True)
-class Copied(Answer):
-    """How much a copy moved."""
-
-    namespaces: int
-    records: int
-    changes: int
 
 
 def copy(

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from leangraph._cli import terminal
-from leangraph._results.plain import plain
-from leangraph._results.values import Answer, Found, Hit, Outcome
 from leangraph._settings import Settings, project_scope
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
+from leangraph.results import Answer, Found, Hit, Outcome
+from leangraph.results._plain import plain
 
 # Answers are worded for tools, whose arguments are options here.
 _HINT = re.compile(r"^\(.*\)$", re.MULTILINE)

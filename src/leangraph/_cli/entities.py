@@ -3,9 +3,9 @@
 from leangraph._cli.call import Call
 from leangraph._cli.command import AS_OF, MAX_TOKENS, OFFSET, Exit, arg, command, flag
 from leangraph._model import DEFAULT_TYPE
-from leangraph._results.browsing import no_entity
 from leangraph._text.display import label
 from leangraph.errors import ConflictError, InputError, NotFoundError
+from leangraph.results._browsing import no_entity
 
 _NAME = arg("name", "an entity's name")
 _RELATION = (

@@ -8,10 +8,10 @@ from typing import Any
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import Exit, arg, command, number
-from leangraph._results.values import Remembered
 from leangraph._settings import project_scope
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
+from leangraph.results import Remembered
 
 _FIELDS = (
     arg("--kind", "fact (the default), preference, decision, task, snippet, or your own"),

@@ -9,8 +9,8 @@ from pathlib import Path
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import BLOCK, arg, command, number
-from leangraph._results.values import Found, Hit
 from leangraph.errors import LeangraphError
+from leangraph.results import Found, Hit
 
 _PROMPT_KEYS = ("prompt", "user_prompt", "userPrompt", "text", "message", "query")
 

@@ -18,10 +18,10 @@ from leangraph._cli.command import (
     number,
 )
 from leangraph._model import Fact
-from leangraph._results.lines import record_line
-from leangraph._results.plain import plain
 from leangraph._text.display import LINE_BREAK, label, one_line
 from leangraph.errors import InputError, NotFoundError
+from leangraph.results._lines import record_line
+from leangraph.results._plain import plain
 
 _QUERY = arg("query", "plain words (default: standard input)", nargs="*")
 _ID = arg("id", "a fact's id")

@@ -19,7 +19,6 @@ from leangraph._formats.files import user_path
 from leangraph._formats.json_files import JsonReader
 from leangraph._graph import checks
 from leangraph._model import GLOBAL, Record
-from leangraph._results.values import Loaded
 from leangraph._stores.jsonl import foreign
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
@@ -27,6 +26,7 @@ from leangraph._text.decoding import decode
 from leangraph._text.display import one_line
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results import Loaded
 
 File = str | os.PathLike[str] | BinaryIO
 

@@ -7,8 +7,8 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._model import Fact, Record
-from leangraph._seam.rows import Row, from_row, to_row
 from leangraph.errors import InputError
+from leangraph.protocols._rows import Row, from_row, to_row
 
 VERSION = 1
 _LETTERS = ("e", "r", "f", "l")

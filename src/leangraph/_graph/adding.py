@@ -7,10 +7,10 @@ from leangraph._graph.draft import Draft, fact_by_text
 from leangraph._graph.likeness import NEAR_DUPLICATE, alike
 from leangraph._limits import Limits
 from leangraph._model import DATE, Fact, is_notes, new_id
-from leangraph._results.values import Outcome
-from leangraph._seam.where import Where
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
+from leangraph.protocols._where import Where
+from leangraph.results import Outcome
 
 _HINTED = 10
 

@@ -24,12 +24,12 @@ from leangraph._model import (
     derived_id,
     new_id,
 )
-from leangraph._results.lines import record_line
-from leangraph._results.values import Loaded
-from leangraph._seam.where import Where, all_classes
 from leangraph._text.display import counted
 from leangraph.errors import InputError
 from leangraph.protocols._abilities import HoldsRecords
+from leangraph.protocols._where import Where, all_classes
+from leangraph.results import Loaded
+from leangraph.results._lines import record_line
 
 _BATCH = 2_000
 _PLURALS = {Entity: "entities", Relation: "relations", Fact: "facts", Link: "links"}

@@ -11,13 +11,13 @@ from leangraph._graph.draft import everything
 from leangraph._graph.lookup import is_a
 from leangraph._limits import Limits
 from leangraph._model import ANY_STATE, Entity, Fact, Link, Relation, entities_of, is_notes, now
-from leangraph._results.lines import record_line, relation_line
-from leangraph._results.values import Finding, Report
-from leangraph._seam.terms import days_of
-from leangraph._seam.where import Where
 from leangraph._text.display import counted, label, one_line, quoted
 from leangraph._text.words import fold_name
 from leangraph.protocols import Reader
+from leangraph.protocols._terms import days_of
+from leangraph.protocols._where import Where
+from leangraph.results import Finding, Report
+from leangraph.results._lines import record_line, relation_line
 
 QUIET_DAYS = 30
 _SHOWN_PER_CHECK = 10

@@ -22,10 +22,10 @@ from leangraph._model import (
     new_id,
     now,
 )
-from leangraph._results.values import Outcome
-from leangraph._seam.where import R, Where, all_classes
 from leangraph._stores.overlay import Overlay
 from leangraph.protocols import Reader, Writer
+from leangraph.protocols._where import R, Where, all_classes
+from leangraph.results import Outcome
 
 
 def first(reader: Reader, where: Where[R]) -> R | None:

@@ -10,11 +10,11 @@ from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_te
 from leangraph._graph.lookup import need_entity
 from leangraph._graph.traces import merge_note
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Relation, new_id
-from leangraph._results.lines import entity_line, relation_line
-from leangraph._results.values import Outcome
-from leangraph._seam.where import Where
 from leangraph._text.display import counted, label, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
+from leangraph.protocols._where import Where
+from leangraph.results import Outcome
+from leangraph.results._lines import entity_line, relation_line
 
 
 class EntityWrites(Base):

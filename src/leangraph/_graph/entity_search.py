@@ -7,14 +7,14 @@ import attrs
 
 from leangraph._graph.ranking import WEAK
 from leangraph._model import Entity, Fact, Relation, entities_of
-from leangraph._results.ranked import FACTS_PER_HIT, Totals
-from leangraph._results.values import EntityHit, Hit
-from leangraph._seam.query import Query
-from leangraph._seam.terms import name_term, name_words
-from leangraph._seam.where import Where
 from leangraph._search.lexical import fact_words, is_relevant, score
+from leangraph._search.rendering import FACTS_PER_HIT, Totals
 from leangraph._text.words import fold_name, recent_words
 from leangraph.protocols import Reader
+from leangraph.protocols._query import Query
+from leangraph.protocols._terms import name_term, name_words
+from leangraph.protocols._where import Where
+from leangraph.results import EntityHit, Hit
 
 # What a word is worth outside the facts, against 1 inside them.
 _NAME, _TYPE, _RELATION = 1.0, 0.6, 0.4

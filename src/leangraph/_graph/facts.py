@@ -12,10 +12,10 @@ from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_te
 from leangraph._graph.lookup import need_entity, need_fact
 from leangraph._graph.traces import merge_note
 from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source, is_notes
-from leangraph._results.lines import record_line
-from leangraph._results.values import Outcome, Remembered
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
+from leangraph.results import Outcome, Remembered
+from leangraph.results._lines import record_line
 
 
 class FactWrites(Base):

@@ -13,14 +13,14 @@ from leangraph._graph.draft import Draft, everything, fact_by_id, stored
 from leangraph._graph.lookup import forgiving_entity
 from leangraph._graph.traces import names_of, traces, versions
 from leangraph._model import ANY_STATE, Change, Edit, Fact, now
-from leangraph._results import browsing
-from leangraph._results.values import History, Outcome
-from leangraph._seam.where import Where
 from leangraph._stores.overlay import Overlay
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._abilities import KeepsBackups
+from leangraph.protocols._where import Where
+from leangraph.results import History, Outcome
+from leangraph.results import _browsing as browsing
 
 _EDITS_SHOWN = 200
 _PURGE = "purge"

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from leangraph._model import Fact
-from leangraph._results.values import Cluster
-from leangraph._seam.where import Where
 from leangraph._text.words import words
 from leangraph.protocols import Reader
+from leangraph.protocols._where import Where
+from leangraph.results import Cluster
 
 NEAR_DUPLICATE = 0.85
 _FEW = 64

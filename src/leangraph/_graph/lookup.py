@@ -6,13 +6,13 @@ from leangraph._graph import checks
 from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
 from leangraph._model import GLOBAL, Entity, Fact, State
-from leangraph._results.browsing import no_entity
-from leangraph._seam.terms import name_term
-from leangraph._seam.where import Where
 from leangraph._text.display import listed, quoted
 from leangraph._text.words import fold_name, words
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Reader
+from leangraph.protocols._terms import name_term
+from leangraph.protocols._where import Where
+from leangraph.results._browsing import no_entity
 
 SHORTEST_PART = 8
 _NAMES_COMPARED = 2_000

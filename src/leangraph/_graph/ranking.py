@@ -9,13 +9,13 @@ from datetime import datetime, timedelta
 import attrs
 
 from leangraph._model import GLOBAL, Fact, now
-from leangraph._results.values import Hit
-from leangraph._seam.query import MEANING, Candidate, Query
-from leangraph._seam.terms import days_of, name_words
 from leangraph._search.lexical import fact_words, score
 from leangraph._text.dates import periods_of
 from leangraph._text.english import STOP_WORDS
 from leangraph.protocols import Reader
+from leangraph.protocols._query import MEANING, Candidate, Query
+from leangraph.protocols._terms import days_of, name_words
+from leangraph.results import Hit
 
 # Shares of the best candidate's relevance.
 SESSION = 0.4

@@ -7,15 +7,15 @@ from typing import Any
 from leangraph._graph import checks, lookup
 from leangraph._graph.base import Base
 from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Link, Relation, State
-from leangraph._results import browsing
-from leangraph._results.lines import fact_details, fact_text
-from leangraph._results.page import Page
-from leangraph._results.values import EntityView, Listing, Opened, Stats
-from leangraph._seam.where import Where
 from leangraph._search.analysis import analyse
 from leangraph._search.lexical import score
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.protocols import Reader
+from leangraph.protocols._where import Where
+from leangraph.results import EntityView, Listing, Opened, Stats
+from leangraph.results import _browsing as browsing
+from leangraph.results._lines import fact_details, fact_text
+from leangraph.results._page import Page
 
 _SUGGESTED = 10
 

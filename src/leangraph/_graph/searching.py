@@ -14,15 +14,16 @@ from leangraph._graph.ranking import WEAK, rank, strong
 from leangraph._graph.reading import emptiness
 from leangraph._limits import QUERY_CHARS
 from leangraph._model import ARCHIVED, Entity, Fact, Relation
-from leangraph._results import browsing, ranked
-from leangraph._results.lines import fact_details
-from leangraph._results.values import EntityHit, Found, Hit, Listing
-from leangraph._seam.query import Query
-from leangraph._seam.where import Where
+from leangraph._search import rendering as ranked
 from leangraph._search.analysis import HOLDERS, SAME_STEM, aim, analyse
 from leangraph._text.display import counted
 from leangraph.errors import InputError
 from leangraph.protocols import Reader
+from leangraph.protocols._query import Query
+from leangraph.protocols._where import Where
+from leangraph.results import EntityHit, Found, Hit, Listing
+from leangraph.results import _browsing as browsing
+from leangraph.results._lines import fact_details
 
 # How many candidates are ranked. `recall` needs more, to see a fact's session and neighbours.
 _CANDIDATES = 30

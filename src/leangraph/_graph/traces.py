@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 
 from leangraph._graph.draft import entity_by_name, fact_by_id, stored
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Link, Record, Relation, entities_of
-from leangraph._seam.where import Where
 from leangraph._text.display import quoted
 from leangraph.errors import NotFoundError
 from leangraph.protocols import Reader
+from leangraph.protocols._where import Where
 
 _MERGED = re.compile(r"\((\S+) into (\S+)\)")
 

@@ -6,11 +6,11 @@ from typing import TypeVar
 from leangraph._graph import checks, lookup
 from leangraph._graph.base import Base
 from leangraph._model import ANY_STATE, Entity, Fact, Link, Relation
-from leangraph._results import browsing
-from leangraph._results.lines import entity_line, fact_text, relation_line
-from leangraph._results.values import Listing, Step
-from leangraph._seam.where import Where
 from leangraph._text.display import counted, label
+from leangraph.protocols._where import Where
+from leangraph.results import Listing, Step
+from leangraph.results import _browsing as browsing
+from leangraph.results._lines import entity_line, fact_text, relation_line
 
 E = TypeVar("E", Link, Relation)
 

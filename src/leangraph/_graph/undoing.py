@@ -21,10 +21,10 @@ from leangraph._model import (
     entities_of,
     net_edits,
 )
-from leangraph._results.lines import record_line
-from leangraph._seam.where import Where
 from leangraph._text.display import label
 from leangraph.errors import ConflictError
+from leangraph.protocols._where import Where
+from leangraph.results._lines import record_line
 
 Problem = tuple[Record, str]
 _CHANGED = "was changed later"

@@ -8,13 +8,13 @@ from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
 from leangraph._graph.likeness import clusters, likeness
 from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
-from leangraph._results import browsing
-from leangraph._results.lines import fact_details
-from leangraph._results.values import Cluster, Listing, Outcome, Report
-from leangraph._seam.where import Where
 from leangraph._text.display import counted, label
 from leangraph.protocols import Reader
 from leangraph.protocols._abilities import KeepsBackups
+from leangraph.protocols._where import Where
+from leangraph.results import Cluster, Listing, Outcome, Report
+from leangraph.results import _browsing as browsing
+from leangraph.results._lines import fact_details
 
 
 class Upkeep(Base):

@@ -6,9 +6,6 @@ from collections.abc import Iterable, Mapping
 import attrs
 
 from leangraph._model import ANY_STATE, Fact, now
-from leangraph._seam.query import Query, Term
-from leangraph._seam.terms import MARK
-from leangraph._seam.where import Where
 from leangraph._text.dates import named_periods
 from leangraph._text.english import (
     STOP_WORDS,
@@ -20,6 +17,9 @@ from leangraph._text.english import (
 )
 from leangraph._text.words import Token, query_tokens
 from leangraph.protocols import Reader
+from leangraph.protocols._query import Query, Term
+from leangraph.protocols._terms import MARK
+from leangraph.protocols._where import Where
 
 # How well a stored word stands for a query's word.
 EXACT, SAME_STEM, WORD_START, TYPO, WORD_MIDDLE = 1.0, 0.9, 0.55, 0.6, 0.3

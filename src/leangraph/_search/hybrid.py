@@ -8,9 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 import attrs
 
 from leangraph._model import Fact
-from leangraph._seam.query import MEANING, Candidate, Query
-from leangraph._seam.terms import name_words
-from leangraph._seam.where import Where
 from leangraph._search import lexical
 from leangraph._search.embedders import AnyEmbedder
 from leangraph._search.vector_cache import VectorCache
@@ -20,6 +17,9 @@ from leangraph._text.words import words
 from leangraph.errors import InputError, LeangraphError, StoreError
 from leangraph.protocols import Embedder, Reader, Store
 from leangraph.protocols._abilities import KeepsCache, KeepsVectors, Vectors
+from leangraph.protocols._query import MEANING, Candidate, Query
+from leangraph.protocols._terms import name_words
+from leangraph.protocols._where import Where
 
 _BATCH = 64
 # Cosines under this share of the least similarity are noise, and add nothing.

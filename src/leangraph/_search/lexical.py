@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from leangraph._model import Entity, Fact
-from leangraph._seam.query import Candidate, Query
-from leangraph._seam.terms import PROMINENT, name_words, period_term, searchable_text
-from leangraph._seam.where import Where
 from leangraph._search.analysis import SAME_STEM
 from leangraph._text.words import recent_words, words
 from leangraph.protocols import Reader
+from leangraph.protocols._query import Candidate, Query
+from leangraph.protocols._terms import PROMINENT, name_words, period_term, searchable_text
+from leangraph.protocols._where import Where
 
 _K1, _B = 1.2, 0.25
 _USUAL_CHARS = 100

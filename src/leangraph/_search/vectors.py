@@ -11,9 +11,9 @@ from operator import mul
 import attrs
 
 from leangraph._model import ANY_STATE, Fact
-from leangraph._seam.where import Where
 from leangraph._search.vector_cache import VectorCache
 from leangraph.protocols import Reader
+from leangraph.protocols._where import Where
 
 _CHANGES_FOLLOWED = 200
 

@@ -8,10 +8,10 @@ from itertools import islice
 from operator import attrgetter
 
 from leangraph._model import Change, Edit, Fact
-from leangraph._seam.where import Facet, R, Where
 from leangraph._stores.tables import Tables
 from leangraph._stores.vocabulary import shortest
 from leangraph.protocols import Reader
+from leangraph.protocols._where import Facet, R, Where
 
 
 class Overlay:

@@ -7,11 +7,11 @@ from itertools import chain, islice
 from typing import Any, cast
 
 from leangraph._model import Edit, Entity, Fact, Link, Record, Relation, entities_of
-from leangraph._seam.terms import index_terms, piece_terms, pieces
-from leangraph._seam.where import Facet, R, Where, facet_values
 from leangraph._stores import postings
 from leangraph._stores.postings import AnyOf, Postings
 from leangraph._stores.vocabulary import Vocabulary, shortest
+from leangraph.protocols._terms import index_terms, piece_terms, pieces
+from leangraph.protocols._where import Facet, R, Where, facet_values
 
 Index = dict[str, Postings]
 

@@ -6,12 +6,12 @@ from functools import wraps
 from typing import Any
 
 from leangraph._model import is_structured
-from leangraph._results.plain import plain
-from leangraph._results.values import Outcome, Remembered
 from leangraph._text.display import quoted
 from leangraph._ui import views
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results import Outcome, Remembered
+from leangraph.results._plain import plain
 
 _FIELDS = {"text", "kind", "tags", "importance", "pinned"}
 

@@ -7,9 +7,9 @@ from itertools import chain, islice, takewhile
 from typing import Any
 
 from leangraph._model import Entity, Fact, Link, Record, Relation, entities_of
-from leangraph._results.plain import plain
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results._plain import plain
 
 DRAWN = 2_500
 _OVERVIEW = 60

@@ -7,12 +7,12 @@ from hashlib import blake2b
 from typing import Any
 
 from leangraph._model import Change, Edit, Entity, Fact, Link, entities_of, is_notes
-from leangraph._results.plain import plain
 from leangraph._text.display import quoted
 from leangraph._text.tokens import estimate_tokens
 from leangraph._ui.outline import relations_of
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results._plain import plain
 from leangraph.tools import Toolbox
 
 _PAGE = 100

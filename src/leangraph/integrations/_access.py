@@ -7,11 +7,11 @@ from uuid import UUID
 import attrs
 
 from leangraph._model import Fact, is_notes
-from leangraph._results.values import Hit
 from leangraph.errors import InputError
 from leangraph.integrations._async_graph import AsyncGraph
 from leangraph.integrations._namespaces import Namespaces
 from leangraph.protocols import Graph
+from leangraph.results import Hit
 from leangraph.tools import Toolbox
 
 T = TypeVar("T")

@@ -1,13 +1,13 @@
 """`Graph` is for callers. To extend leangraph, implement `Store` or `Searcher`."""
 
-from leangraph._seam.query import Candidate, Query
-from leangraph._seam.rows import from_row, to_row
-from leangraph._seam.terms import index_terms
-from leangraph._seam.where import Facet, Where, facet_values
 from leangraph._text.words import TOKENISER_VERSION
 from leangraph.protocols._graph import Graph
+from leangraph.protocols._query import Candidate, Query
+from leangraph.protocols._rows import from_row, to_row
 from leangraph.protocols._searcher import Embedder, Searcher
 from leangraph.protocols._store import Reader, Store, Writer
+from leangraph.protocols._terms import index_terms
+from leangraph.protocols._where import Facet, Where, facet_values
 
 __all__ = [
     "TOKENISER_VERSION",

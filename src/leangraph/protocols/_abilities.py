@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from leangraph._model import Fact
-from leangraph._seam.query import Candidate
-from leangraph._seam.where import Where
+from leangraph.protocols._query import Candidate
 from leangraph.protocols._searcher import Searcher
 from leangraph.protocols._store import Reader, Store
+from leangraph.protocols._where import Where
 
 
 @runtime_checkable

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 
 from leangraph._limits import Limits
 from leangraph._model import Entity, Fact, Link, Record, Source
-from leangraph._results.values import (
+from leangraph.results import (
     Cluster,
     EntityHit,
     Found,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from leangraph._seam.query import Candidate, Query
+from leangraph.protocols._query import Candidate, Query
 from leangraph.protocols._store import Reader
 
 

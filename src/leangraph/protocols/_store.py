@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from leangraph._model import Change, Edit, Fact, Record
-from leangraph._seam.where import Facet, R, Where
+from leangraph.protocols._where import Facet, R, Where
 
 
 class Reader(Protocol):

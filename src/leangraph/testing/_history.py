@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 
 from leangraph._model import Change, Edit, Entity, Fact, Link, Relation
-from leangraph._seam.where import Where
 from leangraph.protocols import Store
+from leangraph.protocols._where import Where
 from leangraph.testing._reading import check_everything
 from leangraph.testing._samples import (
     ENTITY,

@@ -9,9 +9,9 @@ import attrs
 import pytest
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Link, Record, Relation
-from leangraph._seam.terms import index_terms
-from leangraph._seam.where import Facet, Where, all_classes, facet_values
 from leangraph.protocols import Reader, Store
+from leangraph.protocols._terms import index_terms
+from leangraph.protocols._where import Facet, Where, all_classes, facet_values
 from leangraph.testing._samples import (
     ENTITY,
     FACT,

@@ -9,9 +9,9 @@ import attrs
 
 from leangraph._graph.draft import everything
 from leangraph._model import ANY_STATE, Change, Edit, Entity, Fact, Link, Record, Relation, Source
-from leangraph._seam.terms import index_terms
-from leangraph._seam.where import Where
 from leangraph.protocols import Store
+from leangraph.protocols._terms import index_terms
+from leangraph.protocols._where import Where
 
 START = datetime.now(UTC) - timedelta(days=1)
 ENTITY = Entity(id="e1", name="shop", type="service", position=1)

@@ -8,12 +8,12 @@ import pytest
 
 import leangraph
 from leangraph._model import Fact
-from leangraph._results.values import Hit
-from leangraph._seam.query import Candidate
-from leangraph._seam.where import Where
 from leangraph._search.analysis import analyse
 from leangraph._stores.memory import MemoryStore
 from leangraph.protocols import Graph, Searcher, Store
+from leangraph.protocols._query import Candidate
+from leangraph.protocols._where import Where
+from leangraph.results import Hit
 from leangraph.testing._samples import ODD_TEXTS
 
 _FACTS = {

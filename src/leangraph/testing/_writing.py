@@ -7,8 +7,8 @@ import attrs
 import pytest
 
 from leangraph._model import Edit, Entity, Fact, Record, net_edits
-from leangraph._seam.where import Where
 from leangraph.protocols import Store
+from leangraph.protocols._where import Where
 from leangraph.testing._reading import check_everything
 from leangraph.testing._samples import (
     ENTITY,

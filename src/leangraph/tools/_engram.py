@@ -5,10 +5,10 @@ import json
 import attrs
 
 from leangraph._formats.engram import to_engram
-from leangraph._results.page import Page
-from leangraph._results.plain import plain
 from leangraph._text.tokens import clip, cost
 from leangraph.protocols import Graph
+from leangraph.results._page import Page
+from leangraph.results._plain import plain
 from leangraph.tools._arguments import arg
 from leangraph.tools._shapes import Budget, Id
 from leangraph.tools._tool import Context, Resource, split_tags, tool

@@ -4,9 +4,9 @@ from itertools import chain
 
 import attrs
 
-from leangraph._results.values import Outcome
 from leangraph.errors import NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results import Outcome
 from leangraph.tools import _shapes
 from leangraph.tools._arguments import arg
 from leangraph.tools._tool import Context, each, if_found, summary, tool

@@ -3,8 +3,8 @@
 import attrs
 
 from leangraph._model import Source
-from leangraph._results.page import Page
 from leangraph._text.tokens import estimate_tokens
+from leangraph.results._page import Page
 from leangraph.tools._arguments import arg
 from leangraph.tools._graph import recall
 from leangraph.tools._shapes import Budget, Id, Nothing

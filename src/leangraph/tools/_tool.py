@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import attrs
 
-from leangraph._results.values import Outcome
 from leangraph._text.display import counted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results import Outcome
 from leangraph.tools._arguments import schema_of
 
 T = TypeVar("T")

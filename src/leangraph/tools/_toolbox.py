@@ -6,11 +6,11 @@ from urllib.parse import unquote
 
 import attrs
 
-from leangraph._results.page import Page
 from leangraph._text.display import one_line, quoted, storable
 from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
+from leangraph.results._page import Page
 from leangraph.tools import _arguments, _engram, _graph, _history, _notes, _reference
 from leangraph.tools._tool import Context, Reply, Resource, Tool
 

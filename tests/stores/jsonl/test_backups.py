@@ -7,8 +7,8 @@ import pytest
 import leangraph
 from leangraph import NotFoundError
 from leangraph._model import now
-from leangraph._results.plain import plain
 from leangraph._stores.jsonl import backups, commit
+from leangraph.results._plain import plain
 from tests.support import DATA
 from tests.support.files import entity, facts_of, files_in, write_records
 

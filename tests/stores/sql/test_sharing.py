@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 import leangraph
-from leangraph._seam.where import Where
+from leangraph.protocols._where import Where
 from tests.support import writers
 
 NAMESPACES = [

@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from leangraph._model import Edit, Entity, Fact, Record, entities_of
-from leangraph._seam.where import Where
 from leangraph._stores.held import without
 from leangraph._stores.jsonl import backups, disk, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
@@ -15,6 +14,7 @@ from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.patching import patched
 from leangraph._stores.tables import Tables
+from leangraph.protocols._where import Where
 
 # Shorter text than this, outside quotes or cut off, could be a part of anything.
 _TELLING_BYTES = 12

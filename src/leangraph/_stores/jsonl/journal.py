@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import attrs
 
 from leangraph._model import Change, Record
-from leangraph._seam import rows
 from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import StoreError
+from leangraph.protocols import _rows as rows
 
 FORMAT = 1
 

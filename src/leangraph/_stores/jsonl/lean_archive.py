@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, derived_id
-from leangraph._seam.where import Where
 from leangraph._stores.tables import Tables
 from leangraph._text.decoding import decode
 from leangraph._text.display import storable
+from leangraph.protocols._where import Where
 
 _SECTION = re.compile(
     r"## .*?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S* from `(.*)`( \(deleted .*\))?\s*"

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import Any
 
 from leangraph._model import EXTERNAL, Change, Record
-from leangraph._seam.rows import from_row
 from leangraph._stores.jsonl import journal
 from leangraph._stores.jsonl.journal import Cursor, Unread
 from leangraph._stores.jsonl.reconcile import Tombstones, update_tombstones
 from leangraph._stores.tables import Tables
+from leangraph.protocols._rows import from_row
 
 OUTSIDE_EDIT = "outside edit"
 

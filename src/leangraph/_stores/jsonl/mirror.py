@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from leangraph._model import EXTERNAL, Change, Edit, Fact, net_edits
-from leangraph._seam.where import Where
 from leangraph._stores.jsonl import disk, journal
 from leangraph._stores.jsonl.disk import Stamp
 from leangraph._stores.jsonl.journal import Unread
@@ -19,6 +18,7 @@ from leangraph._stores.jsonl.ledger import OUTSIDE_EDIT, Ledger
 from leangraph._stores.jsonl.parsing import Content, GraphFile, parse
 from leangraph._stores.jsonl.reconcile import Tombstones, differences, update_tombstones
 from leangraph.errors import StoreError
+from leangraph.protocols._where import Where
 
 _READ_ATTEMPTS = 400
 _MID_SAVE_SECONDS = 0.3

@@ -6,7 +6,6 @@ import attrs
 
 from leangraph._limits import LINE_BYTES
 from leangraph._model import Edit, Entity, Fact, Record, Relation
-from leangraph._seam.where import Where
 from leangraph._stores.jsonl.parsing import GraphFile
 from leangraph._stores.jsonl.records import Json
 from leangraph._stores.jsonl.scanning import STRICT
@@ -14,6 +13,7 @@ from leangraph._stores.overlay import Overlay
 from leangraph._stores.tables import Tables
 from leangraph._text.display import quoted, storable
 from leangraph.errors import ConflictError, InputError
+from leangraph.protocols._where import Where
 
 _KNOWN = {"type", "name", "entityType", "observations", "from", "to", "relationType"}
 

@@ -18,9 +18,9 @@ from leangraph._model import (
     derived_id,
     net_edits,
 )
-from leangraph._seam.where import Where
 from leangraph._stores.jsonl.parsing import Content, Node
 from leangraph._stores.tables import Tables
+from leangraph.protocols._where import Where
 
 Tombstones = dict[str, Record]
 _HIDDEN: tuple[State, ...] = ("archived", "superseded")

@@ -11,12 +11,12 @@ from contextlib import suppress
 import attrs
 
 from leangraph._model import ANY_STATE, Fact
-from leangraph._seam.where import Where
 from leangraph._stores.postgres.database import PostgresDatabase, has_table
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.session import Session, batches
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader
+from leangraph.protocols._where import Where
 
 _TABLES = (
     """CREATE TABLE leangraph_vectors (

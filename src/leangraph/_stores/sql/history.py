@@ -8,9 +8,9 @@ from datetime import datetime
 import attrs
 
 from leangraph._model import Change, Edit, Entity, Fact, Record
-from leangraph._seam.rows import change_from_row, change_to_row, edit_from_row, edit_to_row
 from leangraph._stores.sql.labels import short
 from leangraph._stores.sql.session import Session, as_json, batches
+from leangraph.protocols._rows import change_from_row, change_to_row, edit_from_row, edit_to_row
 
 _PAGE = 500
 _MENTIONS = "FROM leangraph_mentions WHERE namespace = ? AND name IN ?"

@@ -10,8 +10,8 @@ from hashlib import blake2b
 from typing import Any
 
 from leangraph._model import Entity, Fact, Link, Record, Relation, entities_of
-from leangraph._seam.where import Facet, Where
 from leangraph._text.display import storable
+from leangraph.protocols._where import Facet, Where
 
 STATES = {"current": "C", "archived": "A", "superseded": "S"}
 _CLASSES: dict[type, str] = {Entity: "E", Relation: "R", Link: "L"}

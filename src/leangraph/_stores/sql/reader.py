@@ -10,13 +10,13 @@ from typing import Any, cast
 import attrs
 
 from leangraph._model import Change, Edit, Fact, Record
-from leangraph._seam.rows import from_row
-from leangraph._seam.where import Facet, R, Where, facet_values
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.history import History
 from leangraph._stores.sql.index import Index
 from leangraph._stores.sql.session import Namespace, Session, batches
 from leangraph._stores.sql.vocabulary import Vocabulary
+from leangraph.protocols._rows import from_row
+from leangraph.protocols._where import Facet, R, Where, facet_values
 
 _PAGE = 1_000
 _RECORDS = "FROM leangraph_records WHERE namespace = ? AND position IN ?"

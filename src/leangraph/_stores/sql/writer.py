@@ -8,14 +8,14 @@ from datetime import datetime
 import attrs
 
 from leangraph._model import Change, Edit, Record, entities_of
-from leangraph._seam.rows import from_row, to_row
-from leangraph._seam.terms import index_terms
-from leangraph._seam.where import all_classes
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.index import Postings
 from leangraph._stores.sql.reader import SqlReader
 from leangraph._stores.sql.session import Namespace, Session, as_json, batches
 from leangraph._text.words import TOKENISER_VERSION
+from leangraph.protocols._rows import from_row, to_row
+from leangraph.protocols._terms import index_terms
+from leangraph.protocols._where import all_classes
 
 _BATCH = 4_000
 

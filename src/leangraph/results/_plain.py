@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from leangraph._model import Fact
-from leangraph._results.values import Answer
+from leangraph.results._values import Answer
 
 
 def plain(value: Any) -> Any:

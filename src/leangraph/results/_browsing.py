@@ -5,11 +5,11 @@ from itertools import islice
 from typing import TypeVar
 
 from leangraph._model import Change, Fact, Relation
-from leangraph._results.lines import edit_line, entity_line, fact_text, relation_line
-from leangraph._results.page import Page, more, paged
-from leangraph._results.values import EntityView, History, Listing
 from leangraph._text.display import counted, label, quoted
 from leangraph._text.tokens import clip, cost
+from leangraph.results._lines import edit_line, entity_line, fact_text, relation_line
+from leangraph.results._page import Page, more, paged
+from leangraph.results._values import EntityView, History, Listing
 
 T = TypeVar("T")
 

@@ -51,6 +51,15 @@ class Loaded(Outcome):
     problems: tuple[str, ...]
 
 
+@attrs.frozen(kw_only=True)
+class Copied(Answer):
+    """How much a copy moved."""
+
+    namespaces: int
+    records: int
+    changes: int
+
+
 @attrs.frozen(kw_only=True, weakref_slot=False)
 class Hit:
     """A ranked fact. `signals` gives each named signal's share; they add up to `score`."""

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 import attrs
 
 from leangraph._model import Fact
-from leangraph._seam.terms import name_words
-from leangraph._seam.where import Where
 from leangraph._text.english import STOP_WORDS
+from leangraph.protocols._terms import name_words
+from leangraph.protocols._where import Where
 
 # The key in `Candidate.parts` for what an embedding added. No word is spelled like this.
 MEANING = "≈"

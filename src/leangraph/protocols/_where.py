@@ -16,7 +16,7 @@ from leangraph._model import (
     State,
     entities_of,
 )
-from leangraph._seam.terms import index_terms
+from leangraph.protocols._terms import index_terms
 
 R = TypeVar("R", bound=Record)
 Facet: TypeAlias = Literal["entity", "type", "scope", "tag", "text"]

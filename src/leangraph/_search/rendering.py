@@ -7,12 +7,12 @@ from typing import TypeVar
 import attrs
 
 from leangraph._model import Fact, Relation, is_notes
-from leangraph._results.lines import entity_line, fact_details, fact_text, relation_line
-from leangraph._results.page import UNLIMITED, Page, more
-from leangraph._results.values import EntityHit, Found, Hit
-from leangraph._seam.query import Query
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph._text.tokens import clip, cost
+from leangraph.protocols._query import Query
+from leangraph.results import EntityHit, Found, Hit
+from leangraph.results._lines import entity_line, fact_details, fact_text, relation_line
+from leangraph.results._page import UNLIMITED, Page, more
 
 T = TypeVar("T")
 

@@ -1,1 +1,0 @@
-"""Result values and their budgeted text."""

@@ -1,0 +1,41 @@
+"""What the Graph's methods return. `str()` of an answer is the text to give to a model."""
+
+from leangraph.results._values import (
+    Answer,
+    Cluster,
+    Copied,
+    EntityHit,
+    EntityView,
+    Finding,
+    Found,
+    History,
+    Hit,
+    Listing,
+    Loaded,
+    Opened,
+    Outcome,
+    Remembered,
+    Report,
+    Stats,
+    Step,
+)
+
+__all__ = [
+    "Answer",
+    "Cluster",
+    "Copied",
+    "EntityHit",
+    "EntityView",
+    "Finding",
+    "Found",
+    "History",
+    "Hit",
+    "Listing",
+    "Loaded",
+    "Opened",
+    "Outcome",
+    "Remembered",
+    "Report",
+    "Stats",
+    "Step",
+]
