@@ -172,5 +172,6 @@ def _refuse_unless_empty(reader: Reader, store: Store, key: str) -> None:
     if not _is_empty(reader) or reader.warnings():
         raise ConflictError(
             f"{store.location} is not empty (namespace {hint_of(key)}). Copy to a new location or "
-            "an unused namespace; to merge, export and import. Nothing was written."
+            "an unused namespace; to merge, export and import.",
+            written=False,
         )

@@ -154,7 +154,7 @@ class Histories(Base):
 def _undone(draft: Draft, changes: list[Change], what: str) -> Outcome:
     changes = [change for change in changes if change.action != _PURGE]
     if not changes:
-        raise ConflictError("A purge cannot be undone. Nothing was changed.")
+        raise ConflictError("A purge cannot be undone.", written=False)
     return draft.outcome(f"Undid {what}: {counted(undoing.reverse(draft, changes), 'edit')}.")
 
 

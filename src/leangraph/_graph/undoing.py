@@ -144,5 +144,6 @@ def _conflict(
     by = f" (see #{blamed.revision} by {label(blamed.agent)})" if blamed else ""
     return ConflictError(
         f"Cannot undo #{revision}: {record_line(record)} {problem}{by}. "
-        "Undo the later change first, or edit by hand. Nothing was changed."
+        "Undo the later change first, or edit by hand.",
+        written=False,
     )

@@ -33,8 +33,8 @@ def turn(lock: threading.Lock, location: str) -> Iterator[None]:
     """Wait for this process's other writers."""
     if not lock.acquire(timeout=_limits.LOCK_SECONDS):
         raise StoreError(
-            f"Another transaction has held {location} for {_limits.LOCK_SECONDS:g} s. "
-            "Nothing was written."
+            f"Another transaction has held {location} for {_limits.LOCK_SECONDS:g} s.",
+            written=False,
         )
     try:
         yield

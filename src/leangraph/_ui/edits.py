@@ -21,7 +21,7 @@ class StaleError(ConflictError):
 
     def __init__(self, what: str, current: dict[str, Any] | None) -> None:
         happened = "changed" if current else "removed or replaced"
-        super().__init__(f"{what} was {happened} while you had it open. Nothing was written.")
+        super().__init__(f"{what} was {happened} while you had it open.", written=False)
         self.current = current
 
 
@@ -109,7 +109,7 @@ def unlink(graph: Graph, *, source: str, type: str, target: str) -> Outcome:
 def create_entity(graph: Graph, *, name: str, type: str, facts: Sequence[str] = ()) -> Outcome:
     outcome = graph.create_entity(name, type, facts)
     if outcome.revision is None:
-        raise ConflictError(f"An entity named {quoted(name)} exists. Nothing was written.")
+        raise ConflictError(f"An entity named {quoted(name)} exists.", written=False)
     return outcome
 
 

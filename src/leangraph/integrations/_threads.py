@@ -49,8 +49,8 @@ class _Turn:
             while not (await asyncio.wait([granted], timeout=_limits.LOCK_SECONDS))[0]:
                 if queue[0] is first:
                     raise StoreError(
-                        f"Another write has held this graph for {_limits.LOCK_SECONDS:g} s. "
-                        "Nothing was written."
+                        f"Another write has held this graph for {_limits.LOCK_SECONDS:g} s.",
+                        written=False,
                     )
                 first = queue[0]
         except BaseException:

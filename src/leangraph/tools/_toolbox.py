@@ -82,10 +82,8 @@ class Toolbox:
         try:
             return self._run(graph, tool, arguments)
         except LeangraphError as error:
-            text = storable(str(error))
-            if not tool.read_only and "Nothing was" not in text:
-                text += f"{chr(10) if chr(10) in text else ' '}Nothing was written."
-            return Reply(text=text, is_error=True)
+            text = error.reason if tool.read_only else error.write_report()
+            return Reply(text=storable(text), is_error=True)
 
     def read(self, graph: Graph, uri: str) -> str:
         """A resource's JSON."""

@@ -83,7 +83,8 @@ class Committer:
                 break
         raise StoreError(
             f"Another program keeps changing {self._layout.graph} without taking its lock. "
-            "Nothing was written; try again."
+            "Try again.",
+            written=False,
         )
 
     def _attempt(
@@ -110,7 +111,7 @@ class Committer:
             self._append(line)
             if not self._still_locked():
                 raise StoreError(
-                    f"Another program broke the lock on {layout.graph}. Nothing was written."
+                    f"Another program broke the lock on {layout.graph}.", written=False
                 )
             if not disk.holds(layout.graph, data):
                 return None

@@ -68,8 +68,9 @@ def _hostname() -> str:
 
 def _timed_out(path: Path) -> StoreError:
     return StoreError(
-        f"Another writer has held {path} for {_limits.LOCK_SECONDS:g} s. Nothing was written. "
-        "Try again, or stop the program that holds it."
+        f"Another writer has held {path} for {_limits.LOCK_SECONDS:g} s. "
+        "Try again, or stop the program that holds it.",
+        written=False,
     )
 
 

@@ -53,8 +53,7 @@ def patched(
         if now is None:
             if was and from_outside:
                 raise ConflictError(
-                    f"Another program just changed {quoted(was.name)}. "
-                    "Nothing was written; try again."
+                    f"Another program just changed {quoted(was.name)}. Try again.", written=False
                 )
             if at is not None:
                 _drop(file, at, id_)

@@ -190,12 +190,12 @@ class JsonlStore:
 
     def _check_writable(self) -> os.stat_result | None:
         if refusal := self._mirror.refusal():
-            raise StoreError(f"{refusal} Nothing was written.")
+            raise StoreError(refusal, written=False)
         # A rename would replace a read-only file without complaint.
         graph = self._mirror.layout.graph
         like = disk.status_of(graph)
         if like and not os.access(graph, os.W_OK):
-            raise StoreError(f"{graph} is read-only. Nothing was written.")
+            raise StoreError(f"{graph} is read-only.", written=False)
         return like
 
     @contextmanager
@@ -204,9 +204,9 @@ class JsonlStore:
             yield
         except OSError as error:
             where = f" ({error.filename})" if error.filename not in (None, self._target) else ""
-            nothing = " Nothing was written." if verb == "write" else ""
+            written = False if verb == "write" else None
             raise StoreError(
-                f"Cannot {verb} {self.location}: {error.strerror or error}{where}.{nothing}"
+                f"Cannot {verb} {self.location}: {error.strerror or error}{where}.", written=written
             ) from error
 
     def _commit(self, writer: HeldWriter, committer: "Committer") -> None:

@@ -82,8 +82,8 @@ def failure(verb: str, location: str, error: Exception) -> StoreError:
     reason = str(error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, psycopg.errors.LockNotAvailable):
         reason = f"another transaction has held it for {_limits.LOCK_SECONDS:g} s"
-    nothing = " Nothing was written." if verb == "write" else ""
-    return StoreError(f"Cannot {verb} {location}: {reason}.{nothing}")
+    written = False if verb == "write" else None
+    return StoreError(f"Cannot {verb} {location}: {reason}.", written=written)
 
 
 @lru_cache(maxsize=256)

@@ -51,4 +51,4 @@ class PostgresStore(SqlStore[PostgresDatabase]):
                 f"Before you repeat it, look at change #{revision} in the history."
             ) from lost
         if [(c.time, c.session) for c in found] != [(change.time, change.session)]:
-            raise StoreError(f"{lost} Nothing was written.")
+            raise StoreError(lost.reason, written=False)

@@ -57,7 +57,8 @@ def is_current(version: int, location: str) -> bool:
     if version > len(MIGRATIONS):
         raise StoreError(
             f"{location} has schema version {version}, and this leangraph knows only up to "
-            f"{len(MIGRATIONS)}. Upgrade leangraph. Nothing was changed."
+            f"{len(MIGRATIONS)}. Upgrade leangraph.",
+            written=False,
         )
     return version == len(MIGRATIONS)
 

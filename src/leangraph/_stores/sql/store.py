@@ -94,7 +94,7 @@ class SqlStore(Generic[D]):
         namespace = Namespace(*rows[0]) if rows else None
         if namespace and namespace.tokeniser > TOKENISER_VERSION:
             raise StoreError(
-                f"{self.location} was indexed by a newer leangraph. Upgrade leangraph. "
-                "Nothing was changed."
+                f"{self.location} was indexed by a newer leangraph. Upgrade leangraph.",
+                written=False,
             )
         return namespace

@@ -163,8 +163,8 @@ class SqliteDatabase(Database):
                 reason = "it is not a SQLite database. If it is JSONL, give it the ending .jsonl"
             elif self._path.exists() and not os.access(self._path, os.R_OK):
                 reason = "permission denied"
-        nothing = " Nothing was written." if verb == "write" else ""
-        return StoreError(f"Cannot {verb} {self.location}: {reason}.{nothing}")
+        written = False if verb == "write" else None
+        return StoreError(f"Cannot {verb} {self.location}: {reason}.", written=written)
 
 
 def _code(error: Exception) -> int:

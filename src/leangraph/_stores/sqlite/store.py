@@ -47,7 +47,7 @@ class SqliteStore(SqlStore[SqliteDatabase]):
         try:
             self._scrub(due, SCRUB_SECONDS)
         except StoreError as error:
-            reason = str(error).removesuffix(" Nothing was written.")
+            reason = error.reason
             raise StoreError(
                 f"Purged, but old bytes are still on disk; the next write removes them. {reason}"
             ) from error
@@ -68,5 +68,5 @@ class SqliteStore(SqlStore[SqliteDatabase]):
                 shutil.rmtree(self.cache_folder)
         except OSError as error:
             raise StoreError(
-                f"Cannot remove {self.cache_folder}: {error.strerror}. Nothing was written."
+                f"Cannot remove {self.cache_folder}: {error.strerror}.", written=False
             ) from error
