@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Literal, TypeAlias
 
@@ -224,11 +225,48 @@ def net_edits(edits: Iterable[Edit]) -> list[Edit]:
 
 
 @attrs.frozen(kw_only=True)
+class Effects:
+    """What a Change means, beyond what its edits show.
+
+    Attributes:
+        merged: Pairs of ids: a fact or entity that was merged away, and what it went into.
+        undone: The revisions that it undid.
+        reverses: Whether any part of it brings back an earlier state, by undo or from a backup.
+        purge: Whether it is a purge.
+        outside: Whether it is an edit that another program, or a person, made to the graph file.
+    """
+
+    merged: tuple[tuple[str, str], ...] = ()
+    undone: tuple[int, ...] = ()
+    reverses: bool = False
+    purge: bool = False
+    outside: bool = False
+
+
+@lru_cache(maxsize=256)
+def _effects_in_wording(action: str) -> Effects:
+    """The effects of a Change that was stored without them, as the first release worded them.
+
+    A Store that was written for that release keeps only the action, so these wordings must stay.
+    """
+    steps = action.split(", ")
+    return Effects(
+        merged=tuple(re.findall(r"\((\S+) into (\S+)\)", action)),
+        undone=tuple(map(int, re.findall(r"(?:^|, )undo #(\d+)", action))),
+        reverses=any(step.startswith(("undo", "restore backup")) for step in steps),
+        purge=action == "purge",
+        outside=action == "outside edit",
+    )
+
+
+@attrs.frozen(kw_only=True)
 class Change:
     """One committed write: who made it, when, and the values before and after.
 
     Attributes:
-        action: What was asked for, such as "remember". It never holds stored text.
+        action: What was asked for, such as "remember", for people to read. It never holds stored
+            text.
+        effects: What programs need to know about it, such as what it merged or undid.
         size: How many edits there were. `edits` may hold only the first of them.
     """
 
@@ -237,5 +275,6 @@ class Change:
     agent: str
     session: str | None = None
     action: str
+    effects: Effects = attrs.Factory(lambda self: _effects_in_wording(self.action), takes_self=True)
     size: int = 0
     edits: tuple[Edit, ...] = ()

@@ -11,7 +11,7 @@ import attrs
 from leangraph._graph import checks
 from leangraph._graph.draft import Draft
 from leangraph._limits import Limits
-from leangraph._model import Change, new_id, now
+from leangraph._model import Change, Effects, new_id, now
 from leangraph.errors import InputError, StoreError
 from leangraph.protocols import Reader, Searcher, Store, Writer
 from leangraph.protocols._abilities import ReadsMeaning, ReadsOddFiles
@@ -121,7 +121,8 @@ class Base:
             yield draft
             draft.flush()
             if draft.size or draft.insists:
-                target.record(self._change(draft, action or ", ".join(draft.actions), draft.size))
+                action = action or ", ".join(draft.actions)
+                target.record(self._change(draft, action, draft.size, draft.effects()))
 
     @contextmanager
     def _exclusive(self) -> Iterator[Writer]:
@@ -152,13 +153,14 @@ class Base:
                 raise InputError("as_of cannot be used inside a transaction.")
             yield self._transaction.draft
 
-    def _change(self, reader: Reader, action: str, size: int) -> Change:
+    def _change(self, reader: Reader, action: str, size: int, effects: Effects) -> Change:
         return Change(
             revision=reader.revision + 1,
             time=now(),
             agent=self._agent,
             session=self._session,
             action=action,
+            effects=effects,
             size=size,
         )
 

@@ -12,6 +12,7 @@ from leangraph._model import (
     SUPERSEDES,
     Change,
     Edit,
+    Effects,
     Entity,
     Fact,
     Link,
@@ -65,6 +66,9 @@ class Draft(Overlay):
         # Whether to commit even with no edits, because any write tidies an odd file.
         self.insists = False
         self.actions: dict[str, None] = {}
+        self.merged: list[tuple[str, str]] = []
+        self.undone: list[int] = []
+        self.reverses = False
 
     def flush(self) -> None:
         """Hand the edits so far to the target. A long operation does this to bound its memory."""
@@ -74,8 +78,15 @@ class Draft(Overlay):
         self._reset()
 
     def record(self, change: Change) -> None:
+        """Make a finished operation part of this transaction."""
         self.actions[change.action] = None
+        self.merged += change.effects.merged
+        self.undone += change.effects.undone
+        self.reverses = self.reverses or change.effects.reverses
         self.insists = self.insists or not change.size
+
+    def effects(self) -> Effects:
+        return Effects(merged=tuple(self.merged), undone=tuple(self.undone), reverses=self.reverses)
 
     def outcome(
         self, text: str, facts: Iterable[Fact] = (), archived: Iterable[Fact] = ()
@@ -174,6 +185,7 @@ class Draft(Overlay):
     def fold(self, keeper: Fact, other: Fact) -> Fact:
         """Replace a stored fact by the keeper, which takes over its attributes and links."""
         self.absorb(keeper, other)
+        self.merged.append((other.id, keeper.id))
         for link in list(self.scan(Where(Link, ends=(other.id,)))):
             source, target = (keeper.id if e == other.id else e for e in (link.source, link.target))
             # What replaced the other fact says nothing against the keeper.

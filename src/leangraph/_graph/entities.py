@@ -77,6 +77,7 @@ class EntityWrites(Base):
             if gone == kept:
                 raise InputError("An entity cannot be merged into itself.")
             draft.actions[f"merge entities{merge_note([gone.id], kept.id)}"] = None
+            draft.merged.append((gone.id, kept.id))
             moved = _move(draft, gone.name, kept.name, loops=False)
             draft.drop(gone)
             archived = adding.overflow(draft, kept.name, self._limits)

@@ -12,7 +12,7 @@ from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import Draft, everything, fact_by_id, stored
 from leangraph._graph.lookup import forgiving_entity
 from leangraph._graph.traces import names_of, traces, versions
-from leangraph._model import ANY_STATE, Change, Edit, Fact, now
+from leangraph._model import ANY_STATE, Change, Edit, Effects, Fact, now
 from leangraph._stores.overlay import Overlay
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
@@ -23,7 +23,6 @@ from leangraph.results import History, Outcome
 from leangraph.results import _browsing as browsing
 
 _EDITS_SHOWN = 200
-_PURGE = "purge"
 
 
 class Histories(Base):
@@ -106,7 +105,7 @@ class Histories(Base):
             writer.erase(found)
             if others:
                 writer.apply(others)
-            writer.record(self._change(writer, _PURGE, len(others)))
+            writer.record(self._change(writer, "purge", len(others), Effects(purge=True)))
             facts = len({record.id for record in found if isinstance(record, Fact)})
             text = (
                 f"Erased {counted(facts, 'fact')} and {counted(len(keys) - facts, 'other record')}."
@@ -134,6 +133,7 @@ class Histories(Base):
             )
             raise NotFoundError(f"No backup {quoted(str(name))}. {known}")
         with self._writing("restore backup") as draft:
+            draft.reverses = True
             backup = self._store.open_backup(name)
             with backup.read() as reader:
                 if not any(everything(reader)) and reader.warnings():
@@ -152,7 +152,7 @@ class Histories(Base):
 
 
 def _undone(draft: Draft, changes: list[Change], what: str) -> Outcome:
-    changes = [change for change in changes if change.action != _PURGE]
+    changes = [change for change in changes if not change.effects.purge]
     if not changes:
         raise ConflictError("A purge cannot be undone.", written=False)
     return draft.outcome(f"Undid {what}: {counted(undoing.reverse(draft, changes), 'edit')}.")

@@ -1,7 +1,6 @@
 """Everything that a purge must erase. It goes by ids, because names get reused."""
 
 import math
-import re
 from collections.abc import Collection, Iterator
 
 from leangraph._graph.draft import entity_by_name, fact_by_id, stored
@@ -11,11 +10,9 @@ from leangraph.errors import NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._where import Where
 
-_MERGED = re.compile(r"\((\S+) into (\S+)\)")
-
 
 def merge_note(ids: Collection[str], into: str) -> str:
-    """For a merge's action: how a purge later learns what the survivor is made of."""
+    """The end of a merge's action. It is all that a Store keeps if it drops `Change.effects`."""
     return "".join(f" ({id_} into {into})" for id_ in ids)
 
 
@@ -60,7 +57,7 @@ def _with_merged(reader: Reader, ids: set[str], of: type[Entity] | type[Fact]) -
     for change in reader.changes():
         ids.update(
             gone
-            for gone, kept in _MERGED.findall(change.action)
+            for gone, kept in reversed(change.effects.merged)
             if kept in ids and not reader.count(Where(of, keys=(gone,), states=ANY_STATE))
         )
     return ids

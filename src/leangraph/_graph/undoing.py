@@ -9,7 +9,6 @@ from leangraph._graph.traces import edits_about
 from leangraph._model import (
     ANY_STATE,
     DEFAULT_TYPE,
-    EXTERNAL,
     NOTES_TYPE,
     Change,
     Edit,
@@ -32,6 +31,8 @@ _CHANGED = "was changed later"
 
 def reverse(draft: Draft, changes: Sequence[Change]) -> int:
     """Undo Changes that are given newest first, and count the records that this touched."""
+    draft.reverses = True
+    draft.undone += (change.revision for change in changes)
     for record, problem in _problems(draft, changes):
         raise _conflict(draft, changes, record, problem)
     return len(draft.pending())
@@ -48,7 +49,7 @@ def _problems(draft: Draft, changes: Sequence[Change]) -> Iterator[Problem]:
                 yield edit.record, _CHANGED
             draft.apply([Edit(now, edit.before)])
             undone_by[edit.record.key] = change.revision
-    if all(change.agent == EXTERNAL for change in changes):
+    if all(change.effects.outside for change in changes):
         _rejoin(draft)
     for edit in draft.pending():
         yield from _left_without_support(draft, edit)

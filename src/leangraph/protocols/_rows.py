@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from leangraph._model import Change, Edit, Entity, Fact, Link, Record, Relation, Source
+from leangraph._model import Change, Edit, Effects, Entity, Fact, Link, Record, Relation, Source
 
 Row = list[Any]
 
@@ -80,13 +80,27 @@ def edit_from_row(row: Row) -> Edit:
 
 
 def change_to_row(change: Change) -> Row:
-    """A Change without its edits."""
+    """A Change without its edits. Its effects, if it has any, are a seventh item."""
     time = change.time.isoformat()
-    return [change.revision, time, change.agent, change.session, change.action, change.size]
+    row: Row = [change.revision, time, change.agent, change.session, change.action, change.size]
+    effects = attrs.asdict(change.effects, filter=lambda _, value: bool(value))
+    return [*row, effects] if effects else row
 
 
 def change_from_row(row: Row) -> Change:
-    revision, time, agent, session, action, size = row
-    return Change(
+    """The Change that `change_to_row` wrote, in this release or an earlier one."""
+    revision, time, agent, session, action, size = row[:6]
+    change = Change(
         revision=revision, time=_time(time), agent=agent, session=session, action=action, size=size
+    )
+    return attrs.evolve(change, effects=_effects(row[6])) if len(row) > 6 else change
+
+
+def _effects(stored: dict[str, Any]) -> Effects:
+    return Effects(
+        merged=tuple((gone, kept) for gone, kept in stored.get("merged", ())),
+        undone=tuple(stored.get("undone", ())),
+        reverses=stored.get("reverses", False),
+        purge=stored.get("purge", False),
+        outside=stored.get("outside", False),
     )

@@ -83,10 +83,14 @@ class Writer(Reader, Protocol):
     def record(self, change: Change) -> None:
         """Name the Change that the applied edits belong to. Its revision is the next one."""
 
-    def erase(self, records: Collection[Record]) -> None:
+    def erase(self, records: Collection[Record]) -> Sequence[str] | None:
         """Remove these keys, with their edits and uses, from all that the store keeps.
 
         Every known version of each record is given, for copies that hold text without keys.
+
+        Returns:
+            A short description of each place where the text remains, or `None` if there is none.
+            It is read after the write has ended, so a store may add to it while it commits.
         """
 
     def forget_history(self, before: datetime) -> None:
