@@ -153,7 +153,7 @@ class Committer:
             )
 
     def _keep_copy(self, reason: str, data: bytes) -> str:
-        return backups.take(self._layout, backups.stamped(reason), data, self.like)
+        return backups.take(self._layout, reason, data, self.like)
 
     def _append(self, line: bytes, *, sync: bool = True) -> None:
         ledger = self._mirror.ledger

@@ -14,6 +14,7 @@ import attrs
 
 from leangraph import _limits
 from leangraph._model import Change, Edit, Record
+from leangraph._stores.backups import MANUAL
 from leangraph._stores.held import HeldReader, HeldWriter, last_position, turn
 from leangraph._stores.jsonl import disk, journal
 from leangraph._stores.jsonl.layout import Layout
@@ -166,7 +167,7 @@ class JsonlStore:
         layout = self._mirror.layout
         with self._explained("back up"):
             like = disk.status_of(layout.graph)
-            name = backups.take(layout, backups.stamped("manual"), self._mirror.data or b"", like)
+            name = backups.take(layout, MANUAL, self._mirror.data or b"", like)
             backups.rotate(layout, self._backups_kept)
         return name
 
