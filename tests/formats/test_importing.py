@@ -41,7 +41,7 @@ def test_a_dry_run_counts_and_writes_nothing(graph, samples):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_gives_the_same(graph, take, samples, name, encoding):
     text = (samples / name).read_text("utf-8")
     take(text.replace("\n", "\r\n").encode(encoding))

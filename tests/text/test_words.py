@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from leangraph import estimate_tokens
 from leangraph._text.dates import named_periods
-from leangraph._text.decoding import decode
 from leangraph._text.tokens import clip, cost
 from leangraph._text.words import fold_name, words
 
@@ -63,9 +62,3 @@ def test_clipped_text_fits_and_is_a_start_of_the_text(text, quarters):
 )
 def test_a_query_names_dates(text, periods):
     assert named_periods(text, date(2026, 1, 15)) == periods
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
-def test_any_unicode_encoding_gives_the_same_text(encoding):
-    text = '{"a": "café 上 😀"}\r\n\r\n{"b": "ਅ"}\n'
-    assert decode(text.encode(encoding)) == (text, [])

@@ -79,13 +79,13 @@ def input_bytes() -> BinaryIO:
 def read_input() -> str:
     # Unbuffered: a thread that waits on the buffer's lock would crash the interpreter's exit.
     stream = getattr(input_bytes(), "raw", input_bytes())
-    return decode(stream.read() or b"")[0].replace("\r\n", "\n")
+    return decode(stream.read() or b"", "Standard input").replace("\r\n", "\n")
 
 
 def as_text(words: list[str]) -> str:
     """Under an ASCII locale, Python passes an argument's other bytes on undecoded."""
     text = " ".join(words)
-    return decode(os.fsencode(text))[0] if re.search("[\udc80-\udcff]", text) else text
+    return decode(os.fsencode(text), "The text") if re.search("[\udc80-\udcff]", text) else text
 
 
 def ask(question: str) -> bool | None:

@@ -22,7 +22,7 @@ from leangraph._model import GLOBAL, Record
 from leangraph._stores.jsonl import foreign
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
-from leangraph._text.decoding import decode
+from leangraph._text.decoding import decode, decode_keeping_bytes
 from leangraph._text.display import one_line
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
@@ -131,9 +131,9 @@ class _Reading:
                         f"{path.name} is a leangraph store, and this read only its texts. "
                         "`leangraph export` also gives its ids, tags, links and archive."
                     )
-                yield from JsonReader(path, self.notes).items(chunks)
+                yield from JsonReader(path).items(chunks)
             else:
-                text = decode(b"".join(chunks))[0]
+                text = decode(b"".join(chunks), "it")
                 yield from markdown.items(text, path.name if path else None, self._scope)
 
 
@@ -141,7 +141,7 @@ def _is_json(start: bytes, path: Path | None) -> bool:
     """Whether a text file is JSON, or else Markdown. Anything else is refused."""
     if looks_like := foreign.by_magic(start):
         raise InputError(f"it is {looks_like.partition('. ')[0]}. {_READABLE}")
-    text = decode(start)[0]
+    text = decode_keeping_bytes(start)
     if not text.strip() or _OPENS_AS_JSON.match(text):
         return True
     if path and path.suffix.lower() in (".md", ".markdown", ".mdc"):

@@ -1,6 +1,5 @@
 """Reads any JSON or JSONL file as a stream, and works out each record's format by its keys."""
 
-import codecs
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from leangraph._limits import NESTING, too_deep
 from leangraph._model import Record
 from leangraph._stores.jsonl import records
 from leangraph._stores.jsonl.scanning import Piece, scan
-from leangraph._text.decoding import decode
+from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, encoding_of, is_text
 from leangraph.errors import InputError
 
 # Merge conflict markers, comments, and the fence around JSON that was pasted from a chat.
@@ -29,7 +28,7 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     held: list[bytes] = []
     encoding = None
     for chunk in chunks:
-        encoding = encoding or _encoding(chunk)
+        encoding = encoding or encoding_of(chunk)
         cut = 0
         for end, start in _BREAKS:
             if (at := chunk.rfind((end + start).encode(encoding))) >= 0:
@@ -42,27 +41,16 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield b"".join(held)
 
 
-def _encoding(start: bytes) -> str:
-    if start.startswith(codecs.BOM_UTF16_LE) and not start.startswith(codecs.BOM_UTF32_LE):
-        return "utf-16-le"
-    return "utf-16-be" if start.startswith(codecs.BOM_UTF16_BE) else "utf-8"
-
-
 class JsonReader:
-    """`notes` is what the user should know, though nothing was lost."""
-
-    def __init__(self, path: Path | None, notes: list[str]) -> None:
+    def __init__(self, path: Path | None) -> None:
         self._reference = ReferenceReader(path)
         self._engram = EngramReader()
-        self._notes = notes
 
     def items(self, chunks: Iterable[bytes]) -> Iterator[Item]:
-        before = 0
+        before, encoding = 0, None
         for block in _blocks(chunks):
-            text, guessed = decode(block)
-            if guessed and not self._notes:
-                line = before + guessed[0]
-                self._notes.append(f"Line {line} is not UTF-8; such text is read as Windows-1252.")
+            encoding = encoding or encoding_of(block)
+            text = decode_keeping_bytes(block, encoding)
             for piece in scan(text):
                 yield from self._of_piece(piece, f"Line {before + piece.line}")
             before += text.count("\n")
@@ -71,7 +59,9 @@ class JsonReader:
         value = piece.value
         if not piece.readable:
             if not piece.text.startswith(_NO_RECORD):
-                yield Item(place, [], "it is not valid JSON")
+                yield Item(
+                    place, [], f"it is {'not valid JSON' if is_text(piece.text) else NOT_TEXT}"
+                )
         elif piece.text.count("[") + piece.text.count("{") > NESTING and too_deep([[value]]):
             yield Item(place, [], f"it is nested over {NESTING} levels deep")
         elif isinstance(value, dict) and "leangraph" in value:

@@ -1,63 +1,54 @@
-"""Text from files as editors and shells really save them, even in several encodings at once."""
+"""Turns bytes into text: UTF-8, or UTF-16 that starts with its byte-order mark."""
 
 import codecs
 import re
-from collections.abc import Iterator
 
-# Where UTF-16 begins in the middle of a line: PowerShell appended to a file with no last newline.
-_GLUED_UTF16 = re.compile(rb'(?:\xff\xfe)?\{\x00["\s]\x00')
-_UNDECODED = re.compile("[\udc80-\udcff]")
+from leangraph.errors import InputError
 
-
-def decode(data: bytes) -> tuple[str, list[int]]:
-    """The text, and the numbers of the lines in which some bytes had to be read as Windows-1252."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        text = data.decode("utf-32", "replace")
-    elif b"\0" in data:
-        text = "".join(_mixed(data))
-    else:
-        text = data.decode("utf-8", "surrogateescape")
-    guessed = []
-    if not text.isascii():
-        text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-        if _UNDECODED.search(text):
-            guessed = [n for n, line in enumerate(text.split("\n"), 1) if _UNDECODED.search(line)]
-            text = _UNDECODED.sub(_as_windows, text)
-    return (text.replace("\r", "\n") if "\n" not in text else text), guessed
+NOT_TEXT = "not UTF-8 text, or UTF-16 with a byte-order mark"
+_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+# Valid text has no lone surrogates, so these can stand for the bytes that could not be decoded.
+_KEPT_BYTE = re.compile("([\udc00-\udcff])")
 
 
-def _as_windows(match: re.Match[str]) -> str:
-    byte = ord(match[0]) - 0xDC00
-    return bytes([byte]).decode("cp1252", "ignore") or chr(byte)
+def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Like "surrogateescape", which refuses the bytes under 128 that broken UTF-16 can have."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + b) for b in error.object[error.start : error.end]), error.end
 
 
-def _mixed(data: bytes) -> Iterator[str]:
-    at, wide = 0, None
-    while at < len(data):
-        wide = _utf16_kind(data[at : at + 4], wide)
-        if wide:
-            newline, end = "\n".encode(wide), at
-            while (end := data.find(newline, end)) >= 0 and (end - at) % 2:
-                end += 1
-            end = len(data) if end < 0 else end + 2
-            yield data[at:end].decode(wide, "replace")
-        else:
-            end = data.find(b"\n", at) + 1 or len(data)
-            glued = _GLUED_UTF16.search(data, at + 1, end)
-            end = glued.start() if glued else end
-            yield data[at:end].decode("utf-8", "surrogateescape") + ("\n" if glued else "")
-        at = end
+codecs.register_error("leangraph.keep", _keep_bytes)
 
 
-def _utf16_kind(start: bytes, previous: str | None) -> str | None:
-    """Which UTF-16 a line is in, if any, judged by its first bytes and by the line before."""
-    if start.startswith(codecs.BOM_UTF16_LE):
-        return "utf-16-le"
-    if start.startswith(codecs.BOM_UTF16_BE):
-        return "utf-16-be"
-    zeros = [byte == 0 for byte in start]
-    if zeros[:2] == [False, True] and zeros[2:3] != [True]:
-        return "utf-16-le"
-    if zeros[:2] == [True, False]:
-        return "utf-16-be"
-    return None if start[:1] in (b"{", b"[") or start.startswith(codecs.BOM_UTF8) else previous
+def encoding_of(data: bytes) -> str:
+    return _MARKS.get(data[:2], "utf-8")
+
+
+def decode(data: bytes, source: str) -> str:
+    """The text, or an InputError that names `source` and the first line that is not text."""
+    text = decode_keeping_bytes(data)
+    if not is_text(text):
+        line = next(n for n, line in enumerate(text.split("\n"), 1) if not is_text(line))
+        raise InputError(f"{source} is {NOT_TEXT} (line {line}). Convert it to UTF-8.")
+    return text
+
+
+def decode_keeping_bytes(data: bytes, encoding: str | None = None) -> str:
+    """For files that are read line by line. Check each line with `is_text` before using it."""
+    text = data.decode(encoding or encoding_of(data), "leangraph.keep")
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
+def is_text(text: str) -> bool:
+    """False for undecoded bytes, and for NUL, which fills unmarked UTF-16 and binary files."""
+    return "\0" not in text and (text.isascii() or not _KEPT_BYTE.search(text))
+
+
+def original_bytes(text: str, encoding: str) -> bytes:
+    """The bytes that `decode_keeping_bytes` made this text from."""
+    parts = enumerate(_KEPT_BYTE.split(text))
+    return b"".join(
+        bytes([ord(part) - 0xDC00]) if n % 2 else part.encode(encoding, "backslashreplace")
+        for n, part in parts
+    )

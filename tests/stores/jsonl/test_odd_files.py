@@ -54,9 +54,7 @@ def test_an_odd_file_reads_right_before_and_after_a_write(name, tmp_path):
         f"  {A}  \n\n\n\t{B},\n\x1a".encode(),
         f"\ufeff{A}\n\ufeff{B}".encode(),
         f"{A}\u00a0\n{B}".encode(),
-        f"{A}\n{B}".encode("utf-16-be"),
-        f"{A}\r\n".encode("utf-16") + B.encode(),
-        A.encode() + f"{B}\r\n".encode("utf-16"),
+        f"\ufeff{A}\n{B}".encode("utf-16-be"),
         f"{A}\n".encode("utf-16") + f"{B}\n".encode("utf-16"),
         f"[{A},{B}]".encode(),
         f"{A}\n{B}".replace('"entity"', '"t"').encode(),
@@ -101,6 +99,29 @@ def test_damage_is_reported_by_line_and_moved_aside(damage, tmp_path):
     graph.remember("new", entity="a")
     assert Path(f"{path}.unreadable").read_text("utf-8") == damage + "\n"
     assert len(read_records(path)) == 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "other"),
+    [("utf-8", "cp1252"), ("utf-8", "utf-16-le"), ("utf-8", "utf-16"), ("utf-16", "utf-8")],
+)
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_line_in_another_encoding_is_kept_byte_for_byte(encoding, other, padding, tmp_path):
+    line = f"{A}{padding}\r\n".encode(other)
+    (path := tmp_path / "memory.jsonl").write_bytes(f"{B}\n".encode(encoding) + line)
+    graph = leangraph.open(path)
+    assert facts_of(graph) == {"b": ["上"]}
+    assert "damaged at line" in graph.warnings()[0]
+    graph.remember("new", entity="b")
+    assert line in Path(f"{path}.unreadable").read_bytes()
+
+
+def test_one_bad_byte_in_a_document_costs_only_its_record(tmp_path):
+    text = json.dumps([json.loads(A), entity("c", "fine")], indent=2, ensure_ascii=False)
+    (path := tmp_path / "memory.json").write_bytes(text.encode("cp1252"))
+    graph = leangraph.open(path)
+    assert facts_of(graph) == {"c": ["fine"]}
+    assert "not UTF-8" in graph.warnings()[0]
 
 
 def test_a_record_glued_to_a_torn_one_is_recovered(tmp_path):

@@ -135,11 +135,8 @@ class Committer:
         copy = self._keep_copy("original", data)
         if file.damaged:
             kept = disk.read(self._layout.unreadable)
-            lines = (
-                piece.text.encode("utf-8", "backslashreplace") + b"\n" for piece in file.damaged
-            )
-            known = set(kept.splitlines(keepends=True))
-            fresh = [line for line in lines if line not in known]
+            known = set(kept.split(b"\n"))
+            fresh = [line + b"\n" for line in file.damaged_lines() if line not in known]
             start = [b"\n"] if kept and not kept.endswith(b"\n") else []
             disk.write(self._layout.unreadable, [b"".join(start + fresh)], self.like, append=True)
             disk.sync_folder(self._layout.graph.parent)

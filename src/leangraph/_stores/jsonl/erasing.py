@@ -104,7 +104,7 @@ class Erasure:
         mirror.refresh()
         tables, file, covers = mirror.ledger.tables, mirror.file, self.victims(mirror)
         edits = [Edit(record, None) for record in tables.by_key.values() if covers(record)]
-        damaged = [piece.text.encode("utf-8", "backslashreplace") for piece in file.damaged]
+        damaged = file.damaged_lines()
         kept = list(map(self.blanked, damaged))
         keys = {record.key for record in _ever(mirror) if record.key in self.keys}
         keys.update(edit.record.key for edit in edits)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from leangraph._text.decoding import NOT_TEXT
+
 _IMPORT = "Pick another path for the store, then run `leangraph import` on this file."
 _ELSEWHERE = "Pick another path for the store."
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -41,7 +43,7 @@ def by_content(unknown: Sequence[Any], damaged: Sequence[str]) -> str | None:
     ):
         return None
     if any(char in text for text in lines[:20] for char in "\0\x01\x02\ufffd"):
-        return f"a binary file. {_ELSEWHERE}"
+        return f"a binary file: it is {NOT_TEXT}. {_ELSEWHERE}"
     if lines[0].startswith(("#", "- ", "* ")):
         return f"Markdown notes. {_IMPORT}"
     if any(all(mark in text for text in lines[-5:]) for mark in ",;\t"):

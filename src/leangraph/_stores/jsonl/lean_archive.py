@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, derived_id
 from leangraph._stores.tables import Tables
-from leangraph._text.decoding import decode
+from leangraph._text.decoding import decode_keeping_bytes
 from leangraph._text.display import storable
 from leangraph.protocols._where import Where
 
@@ -21,7 +21,7 @@ def archived_texts(graph: Path) -> Iterator[tuple[str, str]]:
         if not path.is_file():
             continue
         owner = None
-        for line in storable(decode(path.read_bytes())[0]).split("\n"):
+        for line in storable(decode_keeping_bytes(path.read_bytes())).split("\n"):
             if line.startswith("## "):
                 section = _SECTION.fullmatch(line)
                 owner = section[1] if section and not section[2] else None

@@ -10,7 +10,13 @@ from leangraph._model import Relation
 from leangraph._stores.jsonl import foreign, records
 from leangraph._stores.jsonl.records import Json
 from leangraph._stores.jsonl.scanning import STRICT, Piece, scan
-from leangraph._text.decoding import decode
+from leangraph._text.decoding import (
+    NOT_TEXT,
+    decode_keeping_bytes,
+    encoding_of,
+    is_text,
+    original_bytes,
+)
 from leangraph._text.display import listed, storable
 from leangraph.errors import StoreError
 
@@ -46,6 +52,7 @@ class GraphFile:
     lines: list[bytes | None] = attrs.field(factory=list)
     entity_lines: dict[str, int] = attrs.field(factory=dict)
     relation_lines: dict[str, int] = attrs.field(factory=dict)
+    encoding: str = "utf-8"
     line_end: bytes = b""
     ends_in_newline: bool = True
     odd: bool = False
@@ -57,6 +64,15 @@ class GraphFile:
 
     def encode(self, record: Json) -> bytes:
         return records.dumps(record).encode() + self.line_end
+
+    def damaged_lines(self) -> list[bytes]:
+        """Damaged text in UTF-8 like the rest, and bytes that are not text exactly as they were."""
+        lines = []
+        for piece in self.damaged:
+            # UTF-8 that was appended to a UTF-16 file decodes without error, but to no ASCII.
+            understood = is_text(piece.text) and any(map(str.isascii, piece.text))
+            lines.append(original_bytes(piece.text, "utf-8" if understood else self.encoding))
+        return lines
 
     def render(self) -> bytes:
         lines = [line for line in self.lines if line is not None]
@@ -74,25 +90,25 @@ def parse(data: bytes, name: str) -> tuple[GraphFile, Content]:
     """Never fails on content, except for a line past the size limit. `name` is for messages."""
     if looks_like := foreign.by_magic(data):
         return GraphFile(foreign=looks_like), Content()
-    text, guessed = decode(data)
+    text = decode_keeping_bytes(data)
     parser = _Parser(name)
     file = parser.file
+    file.encoding = encoding_of(data)
     file.line_end = b"\r" if text[: text.find("\n") + 1].endswith("\r\n") else b""
     file.ends_in_newline = text.endswith("\n") or not text
     for piece in scan(text):
         parser.take(piece)
     del text
-    if guessed:
-        file.problems.append(
-            f"{name} is not UTF-8 at {line_numbers(guessed)}; read as Windows-1252."
-        )
     if parser.conflicts:
         where = line_numbers(parser.conflicts)
         file.problems.append(f"{name} has merge conflict markers at {where}; both sides are kept.")
     if file.damaged:
         where = line_numbers([piece.line for piece in file.damaged])
+        undecoded = [piece.line for piece in file.damaged if not is_text(piece.text)]
+        cause = f" The text at {line_numbers(undecoded)} is {NOT_TEXT}." if undecoded else ""
         file.problems.append(
             f"{name} is damaged at {where}; the next write moves that text to {name}.unreadable."
+            + cause
         )
     if not file.entity_lines and not file.relation_lines:
         file.foreign = foreign.by_content(parser.unknown, [piece.text for piece in file.damaged])

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from leangraph._text.decoding import is_text
+
 
 def _no_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
@@ -47,7 +49,10 @@ def scan(text: str) -> Iterator[Piece]:
                 pass
             else:
                 if not line.strip(" \t\r") or isinstance(value, dict | list):
-                    yield Piece(number, line, value, whole_line=True)
+                    if is_text(line):
+                        yield Piece(number, line, value, whole_line=True)
+                    else:
+                        yield Piece(number, line, readable=False)
                     at, number = end + 1, number + 1
                     continue
         start = _BETWEEN.match(text, at, end).end()  # type: ignore[union-attr]
@@ -62,9 +67,11 @@ def scan(text: str) -> Iterator[Piece]:
             except (ValueError, RecursionError):
                 attempts -= 1
             else:
-                yield Piece(number, text[start:at], value)
-                number += text.count("\n", start, at)
-                continue
+                if is_text(text[start:at]):
+                    yield Piece(number, text[start:at], value)
+                    number += text.count("\n", start, at)
+                    continue
+                attempts -= 1
         resume = _RECORD_START.search(text, start + 1, end) if attempts else None
         at = resume.start() if resume else end
         if not _SCAFFOLD.fullmatch(text, start, at):

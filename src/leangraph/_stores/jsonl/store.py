@@ -21,7 +21,7 @@ from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.usage import Usage
 from leangraph._stores.tables import Tables
-from leangraph._text.decoding import decode
+from leangraph._text.decoding import decode_keeping_bytes
 from leangraph._text.words import fold_name
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader, Writer
@@ -149,7 +149,7 @@ class JsonlStore:
             return list(self._mirror.file.oddities)
 
     def peek_entity(self, name: str) -> str | None:
-        text = decode(disk.read(self._mirror.layout.graph))[0]
+        text = decode_keeping_bytes(disk.read(self._mirror.layout.graph))
         names = (match[1] for match in re.finditer(r'"name": ?"([^"\\]*)"', text))
         wanted = fold_name(name)
         alike = [other for other in names if fold_name(other) == wanted]
