@@ -44,15 +44,15 @@ def copy(
     # While one namespace of a database is open, the others reuse its connections.
     with _opened(source, DEFAULT_NAMESPACE) as one, _opened(target, DEFAULT_NAMESPACE) as other:
         job = _Job(source, target, progress)
-        held = job.keys_in_use()
+        in_use = job.keys_in_use()
         if namespace is None and target_namespace is None:
-            moves = {key: key for key in held}
-            must_be_empty = [*namespace_keys(target), *held]
+            moves = {key: key for key in in_use}
+            must_be_empty = [*namespace_keys(target), *in_use]
         else:
             key = DEFAULT_NAMESPACE if namespace is None else key_of(namespace)
             new_key = key if target_namespace is None else key_of(target_namespace)
-            moves, must_be_empty = {key: new_key} if key in held else {}, [new_key]
-        left = [hint_of(key) for key in held if key not in moves]
+            moves, must_be_empty = {key: new_key} if key in in_use else {}, [new_key]
+        left = [hint_of(key) for key in in_use if key not in moves]
         if not moves:
             why = f"that namespace is empty (in use: {listed(left)})" if left else "it is empty"
             raise NotFoundError(f"There is nothing to copy from {one.location}: {why}.")
@@ -168,7 +168,7 @@ def _is_empty(reader: Reader) -> bool:
 
 
 def _refuse_unless_empty(reader: Reader, store: Store, key: str) -> None:
-    # A warning means a file with lines that could not be read: somebody's data all the same.
+    # A warning means that the file has unreadable lines, which may be somebody's data.
     if not _is_empty(reader) or reader.warnings():
         raise ConflictError(
             f"{store.location} is not empty (namespace {hint_of(key)}). Copy to a new location or "

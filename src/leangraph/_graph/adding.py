@@ -87,9 +87,9 @@ def add_all(draft: Draft, opening: str, facts: Sequence[Fact], limits: Limits) -
     # The newest fact stays: a write that vanished at once would look like a failure.
     archived = overflow(draft, added[0].entity, limits, spare=(added[-1].id,))
     text += archive_note(archived)
-    aim = (limits.fact_chars or 0) // 2
-    if aim and (long := sum(len(fact.text) > aim for fact in added)):
-        text += f" {long:,} over {aim} characters; aim for less."
+    advised_chars = (limits.fact_chars or 0) // 2
+    if advised_chars and (long := sum(len(fact.text) > advised_chars for fact in added)):
+        text += f" {long:,} over {advised_chars} characters; aim for less."
     fresh_ids = {fact.id for fact in added}
     had_others = draft.count(Where(Fact, entities=(added[0].entity,))) > len(added) - len(archived)
     for fact in added[:_HINTED] if had_others else ():

@@ -1,4 +1,4 @@
-"""What every Graph method stands on: a snapshot to read, or a draft to write."""
+"""Gives each Graph method a snapshot to read, or a draft to write."""
 
 import copy
 import threading
@@ -120,7 +120,7 @@ class Base:
             draft = Draft(target)
             yield draft
             draft.flush()
-            if draft.size or draft.insists:
+            if draft.size or draft.commit_if_empty:
                 action = action or ", ".join(draft.actions)
                 target.record(self._change(draft, action, draft.size, draft.effects()))
 

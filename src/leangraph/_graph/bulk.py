@@ -141,7 +141,7 @@ class _Loader:
             link, old = attrs.evolve(given, source=source, target=target), fact_by_id(draft, target)
             sound = old and source != target and fact_by_id(draft, source) and not draft.loops(link)
             if old and link.type == SUPERSEDES and old.superseded_by == given.source:
-                # Without its successor a fact is still outdated, and the archive keeps it in reach.
+                # It is outdated even without its successor, and searches still find the archive.
                 fixed: dict[str, Any] = (
                     {"superseded_by": source}
                     if sound
@@ -195,29 +195,29 @@ class _Loader:
         given = fact.id
         if fact.superseded_by is not None:
             self._links.append(Link(source=fact.superseded_by, type=SUPERSEDES, target=given))
-        holder = self._by_key.get(given)
-        if holder and not _is_same(holder, fact):
+        existing = self._by_key.get(given)
+        if existing and not _is_same(existing, fact):
             # Derived, so that importing the same file again finds it.
             fact = attrs.evolve(fact, id=derived_id(given, fact.entity, fact.text))
-            holder = self._by_key.get(fact.id) or fact_by_id(self._draft, fact.id)
-        if holder is None and (fact.state == "current" or not given):
-            # A record without an id cannot say that it is a different fact from an older one.
+            existing = self._by_key.get(fact.id) or fact_by_id(self._draft, fact.id)
+        if existing is None and (fact.state == "current" or not given):
+            # Without an id, the same text in any state counts as the same fact.
             states = ("current",) if given else ANY_STATE
             twins = (self._by_text.get((fact.entity, fact.text, state)) for state in states)
-            holder = next(filter(None, twins), None)
-            if holder and (twin := fact_by_id(self._draft, holder.id)):
+            existing = next(filter(None, twins), None)
+            if existing and (twin := fact_by_id(self._draft, existing.id)):
                 self.widened += self._draft.absorb(twin, fact).scope != twin.scope
-        if holder is None:
+        if existing is None:
             if fact.entity not in self._names:
                 self._names.add(self._draft.ensure_entity(fact.entity).name)
                 self.added[Entity] += 1
             fact = fact if given else attrs.evolve(fact, id=new_id())
-            holder = self._add(fact)
+            existing = self._add(fact)
             self._by_text[fact.entity, fact.text, fact.state] = fact
         else:
             self.present += 1
-        if given and holder.key != given:
-            self._new_ids[given] = holder.key
+        if given and existing.key != given:
+            self._new_ids[given] = existing.key
 
 
 def _with_checked_details(fact: Fact) -> Fact:
@@ -235,10 +235,10 @@ def _with_checked_details(fact: Fact) -> Fact:
     return attrs.evolve(fact, **details) if details else fact
 
 
-def _is_same(holder: Record, fact: Fact) -> bool:
+def _is_same(existing: Record, fact: Fact) -> bool:
     """Whether a stored record with this fact's id is that fact, perhaps edited since."""
-    if not isinstance(holder, Fact):
+    if not isinstance(existing, Fact):
         return False
-    return holder.text == fact.text or (
-        fact.created_at is not None and holder.created_at == fact.created_at
+    return existing.text == fact.text or (
+        fact.created_at is not None and existing.created_at == fact.created_at
     )

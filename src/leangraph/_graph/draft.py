@@ -64,7 +64,7 @@ class Draft(Overlay):
         self.time = now()
         self.size = 0
         # Whether to commit even with no edits, because any write tidies an odd file.
-        self.insists = False
+        self.commit_if_empty = False
         self.actions: dict[str, None] = {}
         self.merged: list[tuple[str, str]] = []
         self.undone: list[int] = []
@@ -83,7 +83,7 @@ class Draft(Overlay):
         self.merged += change.effects.merged
         self.undone += change.effects.undone
         self.reverses = self.reverses or change.effects.reverses
-        self.insists = self.insists or not change.size
+        self.commit_if_empty = self.commit_if_empty or not change.size
 
     def effects(self) -> Effects:
         return Effects(merged=tuple(self.merged), undone=tuple(self.undone), reverses=self.reverses)
@@ -161,9 +161,14 @@ class Draft(Overlay):
         assert fact is not None
         self.drop(fact)
         for link in list(self.scan(Where(Link, ends=(fact_id,)))):
-            heir = fact.superseded_by
-            if heir and link.type == SUPERSEDES and link.source == fact_id and heir != link.target:
-                self.ensure(attrs.evolve(link, source=heir))
+            successor = fact.superseded_by
+            if (
+                successor
+                and link.type == SUPERSEDES
+                and link.source == fact_id
+                and successor != link.target
+            ):
+                self.ensure(attrs.evolve(link, source=successor))
             self.drop_link(link, revive=False)
 
     def absorb(self, keeper: Fact, repeat: Fact) -> Fact:
@@ -188,7 +193,7 @@ class Draft(Overlay):
         self.merged.append((other.id, keeper.id))
         for link in list(self.scan(Where(Link, ends=(other.id,)))):
             source, target = (keeper.id if e == other.id else e for e in (link.source, link.target))
-            # What replaced the other fact says nothing against the keeper.
+            # A fact that superseded the other one does not supersede the keeper too.
             if source != target and not (link.type == SUPERSEDES and target == keeper.id):
                 self.ensure(Link(source=source, type=link.type, target=target))
             self.drop_link(link, revive=link.target == keeper.id)

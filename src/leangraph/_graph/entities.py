@@ -7,8 +7,8 @@ import attrs
 from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
+from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import need_entity
-from leangraph._graph.traces import merge_note
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Relation, new_id
 from leangraph._text.display import counted, label, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError

@@ -9,8 +9,8 @@ import attrs
 from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
+from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import need_entity, need_fact
-from leangraph._graph.traces import merge_note
 from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source, is_notes
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError

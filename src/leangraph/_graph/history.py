@@ -10,8 +10,8 @@ from leangraph._graph import checks, undoing
 from leangraph._graph.base import Base
 from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import Draft, everything, fact_by_id, stored
+from leangraph._graph.lineage import names_of, records_to_erase, versions
 from leangraph._graph.lookup import forgiving_entity
-from leangraph._graph.traces import names_of, traces, versions
 from leangraph._model import ANY_STATE, Change, Edit, Effects, Fact, now
 from leangraph._stores.overlay import Overlay
 from leangraph._text.display import counted, label, listed, quoted
@@ -95,7 +95,7 @@ class Histories(Base):
     def purge(self, target: str) -> Outcome:
         target = checks.string(target, "target")
         with self._exclusive() as writer:
-            found = traces(writer, target)
+            found = records_to_erase(writer, target)
             # Deleting first settles what pointed at them; erasing then takes their edits too.
             keys = {record.key for record in found}
             draft = Draft(writer)

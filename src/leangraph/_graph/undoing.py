@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored
-from leangraph._graph.traces import edits_about
+from leangraph._graph.lineage import edits_about
 from leangraph._model import (
     ANY_STATE,
     DEFAULT_TYPE,
@@ -50,22 +50,22 @@ def _problems(draft: Draft, changes: Sequence[Change]) -> Iterator[Problem]:
             draft.apply([Edit(now, edit.before)])
             undone_by[edit.record.key] = change.revision
     if all(change.effects.outside for change in changes):
-        _rejoin(draft)
+        _merge_with_recreated(draft)
     for edit in draft.pending():
-        yield from _left_without_support(draft, edit)
+        yield from _later_dependents(draft, edit)
         yield from _clashes(draft, edit.after)
-    yield from _lost_owners(draft, undone_by)
+    yield from _orphans(draft, undone_by)
 
 
 def _same(one: Record | None, other: Record | None) -> bool:
-    """A fact's position does not count: an outside edit to its neighbour can change it."""
+    """Equal but for position, which changes when an outside edit reorders a file's lines."""
     if isinstance(one, Entity | Fact) and other is not None:
         one = attrs.evolve(one, position=other.position)
     return one == other
 
 
-def _rejoin(draft: Draft) -> None:
-    """After an outside edit lost something, a writer may have stored it again. The two are one."""
+def _merge_with_recreated(draft: Draft) -> None:
+    """Merge what an undone outside edit brings back with any copy that was stored since."""
     for returning in (edit.after for edit in draft.pending() if edit.before is None):
         if isinstance(returning, Entity):
             for other in list(draft.scan(Where(Entity, entities=(returning.name,)))):
@@ -78,21 +78,21 @@ def _rejoin(draft: Draft) -> None:
                     draft.fold(returning, twin)
 
 
-def _left_without_support(draft: Draft, edit: Edit) -> Iterator[Problem]:
+def _later_dependents(draft: Draft, edit: Edit) -> Iterator[Problem]:
     """The later records that need what this edit takes away."""
-    gone, users = edit.before, list[Record]()
+    gone, dependents = edit.before, list[Record]()
     if isinstance(gone, Entity) and entity_by_name(draft, gone.name) is None:
         relations = draft.scan(Where(Relation, entities=(gone.name,)))
-        users += draft.scan(Where(Fact, entities=(gone.name,), states=ANY_STATE), limit=1)
-        users += (relation for relation in relations if relation.position > gone.position)
-        if users and edit.after is None and gone.type in (DEFAULT_TYPE, NOTES_TYPE):
-            # Nobody asked for this entity: it came with a fact, and stays for the other facts.
+        dependents += draft.scan(Where(Fact, entities=(gone.name,), states=ANY_STATE), limit=1)
+        dependents += (relation for relation in relations if relation.position > gone.position)
+        if dependents and edit.after is None and gone.type in (DEFAULT_TYPE, NOTES_TYPE):
+            # This entity was created only to hold a fact, so it stays for its later facts.
             draft.apply([edit.inverse()])
             return
     elif isinstance(gone, Fact) and edit.after is None:
         links = draft.scan(Where(Link, ends=(gone.id,)))
-        users += (link for link in links if link.position > gone.position)
-    yield from ((user, "was added later") for user in users)
+        dependents += (link for link in links if link.position > gone.position)
+    yield from ((user, "was added later") for user in dependents)
 
 
 def _clashes(draft: Draft, record: Record | None) -> Iterator[Problem]:
@@ -106,10 +106,10 @@ def _clashes(draft: Draft, record: Record | None) -> Iterator[Problem]:
             yield record, "was stored again later"
 
 
-def _lost_owners(draft: Draft, undone_by: dict[str, int]) -> Iterator[Problem]:
-    """What would come back to an entity or a fact that has gone, or that only has its name.
+def _orphans(draft: Draft, undone_by: dict[str, int]) -> Iterator[Problem]:
+    """Returning records whose entity or fact is gone, even if another has taken its name.
 
-    An edge that dangled already may return as it was.
+    An edge that had a missing end before it was deleted may return as it was.
     """
     returning = [e.after for e in draft.pending() if e.after and e.before is None]
     for record in returning:

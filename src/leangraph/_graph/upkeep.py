@@ -31,7 +31,7 @@ class Upkeep(Base):
             if isinstance(self._store, KeepsBackups):
                 backed_up = f"Backed up as {self._store.back_up()}. "
             if self._odd_files and (draft.warnings() or self._odd_files.oddities()):
-                draft.insists, backed_up = True, f"{backed_up}Tidied the file. "
+                draft.commit_if_empty, backed_up = True, f"{backed_up}Tidied the file. "
             cap = self._limits.facts_per_entity
             counts = draft.tally(Where(Fact), "entity")
             over = [n for n in counts if cap is not None and counts[n] > cap and not is_notes(n)]

@@ -58,9 +58,9 @@ class AsyncGraph:
 
     @classmethod
     def _on(cls, graph: Graph, threads: Threads, borrow: Borrow | None = None) -> Self:
-        face = cls(graph)
-        face._threads, face._borrow = threads, borrow or face._borrow
-        return face
+        graph_view = cls(graph)
+        graph_view._threads, graph_view._borrow = threads, borrow or graph_view._borrow
+        return graph_view
 
     def _view(self, derive: Callable[[Graph], Graph], view: Graph) -> Self:
         @contextmanager

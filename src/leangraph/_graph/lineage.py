@@ -1,4 +1,4 @@
-"""Everything that a purge must erase. It goes by ids, because names get reused."""
+"""Follows a fact or entity through the history. It goes by ids, because names get reused."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -29,14 +29,14 @@ def versions(reader: Reader, about: Collection[str]) -> set[Record]:
 
 
 def names_of(reader: Reader, name: str) -> set[str]:
-    """A name, with the others that its bearer has had."""
+    """An entity's name, and the other names that it has had."""
     entity = entity_by_name(reader, name)
-    ids = {entity.id} if entity else _bearers(reader, name)
+    ids = {entity.id} if entity else _entities_ever_named(reader, name)
     return {name, *(r.name for r in versions(reader, ids) if isinstance(r, Entity))}
 
 
-def traces(reader: Reader, target: str) -> set[Record]:
-    """Every version, now or in history, of a fact or entity and of what hangs on it."""
+def records_to_erase(reader: Reader, target: str) -> set[Record]:
+    """Every version, now or in history, of a fact or entity and of what belongs to it."""
     past = {r for r in versions(reader, {target}) if isinstance(r, Fact) and r.id == target}
     found = (
         _of_fact(reader, target)
@@ -47,7 +47,7 @@ def traces(reader: Reader, target: str) -> set[Record]:
     return {*found, *versions(reader, ids), *reader.scan(Where(Link, ends=ids))}
 
 
-def _bearers(reader: Reader, name: str) -> set[str]:
+def _entities_ever_named(reader: Reader, name: str) -> set[str]:
     return {r.id for r in versions(reader, {name}) if isinstance(r, Entity) and r.name == name}
 
 
@@ -70,7 +70,7 @@ def _of_fact(reader: Reader, fact_id: str) -> set[Record]:
     texts = {fact.text for fact in (*past, latest)}
     names = {name for fact in (*past, latest) for name in names_of(reader, fact.entity)}
     owners = {entity.id for entity in reader.scan(Where(Entity, entities=names))}
-    names.update(name for name, _, _ in _tenures(reader, _with_merged(reader, owners, Entity)))
+    names.update(name for name, _, _ in _name_spans(reader, _with_merged(reader, owners, Entity)))
     # The same text may have had another id. A live fact goes only if it says just this.
     dead = (r for r in versions(reader, names) if isinstance(r, Fact) and r.text in texts)
     twins = Where(Fact, entities=(latest.entity,), texts=(latest.text,), states=ANY_STATE)
@@ -78,10 +78,10 @@ def _of_fact(reader: Reader, fact_id: str) -> set[Record]:
 
 
 def _of_entity(reader: Reader, name: str) -> set[Record]:
-    entity, bearers = entity_by_name(reader, name), _bearers(reader, name)
-    renamed = [e for e in reader.scan(Where(Entity, keys=bearers)) if e.name != name]
+    entity, ever_named = entity_by_name(reader, name), _entities_ever_named(reader, name)
+    renamed = [e for e in reader.scan(Where(Entity, keys=ever_named)) if e.name != name]
     ids = _with_merged(
-        reader, bearers - {e.id for e in renamed} | ({entity.id} if entity else set()), Entity
+        reader, ever_named - {e.id for e in renamed} | ({entity.id} if entity else set()), Entity
     )
     if not ids:
         now = f" It is now called {quoted(renamed[0].name)}; purge that." if renamed else ""
@@ -96,25 +96,25 @@ def _of_entity(reader: Reader, name: str) -> set[Record]:
             *reader.scan(Where(Fact, entities=(name,), states=ANY_STATE)),
         }
     live = {record.key for record in found}
-    tenures = _tenures(reader, ids)
-    for revision, edit in edits_about(reader, {held for held, _, _ in tenures}):
+    spans = _name_spans(reader, ids)
+    for revision, edit in edits_about(reader, {used for used, _, _ in spans}):
         for record, at in ((edit.before, revision - 1), (edit.after, revision)):
             ours = record and any(
-                held in entities_of(record) and start <= at < end for held, start, end in tenures
+                used in entities_of(record) and start <= at < end for used, start, end in spans
             )
-            # What has since moved to another entity lives on there.
+            # A record that has since moved to another entity is that entity's, and stays.
             if record and ours and (record.key in live or stored(reader, record) is None):
                 found.add(record)
     return found
 
 
-def _tenures(reader: Reader, ids: set[str]) -> list[tuple[str, float, float]]:
+def _name_spans(reader: Reader, ids: set[str]) -> list[tuple[str, float, float]]:
     """Each name that these entities held, from which revision, and until which."""
-    tenures: list[tuple[str, float, float]] = []
+    spans: list[tuple[str, float, float]] = []
     since: dict[str, int] = {}
     for revision, edit in edits_about(reader, ids):
         if isinstance(edit.before, Entity):
-            tenures.append((edit.before.name, since.get(edit.before.id, 0), revision))
+            spans.append((edit.before.name, since.get(edit.before.id, 0), revision))
         since[edit.record.key] = revision
     alive = reader.scan(Where(Entity, keys=ids))
-    return tenures + [(entity.name, since.get(entity.id, 0), math.inf) for entity in alive]
+    return spans + [(entity.name, since.get(entity.id, 0), math.inf) for entity in alive]
