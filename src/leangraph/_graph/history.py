@@ -12,17 +12,19 @@ from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import Draft, everything, fact_by_id, stored
 from leangraph._graph.lineage import names_of, records_to_erase, versions
 from leangraph._graph.lookup import forgiving_entity
-from leangraph._model import ANY_STATE, Change, Edit, Effects, Fact, now
+from leangraph._graph.remains import places_holding
+from leangraph._model import ANY_STATE, Change, Edit, Effects, Entity, Fact, now
 from leangraph._stores.overlay import Overlay
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._abilities import KeepsBackups
 from leangraph.protocols._where import Where
-from leangraph.results import History, Outcome
+from leangraph.results import History, Outcome, Purged
 from leangraph.results import _browsing as browsing
 
 _EDITS_SHOWN = 200
+_PLACES_SHOWN = 20
 
 
 class Histories(Base):
@@ -92,25 +94,31 @@ class Histories(Base):
         view._rewind = lambda reader: _rewound(reader, revision)
         return view
 
-    def purge(self, target: str) -> Outcome:
+    def purge(self, target: str) -> Purged:
         target = checks.string(target, "target")
         with self._exclusive() as writer:
             found = records_to_erase(writer, target)
-            # Deleting first settles what pointed at them; erasing then takes their edits too.
+            # Deleting the facts in a draft shows how the facts that they superseded must change.
             keys = {record.key for record in found}
             draft = Draft(writer)
             for fact in list(draft.scan(Where(Fact, keys=keys, states=ANY_STATE))):
                 draft.drop_fact(fact.id)
             others = [edit for edit in draft.pending() if edit.record.key not in keys]
-            writer.erase(found)
+            in_files = writer.erase(found)
             if others:
                 writer.apply(others)
             writer.record(self._change(writer, "purge", len(others), Effects(purge=True)))
-            facts = len({record.id for record in found if isinstance(record, Fact)})
-            text = (
-                f"Erased {counted(facts, 'fact')} and {counted(len(keys) - facts, 'other record')}."
-            )
-            return Outcome(text=text, revision=writer.revision + 1)
+            revision = writer.revision + 1
+        texts = {record.text for record in found if isinstance(record, Fact)}
+        texts.update(r.name for r in found if isinstance(r, Entity) and r.name == target)
+        # This reads everything, so it waits until other writers can go on.
+        with self._reading() as reader:
+            remains = (*(in_files or ()), *places_holding(reader, texts))
+        facts = len({record.id for record in found if isinstance(record, Fact)})
+        text = f"Erased {counted(facts, 'fact')} and {counted(len(keys) - facts, 'other record')}."
+        if remains:
+            text += f" The text remains in: {listed(list(remains), _PLACES_SHOWN)}."
+        return Purged(text=text, revision=revision, remains=remains)
 
     def prune_history(self, *, days: float) -> Outcome:
         checks.number(days, "days", 0, 36_500)

@@ -1,6 +1,7 @@
 """Follows a fact or entity through the history. It goes by ids, because names get reused."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from leangraph._graph.draft import entity_by_name, fact_by_id, stored
@@ -9,6 +10,8 @@ from leangraph._text.display import quoted
 from leangraph.errors import NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._where import Where
+
+_FEW_NAMES = 200
 
 
 def merge_note(ids: Collection[str], into: str) -> str:
@@ -20,8 +23,12 @@ def edits_about(
     reader: Reader, about: Collection[str], after: int = 0
 ) -> Iterator[tuple[int, Edit]]:
     """Each edit with its revision, oldest first."""
-    for change in reversed(list(reader.changes(after=after, about=about))):
-        yield from ((change.revision, e) for e in reader.edits(change.revision, about=about))
+    names = set(about)
+    # A store pays for each name in each call, so with many names it is cheaper to filter here.
+    changes = reader.changes(after=after, about=names if len(names) <= _FEW_NAMES else None)
+    for change in reversed(list(changes)):
+        edits = reader.edits(change.revision, about=names if len(names) < change.size else None)
+        yield from ((change.revision, edit) for edit in edits if not names.isdisjoint(edit.about))
 
 
 def versions(reader: Reader, about: Collection[str]) -> set[Record]:
@@ -43,7 +50,8 @@ def records_to_erase(reader: Reader, target: str) -> set[Record]:
         if past or fact_by_id(reader, target)
         else _of_entity(reader, target)
     )
-    ids = {record.id for record in found if isinstance(record, Entity | Fact)}
+    ids = _with_merged(reader, {record.id for record in found if isinstance(record, Fact)}, Fact)
+    ids.update(record.id for record in found if isinstance(record, Entity))
     return {*found, *versions(reader, ids), *reader.scan(Where(Link, ends=ids))}
 
 
@@ -53,14 +61,17 @@ def _entities_ever_named(reader: Reader, name: str) -> set[str]:
 
 def _with_merged(reader: Reader, ids: set[str], of: type[Entity] | type[Fact]) -> set[str]:
     """These ids and those merged into them, unless an undo has brought one back."""
-    ids = set(ids)
+    sources: dict[str, set[str]] = defaultdict(set)
     for change in reader.changes():
-        ids.update(
-            gone
-            for gone, kept in reversed(change.effects.merged)
-            if kept in ids and not reader.count(Where(of, keys=(gone,), states=ANY_STATE))
-        )
-    return ids
+        for gone, kept in change.effects.merged:
+            sources[kept].add(gone)
+    found, waiting = set(ids), list(ids)
+    while waiting:
+        for gone in sources.pop(waiting.pop(), ()):
+            if not reader.count(Where(of, keys=(gone,), states=ANY_STATE)):
+                found.add(gone)
+                waiting.append(gone)
+    return found
 
 
 def _of_fact(reader: Reader, fact_id: str) -> set[Record]:

@@ -17,6 +17,7 @@ from leangraph.results import (
     Loaded,
     Opened,
     Outcome,
+    Purged,
     Remembered,
     Report,
     Stats,
@@ -315,7 +316,7 @@ class Graph(Protocol):
     def as_of(self, when: datetime | date | str | int) -> "Graph":
         """A read-only view of what was recorded by a time, the end of a day, or a revision."""
 
-    def purge(self, target: str) -> Outcome:
+    def purge(self, target: str) -> Purged:
         """Erase a fact (by id) or an entity for good: from history, caches and backups too."""
 
     def backups(self) -> tuple[str, ...]:

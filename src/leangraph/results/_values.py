@@ -52,6 +52,13 @@ class Loaded(Outcome):
 
 
 @attrs.frozen(kw_only=True)
+class Purged(Outcome):
+    """An erasure. `remains` names each place that still holds the erased text."""
+
+    remains: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
 class Copied(Answer):
     """How much a copy moved."""
 
