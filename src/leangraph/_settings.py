@@ -13,7 +13,7 @@ from leangraph._limits import Limits
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher
 
-_BRACED = r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}"
+_BRACED = r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]{0,4096}))?\}"
 _BARE = r"|\$(?P<bare>[A-Za-z_]\w*)|%(?P<windows>[A-Za-z_]\w{2,})%"
 _OFF = ("off", "false", "no", "none", "0")
 

@@ -1,3 +1,6 @@
+import re
+import tracemalloc
+import unicodedata
 from datetime import date
 
 import pytest
@@ -62,3 +65,32 @@ def test_clipped_text_fits_and_is_a_start_of_the_text(text, quarters):
 )
 def test_a_query_names_dates(text, periods):
     assert named_periods(text, date(2026, 1, 15)) == periods
+
+
+@given(
+    st.text("0125.-a", max_size=30)
+    | st.lists(st.sampled_from(["2020-01-01", "5", ".3"])).map("".join)
+)
+def test_versions_and_dates_are_found_wherever_they_start(text):
+    simple = re.findall(r"\d+(?:\.\d+)+|\d{4}-\d\d-\d\d", text, re.ASCII)
+    assert set(simple) <= words(text)
+    assert {word for word in words(text) if "." in word or "-" in word} <= set(simple)
+
+
+@given(st.text("\u0301\u0316\u034f\u05b0\u05bc\u0651\u0f73\u3099\uff9e\ufe0f、", min_size=32))
+def test_a_long_run_of_marks_folds_as_unicode_says(marks):
+    text = f"か{marks}x"
+    bare = re.sub("[\u0300-\u036f\ufe0f]", "", unicodedata.normalize("NFKD", text))
+    assert fold_name(text) == unicodedata.normalize("NFC", bare)
+
+
+def test_a_long_chinese_text_takes_memory_for_its_distinct_words_only():
+    text = "我们每周一从主分支部署商店的后端服务" * 3_000
+    tracemalloc.start()
+    try:
+        found = words(text)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert len(found) == 36
+    assert peak < 30 * len(text)

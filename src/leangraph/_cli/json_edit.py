@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-_STRING = r'("(?:[^"\\\n]|\\.)*+")'
-_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+# An unclosed string or comment matches too, so that it is scanned once. `json` then refuses it.
+_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
@@ -20,7 +21,7 @@ class _Member(NamedTuple):
 
 def _blanked(text: str, pattern: re.Pattern[str]) -> str:
     """Spaces take the place of what is not JSON, so that positions stay the same."""
-    return pattern.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
+    return pattern.sub(lambda m: m[0] if m.lastindex else re.sub(r"[^\r\n]", " ", m[0]), text)
 
 
 class Config:

@@ -31,18 +31,20 @@ def remove(index: dict[str, Postings], values: Iterable[str], position: int) -> 
 def regroup(
     by_piece: dict[str, Postings], terms_of: Callable[[str], Sequence[str]]
 ) -> dict[str, Postings]:
-    """An index by term, from one by piece. It uses that up."""
+    """Turn an index by piece of text into one by term. It takes over the lists of `by_piece`."""
     index: dict[str, Postings] = {}
-    merged: dict[str, list[Postings]] = {}
+    unsorted = set()
     for piece, positions in by_piece.items():
         terms = terms_of(piece)
         for term in terms:
-            if term in index:
-                merged.setdefault(term, [index[term]]).append(positions)
-            else:
+            if term not in index:
                 index[term] = positions if len(terms) == 1 else positions.copy()
-    for term, lists in merged.items():
-        index[term] = sorted(set().union(*lists))
+                continue
+            if index[term][-1] >= positions[0]:
+                unsorted.add(term)
+            index[term] += positions
+    for term in unsorted:
+        index[term] = sorted(set(index[term]))
     return index
 
 

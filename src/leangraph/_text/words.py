@@ -6,30 +6,29 @@ on a stemmer's version. A change to what `words` returns must raise `TOKENISER_V
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 TOKENISER_VERSION = 1
 
 _LONGEST = 64
 # Versions, addresses and ISO dates mean something only as a whole.
-_DOTTED = re.compile(r"\d+(?:\.\d+)+|\d{4}-\d\d-\d\d", re.ASCII)
+_DATE = r"\d{4}-\d\d-\d\d"
+# A version starts at a number's first digit, or after a date. Trying every digit is quadratic.
+_DOTTED = re.compile(rf"(?:(?<!\d)|(?<={_DATE}))\d++(?:\.\d++)+|{_DATE}", re.ASCII)
 _ASCII_RUN = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENT = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+# Every combining mark is in this class, and so is every character that decomposes to marks alone.
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32,}+")
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
-_UNSPACED = (
-    (0x0E00, 0x0EFF),
-    (0x1000, 0x109F),
-    (0x1780, 0x17FF),
-    (0x3005, 0x3007),
-    (0x3040, 0x30FF),
-    (0x3400, 0x9FFF),
-    (0xAC00, 0xD7AF),
-    (0xF900, 0xFAFF),
-    (0x20000, 0x323AF),
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]"
 )
+_SAME_SCRIPT = re.compile("u+|s+")
 
 
 class Token(NamedTuple):
@@ -44,15 +43,23 @@ def _plain(text: str) -> str:
     """Text without accents, ligatures or width variants."""
     if text.isascii():
         return text
+    text = _MANY_MARKS.sub(_with_sorted_marks, text)
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def _with_sorted_marks(run: re.Match[str]) -> str:
+    """`normalize` takes quadratic time to put a long run of marks in order, so this sorts first."""
+    decomposed = _ACCENT.sub("", "".join(unicodedata.normalize("NFKD", char) for char in run[0]))
+    groups = groupby(decomposed, lambda char: unicodedata.combining(char) > 0)
+    return "".join("".join(sorted(chars, key=unicodedata.combining)) for _, chars in groups)
 
 
 @lru_cache(maxsize=16_384)
 def _script(char: str) -> str:
+    """Gives "u" for a character of an unspaced word, "s" for one of any other word, else " "."""
     if unicodedata.category(char)[0] not in "LMN":
-        return ""
-    code = ord(char)
-    return "unspaced" if any(low <= code <= high for low, high in _UNSPACED) else "spaced"
+        return " "
+    return "u" if _UNSPACED.match(char) else "s"
 
 
 def _token(run: str) -> Token:
@@ -61,17 +68,16 @@ def _token(run: str) -> Token:
     return Token(whole, tuple(p.lower()[:_LONGEST] for p in parts) if len(parts) > 1 else ())
 
 
-def _chunk_tokens(chunk: str) -> list[Token]:
+def _runs(chunk: str) -> Iterator[tuple[str, bool]]:
+    """Each run of letters and digits, and whether its script is written without spaces."""
     if chunk.isascii():
-        return [_token(run) for run in _ASCII_RUN.findall(chunk)]
-    found = []
-    for script, chars in groupby(chunk, _script):
-        run = "".join(chars)
-        if script == "unspaced":
-            found.append(Token(run, (*(a + b for a, b in pairwise(run)), *run), unspaced=True))
-        elif script:
-            found.append(_token(run))
-    return found
+        return ((run, False) for run in _ASCII_RUN.findall(chunk))
+    runs = _SAME_SCRIPT.finditer("".join(map(_script, chunk)))
+    return ((chunk[run.start() : run.end()], run[0][0] == "u") for run in runs)
+
+
+def _pairs_and_characters(run: str) -> Iterator[str]:
+    return chain(map("".join, pairwise(run)), run)
 
 
 def query_tokens(text: str) -> list[Token]:
@@ -79,33 +85,58 @@ def query_tokens(text: str) -> list[Token]:
     found: list[Token] = []
     for chunk in _plain(text).split():
         found.extend(Token(dotted[:_LONGEST]) for dotted in _DOTTED.findall(chunk))
-        found.extend(_chunk_tokens(_DOTTED.sub(" ", chunk)))
+        for run, unspaced in _runs(_DOTTED.sub(" ", chunk)):
+            parts = tuple(_pairs_and_characters(run)) if unspaced else ()
+            found.append(Token(run, parts, unspaced=True) if unspaced else _token(run))
     return list(dict.fromkeys(found))
 
 
-@lru_cache(maxsize=65_536)
-def chunk_words(chunk: str) -> tuple[str, ...]:
-    """The words of a run of text without spaces. One may come twice."""
+def _chunk_words(chunk: str) -> tuple[str, ...]:
     if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
         return (chunk.lower()[:_LONGEST],)
     chunk = _plain(chunk)
-    found = [dotted[:_LONGEST] for dotted in _DOTTED.findall(chunk)]
-    for token in _chunk_tokens(chunk):
-        if not token.unspaced:
-            found.append(token.whole)
-        found.extend(token.parts)
+    found = {dotted[:_LONGEST] for dotted in _DOTTED.findall(chunk)}
+    for run, unspaced in _runs(chunk):
+        if unspaced:
+            found.update(_pairs_and_characters(run))
+        else:
+            token = _token(run)
+            found.update((token.whole, *token.parts))
     return tuple(found)
+
+
+_cached_chunk_words = lru_cache(maxsize=65_536)(_chunk_words)
+
+
+def _has_unspaced(text: str) -> bool:
+    return not text.isascii() and _UNSPACED.search(text) is not None
+
+
+def chunk_words(chunk: str) -> tuple[str, ...]:
+    """The distinct words of a run of text without spaces, in no particular order."""
+    # A long chunk or an unspaced sentence seldom comes again, and its words take much memory.
+    if len(chunk) > _LONGEST or _has_unspaced(chunk):
+        return _chunk_words(chunk)
+    return _cached_chunk_words(chunk)
 
 
 def words(text: str) -> set[str]:
     """Every word of a text, with the parts of its identifiers, paths and versions."""
-    return set().union(*map(chunk_words, text.split()))
+    return set(chain.from_iterable(map(chunk_words, text.split())))
 
 
-@lru_cache(maxsize=4_096)
-def recent_words(text: str) -> frozenset[str]:
-    """`words`, for the short texts that ranking meets again and again."""
+def _frozen_words(text: str) -> frozenset[str]:
     return frozenset(words(text))
+
+
+_cached_words = lru_cache(maxsize=4_096)(_frozen_words)
+# Unspaced text gives two words for each character, so fewer such texts are kept.
+_cached_unspaced_words = lru_cache(maxsize=256)(_frozen_words)
+
+
+def recent_words(text: str) -> frozenset[str]:
+    """`words`, cached for the short texts that ranking reads several times."""
+    return (_cached_unspaced_words if _has_unspaced(text) else _cached_words)(text)
 
 
 _SEPARATORS = re.compile(r"[\s\-_./:\\]+")
