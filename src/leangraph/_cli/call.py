@@ -1,6 +1,5 @@
 """One run of a command: its arguments, its graph, and how it answers."""
 
-import json
 import re
 import sys
 from argparse import Namespace
@@ -12,6 +11,7 @@ from typing import Any
 
 from leangraph._cli import terminal
 from leangraph._settings import Settings, project_scope
+from leangraph._text.display import as_json
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
 from leangraph.results import Answer, Found, Hit, Outcome
@@ -99,7 +99,7 @@ class Call(ExitStack):
 
     def print(self, text: str, data: object) -> None:
         if self.args.json:
-            print(json.dumps(plain(data), ensure_ascii=False, indent=2))
+            print(as_json(plain(data), indent=2))
         elif text:
             terminal.show(text)
 

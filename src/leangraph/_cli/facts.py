@@ -9,7 +9,7 @@ from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import Exit, arg, command, number
 from leangraph._settings import project_scope
-from leangraph._text.display import counted, listed, quoted
+from leangraph._text.display import counted, listed, one_line, quoted
 from leangraph.errors import InputError
 from leangraph.results import Remembered
 
@@ -55,7 +55,7 @@ def _fields(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _report(call: Call, outcome: Remembered) -> None:
-    call.did(outcome, brief=outcome.fact.id, id=outcome.fact.id)
+    call.did(outcome, brief=one_line(outcome.fact.id), id=outcome.fact.id)
 
 
 @command(

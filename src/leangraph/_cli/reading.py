@@ -1,7 +1,5 @@
 """Commands that look facts up."""
 
-import json
-
 import attrs
 
 from leangraph._cli.call import Call
@@ -18,7 +16,7 @@ from leangraph._cli.command import (
     number,
 )
 from leangraph._model import Fact
-from leangraph._text.display import LINE_BREAK, label, one_line
+from leangraph._text.display import LINE_BREAK, as_json, label, one_line
 from leangraph.errors import InputError, NotFoundError
 from leangraph.results._lines import record_line
 from leangraph.results._plain import plain
@@ -135,7 +133,7 @@ def _described(fact: Fact) -> list[str]:
         "scope": fact.scope,
         "importance": f"{fact.importance}{', pinned' if fact.pinned else ''}",
         "source": ", ".join(f"{name} {part}" for name, part in source.items() if part),
-        "metadata": json.dumps(fact.metadata, ensure_ascii=False) if fact.metadata else "",
+        "metadata": as_json(fact.metadata) if fact.metadata else "",
         **{name: time.isoformat(" ", "seconds") for name, time in times.items() if time},
     }
     return [

@@ -10,6 +10,7 @@ from leangraph._cli.command import AS_OF, Exit, arg, command, flag
 from leangraph._formats.exporting import FORMATS, export_to
 from leangraph._formats.importing import File, import_from
 from leangraph._settings import expand_location, project_scope
+from leangraph._text.display import one_line
 from leangraph.errors import InputError
 
 
@@ -41,7 +42,7 @@ def import_(call: Call) -> int:
         progress=progress,
     )
     progress.clear()
-    call.did(loaded, brief="\n".join(f"Not taken: {problem}" for problem in loaded.problems))
+    call.did(loaded, brief="\n".join(f"Not taken: {one_line(p)}" for p in loaded.problems))
     return Exit.ATTENTION if loaded.problems else Exit.OK
 
 

@@ -1,13 +1,12 @@
 """The text of ranked answers: `recall`, `context` and `search_entities`."""
 
-import re
 from collections.abc import Sequence
 from typing import TypeVar
 
 import attrs
 
 from leangraph._model import Fact, Relation, is_notes
-from leangraph._text.display import counted, label, listed, quoted
+from leangraph._text.display import counted, label, listed, quoted, without_tags
 from leangraph._text.tokens import clip, cost
 from leangraph.protocols._query import Query
 from leangraph.results import EntityHit, Found, Hit
@@ -17,7 +16,6 @@ from leangraph.results._page import UNLIMITED, Page, more
 T = TypeVar("T")
 
 FACTS_PER_HIT = 5
-_TAG = re.compile(r"<(?=\s*(?:/|memory))", re.IGNORECASE)
 
 
 def _found(text: str, hits: Sequence[T], omitted: int, query: Query) -> Found[T]:
@@ -124,7 +122,7 @@ def memory_block(
         fact = hit.fact
         about = "" if is_notes(fact.entity) else f"{label(fact.entity)}: "
         for text in (fact_text(fact), excerpt(fact, query, 300)):
-            line = _TAG.sub("&lt;", f"- [{label(fact.kind)}] {about}{text}")
+            line = without_tags(f"- [{label(fact.kind)}] {about}{text}")
             if len(line) < chars and page.add(line):
                 chars -= len(line) + 1
                 shown.append(hit)

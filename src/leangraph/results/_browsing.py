@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TypeVar
 
 from leangraph._model import Change, Fact, Relation
-from leangraph._text.display import counted, label, quoted
+from leangraph._text.display import counted, label, one_line, quoted
 from leangraph._text.tokens import clip, cost
 from leangraph.results._lines import edit_line, entity_line, fact_text, relation_line
 from leangraph.results._page import Page, more, paged
@@ -115,7 +115,8 @@ def index(
 def history(changes: Sequence[Change], older: bool, hint: str, max_tokens: int | None) -> History:
     def block(change: Change) -> str:
         who = label(change.agent) + (f" session {label(change.session)}" if change.session else "")
-        lines = [f"#{change.revision} {change.time:%Y-%m-%d %H:%M}Z {who}: {change.action}"]
+        action = one_line(change.action)
+        lines = [f"#{change.revision} {change.time:%Y-%m-%d %H:%M}Z {who}: {action}"]
         lines += [f"  {edit_line(edit)}" for edit in change.edits[:6]]
         if (rest := change.size - len(change.edits[:6])) > 0:
             lines.append(f"  and {counted(rest, 'more edit')}")

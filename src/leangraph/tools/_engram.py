@@ -1,10 +1,9 @@
 """The `engram` toolset, with engram's argument names and resources."""
 
-import json
-
 import attrs
 
 from leangraph._formats.engram import to_engram
+from leangraph._text.display import as_json
 from leangraph._text.tokens import clip, cost
 from leangraph.protocols import Graph
 from leangraph.results._page import Page
@@ -143,7 +142,7 @@ def memory_get(context: Context, args: Get) -> object:
     context.used(args.id)
     page = Page(args.max_tokens)
     # The text gives way, so that the answer stays JSON.
-    while (over := cost(text := json.dumps(memory, ensure_ascii=False)) - page.room) > 0:
+    while (over := cost(text := as_json(memory)) - page.room) > 0:
         if not memory["text"]:
             break
         memory["text"] = clip(memory["text"], cost(memory["text"]) - over)
