@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+_URL_PASSWORD = "a URL with a password"
 _KINDS = {
     "a private key": r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:\s|\\n|[A-Za-z-]{1,20}: [^\n\\]{1,80}(?=\n|\\n)){0,12}(?P<secret>[A-Za-z0-9+/]{16,})",
@@ -23,16 +24,43 @@ _KINDS = {
     "a service token": r"(?<![\w-])(?:xapp-1-|GOCSPX-|ya29\.|whsec_|gsk_|xai-|dop_v1_|shpat_|hvs\."
     r"|AGE-SECRET-KEY-1)(?P<secret>[\w-]{24,})",
     # Not a port before a path, and not an image's tag before its digest.
-    "a URL with a password": r"://[^\s:/?#\[]{0,100}:(?!\d*[/?#])(?P<secret>[^\s@]{1,200})"
+    _URL_PASSWORD: r"://[^\s:/?#\[]{0,100}:(?!\d*[/?#])(?P<secret>[^\s@]{1,200})"
     r"@(?!sha256:)[\w\[]",
 }
 _PLACEHOLDER = (
-    r"^(?:[<{%\[]|\$[{(]|\$[A-Za-z_]+$)|\*\*|\.\.\.|…|^[A-Z]+(?:[_-][A-Z]+)+$"
+    # A template's slot, or a variable as shells and PowerShell spell it.
+    r"^(?:[<{%\[]|\$[{(]|\$env:|\$[A-Za-z_]+$|\$[A-Z][A-Z\d_]*$|\$[a-z][a-z\d]*(?:_[a-z\d]+)+$)"
+    r"|\*\*|\.\.\.|…|^[A-Z]+(?:[_-][A-Z]+)+$"
     r"|(?i:x{6}|example|redacted|placeholder|^your[_-]|change.?me|^(.)\1*$"
     r"|^(?:my|db|your)?.?(?:pass(?:word|wd)?|pwd?|secret|token)$)"
 )
-# A token is random. A password may be ordinary words.
-_WORDS = r"[a-z]+(?:[_-][a-z]+)+\d{0,4}"
+# A part of a name between separators, such as "grok", "PROJ", "1234", "8x7b" or "YourKeyHere".
+_NAME_PART = (
+    r"\d{0,8}(?:[a-z]{1,20}|[A-Z]{1,20}|(?:[a-z]{2,16})?(?:[A-Z][a-z]{2,16}|API|DB|My)+)?\d{0,8}"
+    r"|[a-z\d]{1,7}"
+)
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
+# The last word of a name that describes a password, such as "personal-access-token".
+_DESCRIBES_A_SECRET = {"password", "passwd", "pass", "pwd", "pw", "secret", "token", "key", "here"}
+
+
+def _words_of_name(text: str) -> list[str]:
+    """The words in a name that a person made up. A random string gives none."""
+    parts = re.split(r"[-_.]", text)
+    if not all(re.fullmatch(_NAME_PART, part) for part in parts):
+        return []
+    return [word.lower() for word in re.findall(_WORD, text)]
+
+
+def _is_harmless(kind: str, secret: str) -> bool:
+    if re.search(_PLACEHOLDER, secret):
+        return True
+    words = _words_of_name(secret)
+    if kind == _URL_PASSWORD:
+        # A real password may be ordinary words, so only a description of one passes.
+        return bool(words) and words[-1] in _DESCRIBES_A_SECRET and not secret[-1].isdigit()
+    # A real token is random, so words mean that this is a model, a branch or a sample.
+    return sum(len(word) > 2 and not set(word).isdisjoint("aeiouy") for word in words) > 1
 
 
 @cache
@@ -43,10 +71,8 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 def credential_in(text: str) -> str | None:
     """The kind of the first credential in a text, never its value."""
     for kind, pattern in _patterns().items():
-        for secret in (match["secret"] for match in pattern.finditer(text)):
-            prose = "password" not in kind and re.fullmatch(_WORDS, secret)
-            if not prose and not re.search(_PLACEHOLDER, secret):
-                return kind
+        if not all(_is_harmless(kind, match["secret"]) for match in pattern.finditer(text)):
+            return kind
     return None
 
 
