@@ -28,6 +28,7 @@ class Settings:
     search_limit: int
     instructions: bool
     semantic: bool
+    _warning: str = attrs.field(default="", repr=False, eq=False)
 
     @classmethod
     def from_environment(
@@ -41,8 +42,16 @@ class Settings:
             backups_kept=_count("MEMORY_BACKUPS_KEPT", defaults.backups_kept),
             refuse_credentials=not _switch("LEANGRAPH_ALLOW_CREDENTIALS", default=False),
         )
+        variable, given = _chosen_store() if store is None else ("", store)
+        location, warning = expand_location(given), ""
+        if variable and _is_relative(given):
+            warning = (
+                f"{variable} is a relative path, which from this folder leads to {location}. "
+                "Give an absolute path to get the same memory from every folder."
+            )
         return cls(
-            store=expand_location(_chosen_store() if store is None else store),
+            store=location,
+            warning=warning,
             namespace=_open.DEFAULT_NAMESPACE if namespace is None else namespace,
             limits=limits,
             search_limit=_count("MEMORY_SEARCH_LIMIT", None) or 10,
@@ -62,6 +71,10 @@ class Settings:
         return HybridSearcher(LocalEmbedder(), background=background, progress=progress)
 
     def open(self, searcher: Searcher | None = None) -> Graph:
+        if self._warning:
+            import logging  # Slow to import, and seldom needed here.
+
+            logging.getLogger("leangraph").warning("%s", self._warning)
         return _open.open(
             self.store,
             namespace=self.namespace,
@@ -70,17 +83,31 @@ class Settings:
         )
 
 
-def _chosen_store() -> str:
+def _chosen_store() -> tuple[str, str]:
+    """The variable that names the store, if any does, and the location."""
     for variable in ("LEANGRAPH_STORE", "MEMORY_FILE_PATH"):
         if value := os.environ.get(variable, "").strip():
-            return value
+            return variable, value
     inherited = "~/.claude/memory-graph/memory.jsonl"
-    return inherited if Path(inherited).expanduser().exists() else "~/.leangraph/memory.jsonl"
+    return "", inherited if Path(inherited).expanduser().exists() else "~/.leangraph/memory.jsonl"
 
 
 def expand_location(location: str) -> str:
     """Clients pass paths on without a shell, so `~` and variables arrive as they were typed."""
+    location = _with_variables(location)
+    return os.path.normpath(_open.path_of(location)) if _is_path(location) else location
 
+
+def _is_path(location: str) -> bool:
+    return bool(location.strip()) and location != ":memory:" and "://" not in location
+
+
+def _is_relative(location: str) -> bool:
+    location = _with_variables(location)
+    return _is_path(location) and not Path(location).expanduser().is_absolute()
+
+
+def _with_variables(location: str) -> str:
     def value_of(match: re.Match[str]) -> str:
         parts = match.groupdict()
         name = parts["name"] or parts.get("bare") or parts.get("windows") or ""
@@ -93,10 +120,7 @@ def expand_location(location: str) -> str:
         return value
 
     # In a URL, a bare $ or % is part of a password.
-    location = re.sub(_BRACED if "://" in location else _BRACED + _BARE, value_of, location)
-    if location == ":memory:" or "://" in location or not location.strip():
-        return location
-    return os.path.normpath(_open.path_of(location))
+    return re.sub(_BRACED if "://" in location else _BRACED + _BARE, value_of, location)
 
 
 def _count(variable: str, default: int | None) -> int | None:

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import BinaryIO, TextIO
 
+from leangraph._limits import INPUT_BYTES, at_most
 from leangraph._text.decoding import decode
 from leangraph._text.display import without_passwords
 from leangraph.errors import InputError
@@ -79,7 +80,10 @@ def input_bytes() -> BinaryIO:
 def read_input() -> str:
     # Unbuffered: a thread that waits on the buffer's lock would crash the interpreter's exit.
     stream = getattr(input_bytes(), "raw", input_bytes())
-    return decode(stream.read() or b"", "Standard input").replace("\r\n", "\n")
+    chunks = iter(lambda: stream.read(1 << 16) or b"", b"")
+    advice = "Send less, or use `leangraph import` for a file."
+    data = b"".join(at_most(INPUT_BYTES, chunks, "Standard input", advice))
+    return decode(data, "Standard input").replace("\r\n", "\n")
 
 
 def as_text(words: list[str]) -> str:

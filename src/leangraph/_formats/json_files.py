@@ -8,7 +8,7 @@ from leangraph._formats import lossless
 from leangraph._formats.engram import EngramReader, is_memory
 from leangraph._formats.fields import Item
 from leangraph._formats.reference import ReferenceReader
-from leangraph._limits import NESTING, too_deep
+from leangraph._limits import DOCUMENT_BYTES, NESTING, too_deep
 from leangraph._model import Record
 from leangraph._stores.jsonl import records
 from leangraph._stores.jsonl.scanning import Piece, scan
@@ -25,8 +25,8 @@ _BREAKS = [
 
 def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same bytes, cut only between records."""
-    held: list[bytes] = []
-    encoding = None
+    pending: list[bytes] = []
+    size, encoding = 0, None
     for chunk in chunks:
         encoding = encoding or encoding_of(chunk)
         cut = 0
@@ -35,10 +35,16 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 cut = at + len(end.encode(encoding))
                 break
         if cut:
-            yield b"".join([*held, chunk[:cut]])
-            held = []
-        held.append(chunk[cut:])
-    yield b"".join(held)
+            yield b"".join([*pending, chunk[:cut]])
+            pending, size = [], 0
+        pending.append(chunk[cut:])
+        size += len(chunk) - cut
+        if size > DOCUMENT_BYTES:
+            raise InputError(
+                f"a JSON line or document in it is over the limit of {DOCUMENT_BYTES >> 20} MB. "
+                "Write it with one record on each line"
+            )
+    yield b"".join(pending)
 
 
 class JsonReader:
