@@ -44,7 +44,8 @@ class Call(ExitStack):
     def graph(self) -> Graph:
         self.show_warnings()
         searcher = self.settings.searcher(progress=self.progress("Embedding facts"))
-        graph = self.enter_context(self.settings.open(searcher)).using(agent="cli")
+        graph = self.enter_context(self.settings.open(searcher))
+        graph = graph.using(agent=self.args.agent or "cli")
         when = getattr(self.args, "as_of", None)
         if when is None:
             return graph
@@ -65,7 +66,7 @@ class Call(ExitStack):
 
     def reach(self, folder: Path | None = None) -> str | None:
         """The scope to read."""
-        if self.args.all_scopes:
+        if self.args.all_scopes or self.args.scope == "*":
             return None
         return self.args.scope or project_scope(folder or Path.cwd())
 

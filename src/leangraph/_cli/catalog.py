@@ -26,13 +26,22 @@ MODULES = {
     for module, names in modules.items()
     for name in names.split()
 }
-ALIASES = {"lint": "doctor", "recall": "search", "remember": "add"}
+ALIASES = {
+    "delete": "rm",
+    "edit": "update",
+    "find": "search",
+    "forget": "rm",
+    "lint": "doctor",
+    "ls": "list",
+    "recall": "search",
+    "remember": "add",
+}
 
 
 def split(argv: Sequence[str]) -> tuple[str, list[str]]:
     """The command's name, and the arguments from both sides of it."""
     for at, word in enumerate(argv):
-        is_value = at and argv[at - 1] in ("--store", "--namespace")
+        is_value = at and argv[at - 1] in ("--store", "--namespace", "--agent")
         if not word.startswith("-") and not is_value:
             return word, [*argv[:at], *argv[at + 1 :]]
     rest = [word for word in argv if word not in ("--version", "-v", "--help", "-h")]

@@ -46,7 +46,7 @@ AS_OF = arg("--as-of", "read what was recorded by a day, time or revision", meta
 MAX_TOKENS = number("--max-tokens", "cut the answer to this budget")
 OFFSET = number("--offset", "skip this many", 0)
 SCOPED = (
-    arg("--scope", "this scope and global (default: this project)"),
+    arg("--scope", "this scope and global, or * for all (default: this project)"),
     flag("--all-scopes", "every scope"),
 )
 NARROWED = (
@@ -64,6 +64,7 @@ BLOCK = (
 COMMON = (
     arg("--store", "a .jsonl or .db file, or a postgresql:// URL", metavar="LOCATION"),
     arg("--namespace", "one of the store's separate memories", metavar="NAME"),
+    arg("--agent", "who is writing, for the history (default cli)", metavar="NAME"),
     flag("--semantic", "also search by meaning (extra: semantic)"),
     flag("--json", "print JSON"),
     flag("-q --quiet", "print no confirmations or progress"),

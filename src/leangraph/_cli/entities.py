@@ -1,7 +1,10 @@
 """Commands on entities and their relations."""
 
+from contextlib import suppress
+
 from leangraph._cli.call import Call
 from leangraph._cli.command import AS_OF, MAX_TOKENS, OFFSET, Exit, arg, command, flag
+from leangraph._cli.reading import print_fact
 from leangraph._model import DEFAULT_TYPE
 from leangraph._text.display import label
 from leangraph.errors import ConflictError, InputError, NotFoundError
@@ -17,7 +20,7 @@ _RELATION = (
 
 @command(
     "shop-backend --related",
-    arg("names", "entity names", nargs="+", metavar="NAME"),
+    arg("names", "entity names, or one fact's id", nargs="+", metavar="NAME"),
     flag("--related", "first the rules and pending work that touch them"),
     arg("--query", "only the facts that match these words"),
     OFFSET,
@@ -25,7 +28,7 @@ _RELATION = (
     AS_OF,
 )
 def show(call: Call) -> int:
-    """Show entities with their facts and relations."""
+    """Show entities with their facts and relations, or one fact by its id."""
     args = call.args
     opened = call.graph.open_entities(
         args.names,
@@ -35,6 +38,10 @@ def show(call: Call) -> int:
         max_tokens=args.max_tokens,
     )
     if not opened.entities:
+        if len(args.names) == 1:
+            with suppress(NotFoundError):
+                print_fact(call, call.graph.get(args.names[0]))
+                return Exit.OK
         raise NotFoundError(str(opened))
     call.answer(opened)
     return Exit.NOT_FOUND if opened.missing else Exit.OK

@@ -8,6 +8,7 @@ from typing import Any
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import Exit, arg, command, number
+from leangraph._model import Source
 from leangraph._settings import project_scope
 from leangraph._text.display import counted, listed, one_line, quoted
 from leangraph.errors import InputError
@@ -54,13 +55,20 @@ def _fields(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _words(args: argparse.Namespace) -> list[str]:
+    if args.words and args.text is not None:
+        raise InputError("Give the text once: as an argument, or with --text.")
+    return list(args.words) if args.text is None else [args.text]
+
+
 def _report(call: Call, outcome: Remembered) -> None:
     call.did(outcome, brief=one_line(outcome.fact.id), id=outcome.fact.id)
 
 
 @command(
     '"This repo uses pnpm, never npm" --kind decision --tags tooling',
-    arg("text", "one statement (default: standard input)", nargs="*"),
+    arg("words", "one statement (default: standard input)", nargs="*", metavar="text"),
+    arg("--text", "the same, as an option"),
     arg("--entity", "what it is about; without this it is a note", metavar="NAME"),
     *_FIELDS,
 )
@@ -69,7 +77,10 @@ def add(call: Call) -> None:
     args, fields = call.args, _fields(call.args)
     if args.entity is None and args.replaces is None:
         fields.setdefault("scope", project_scope(Path.cwd()))
-    _report(call, call.graph.remember(call.text(args.text, "text"), entity=args.entity, **fields))
+    if args.agent:
+        fields["source"] = Source(agent=args.agent, ref=args.source)
+    text = call.text(_words(args), "text")
+    _report(call, call.graph.remember(text, entity=args.entity, **fields))
 
 
 @command(
@@ -83,9 +94,7 @@ def add(call: Call) -> None:
 def update(call: Call) -> None:
     """Change a fact in place. What you leave out stays as it is."""
     args, fields = call.args, _fields(call.args)
-    if args.words and args.text is not None:
-        raise InputError("Give the new text once: as an argument, or with --text.")
-    if words := args.words if args.text is None else [args.text]:
+    if words := _words(args):
         fields["text"] = call.text(words, "text")
     if not fields:
         raise InputError("Say what to change: a new text, or an option such as --tags.")

@@ -26,7 +26,7 @@ def inject(call: Call) -> None:
 
     It always exits with 0, so that it never stops a prompt.
     """
-    results: list[Found[Hit] | Exception | None] = []
+    results: list[Found[Hit] | Exception] = []
 
     def look() -> None:
         try:
@@ -43,16 +43,15 @@ def inject(call: Call) -> None:
         raise LeangraphError(f"No memory was added: gave up after {call.args.timeout:g} s.")
     if isinstance(found := results[0], Exception):
         raise LeangraphError(f"No memory was added: {found}")
-    if found and found.hits:
-        call.answer(found, text=str(found))
+    call.answer(found, text=str(found))
 
 
-def _look_up(call: Call) -> Found[Hit] | None:
+def _look_up(call: Call) -> Found[Hit]:
     args = call.args
     from_input = args.prompt in ([], ["-"]) and terminal.is_piped()
     prompt, folder = _unwrap(terminal.read_input() if from_input else terminal.as_text(args.prompt))
     if not prompt.strip():
-        return None
+        return Found(text="", hits=())
     with call.settings.open() as graph:
         call.graph = graph  # Held until the process ends, so that it is never freed piece by piece.
         return call.block(graph, prompt, folder)

@@ -19,6 +19,7 @@ from leangraph._model import Fact
 from leangraph._text.display import LINE_BREAK, as_json, label, one_line
 from leangraph.errors import InputError, NotFoundError
 from leangraph.results._lines import record_line
+from leangraph.results._page import more
 from leangraph.results._plain import plain
 
 _QUERY = arg("query", "plain words (default: standard input)", nargs="*")
@@ -89,6 +90,7 @@ def context(call: Call) -> None:
     number("--limit", "at most this many", 20),
     *_FILTERS,
     flag("--archived", "the archive instead of current facts"),
+    flag("--explain", "show each fact in full, with its times and source"),
 )
 def list_(call: Call) -> None:
     """List facts with their ids, newest first. With --quiet, only the ids."""
@@ -108,6 +110,11 @@ def list_(call: Call) -> None:
     if args.quiet:
         call.print("\n".join(one_line(fact.id) for fact in found), found)
         return
+    if args.explain and found.total and not args.json:
+        call.print("\n".join(line for fact in found for line in _described(fact)), None)
+        if (rest := found.total - args.offset - len(found.items)) > 0:
+            call.note(more(rest, f"--offset {args.offset + len(found.items)}"))
+        return
     call.answer(found)
     if not found.total:
         _mention_other_scopes(call)
@@ -116,7 +123,10 @@ def list_(call: Call) -> None:
 @command("3f9a1c07d2b84e", _ID, AS_OF)
 def get(call: Call) -> None:
     """Show one fact in full, with its times and links."""
-    fact = call.graph.get(call.args.id)
+    print_fact(call, call.graph.get(call.args.id))
+
+
+def print_fact(call: Call, fact: Fact) -> None:
     links = call.graph.links(fact.id)
     lines = [*_described(fact), *map(record_line, links)]
     call.print("\n".join(lines), {**plain(fact), "links": links})

@@ -16,6 +16,8 @@ from leangraph.results._page import UNLIMITED, Page, more
 T = TypeVar("T")
 
 FACTS_PER_HIT = 5
+# Fewer characters of a fact than this say too little to be worth showing.
+_SHORTEST_CUT = 20
 
 
 def _found(text: str, hits: Sequence[T], omitted: int, query: Query) -> Found[T]:
@@ -121,8 +123,14 @@ def memory_block(
     for hit in hits:
         fact = hit.fact
         about = "" if is_notes(fact.entity) else f"{label(fact.entity)}: "
-        for text in (fact_text(fact), excerpt(fact, query, 300)):
-            line = without_tags(f"- [{label(fact.kind)}] {about}{text}")
+        start = f"- [{label(fact.kind)}] {about}"
+        lines = [without_tags(start + t) for t in (fact_text(fact), excerpt(fact, query, 300))]
+        # The best fact is cut short if it must be. Lesser ones leave their room to the next.
+        if not shown:
+            cut = lines[-1] if len(lines[-1]) < chars else lines[-1][: max(chars - 2, 0)] + "…"
+            cut = clip(cut, page.room - 1)
+            lines += [cut] if len(cut) > len(start) + _SHORTEST_CUT else []
+        for line in lines:
             if len(line) < chars and page.add(line):
                 chars -= len(line) + 1
                 shown.append(hit)

@@ -52,8 +52,8 @@ class Scoped:
     scope: str | None = arg("Default: this project. Global memories always count", default=None)
     all_scopes: bool = False
 
-    def reach(self, context: Context) -> str | None:
-        return None if self.all_scopes else self.scope or context.scope
+    def scope_to_read(self, context: Context) -> str | None:
+        return None if self.all_scopes or self.scope == "*" else self.scope or context.scope
 
 
 @attrs.frozen(kw_only=True)
@@ -73,7 +73,7 @@ def memory_search(context: Context, args: Search) -> object:
         args.query,
         limit=args.limit,
         offset=args.offset,
-        scope=args.reach(context),
+        scope=args.scope_to_read(context),
         kind=args.kind,
         include_superseded=args.include_superseded,
         max_tokens=args.max_tokens,
@@ -99,7 +99,7 @@ def memory_context(context: Context, args: Block) -> object:
         limit=args.limit,
         max_chars=args.max_chars,
         max_tokens=args.max_tokens,
-        scope=args.reach(context),
+        scope=args.scope_to_read(context),
     )
     why = "No memory fits; raise max_chars." if found.omitted else "Nothing known about that."
     return str(found) or Page(args.max_tokens).text(why)
@@ -119,7 +119,7 @@ class List(Scoped):
 def memory_list(context: Context, args: List) -> object:
     """List memories, newest first."""
     return context.graph.facts(
-        scope=args.reach(context),
+        scope=args.scope_to_read(context),
         kind=args.kind,
         tag=args.tag,
         include_superseded=args.include_superseded,
@@ -201,7 +201,8 @@ TOOLS = (
 
 
 def _in_scope(graph: Graph, scope: str) -> object:
-    return [to_engram(f) for f in graph.facts(scope=scope, limit=None) if f.scope == scope]
+    facts = graph.facts(scope=None if scope == "*" else scope, limit=None)
+    return [to_engram(fact) for fact in facts if scope in ("*", fact.scope)]
 
 
 RESOURCES = (
