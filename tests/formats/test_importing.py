@@ -105,7 +105,7 @@ def test_memory_leans_archive_comes_along(graph, samples, tmp_path):
         (b"%PDF-1.7", "a PDF"),
         (b"\x00\x01\x02\n- x" * 9, "format is not known"),
         (b'{"name": "shop", "version": "1.0"}', "no record in it can be read"),
-        (b'{"leangraph": 2, "content": "export"}', "Upgrade leangraph"),
+        (b'{"leangraph": 99, "content": "export"}', "Upgrade leangraph"),
         (b'{"leangraph": 1, "generation": "a"}', "journal"),
         (b"SQLite format 3\0 and no more", "SQLite says"),
     ],

@@ -1,16 +1,18 @@
 """Our own export: a header, then one row for each record, in the stored format."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
 
-from leangraph._graph import checks
+from leangraph._limits import NESTING, too_deep
 from leangraph._model import Fact, Record
 from leangraph.errors import InputError
 from leangraph.protocols._rows import Row, from_row, to_row
 
-VERSION = 1
+VERSION = 2
+_READABLE = range(1, VERSION + 1)
 _LETTERS = ("e", "r", "f", "l")
 
 
@@ -20,6 +22,9 @@ def lines(records: Iterable[Record]) -> Iterator[object]:
         row = to_row(record)
         # The order of lines says the same, and equal graphs then give equal files.
         row[1] = 0
+        # The reader refuses a line that is nested too deeply, and the row adds levels of its own.
+        if isinstance(record, Fact) and "metadata" in row[5] and too_deep([[row]]):
+            row[5]["metadata"] = json.dumps(row[5]["metadata"])
         yield row
 
 
@@ -28,10 +33,10 @@ def check_header(header: dict[str, Any]) -> None:
         raise InputError(
             "it is a store's journal. To move a store, use `leangraph copy` or `leangraph export`"
         )
-    if header["leangraph"] not in (VERSION, str(VERSION)):
+    if header["leangraph"] not in (*_READABLE, *map(str, _READABLE)):
         raise InputError(
             f"it has export format {header['leangraph']!r:.20}, and this leangraph reads "
-            f"{VERSION}. Upgrade leangraph"
+            f"up to {VERSION}. Upgrade leangraph"
         )
 
 
@@ -42,20 +47,25 @@ def is_row(value: object) -> bool:
 def record(row: Row) -> Record:
     """`from_row` trusts its input, and a file may have been edited."""
     try:
-        found = from_row(row)
-    except (AttributeError, LookupError, TypeError, ValueError):
+        # A position tells `Graph.load` that a store has held this record.
+        found = from_row([row[0], 1, *row[2:]])
+        metadata = found.metadata if isinstance(found, Fact) else {}
+        json.dumps(metadata, allow_nan=False)
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise InputError("it is not a row of a leangraph export") from None
     if not isinstance(found, Fact) or not row[5]:
         return found
-    given = dict(row[5])
     times = (found.occurred_at, found.created_at, found.updated_at)
     if any(time and time.tzinfo is None for time in times):
         raise InputError("a time in it has no time zone")
     if not isinstance(found.archived, bool) or not isinstance(found.superseded_by, str | None):
         raise InputError("its archived or superseded_by has the wrong type")
-    if not isinstance(given.get("tags", []), list):
+    if not isinstance(found.pinned, bool):
+        raise InputError("its pinned is not true or false")
+    if not isinstance(row[5].get("tags", []), list):
         raise InputError("its tags are not a list")
-    details = checks.details(pinned=given.get("pinned"), metadata=given.get("metadata"))
-    if isinstance(weight := given.get("importance"), float) and weight.is_integer():
-        details["importance"] = int(weight)
-    return attrs.evolve(found, **details) if details else found
+    if not isinstance(metadata, dict) or too_deep(metadata):
+        raise InputError(f"its metadata is not an object of at most {NESTING} levels")
+    weight = found.importance
+    whole = isinstance(weight, float) and weight.is_integer()
+    return attrs.evolve(found, metadata=metadata, importance=int(weight) if whole else weight)

@@ -10,7 +10,7 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.base import Base
-from leangraph._graph.draft import Draft, fact_by_id
+from leangraph._graph.draft import Draft, fact_by_id, stored
 from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
@@ -82,6 +82,8 @@ class Bulk(Base):
         text += f"; {loader.present:,} already there." if loader.present else "."
         if loader.widened:
             text += f" {counted(loader.widened, 'fact')} of another scope became global."
+        if loader.credentials:
+            text += f" Credentials are in {counted(loader.credentials, 'record')}; run doctor."
         return Loaded(
             text="\n".join([text, *(f"Not taken: {problem}" for problem in loader.problems)]),
             revision=revision,
@@ -98,8 +100,13 @@ class _Loader:
         self._draft, self._limits = draft, limits
         self._new_ids: dict[str, str] = {}
         self._links: list[Link] = []
+        # The ids of the facts that this load added just as another store held them.
+        self._restored: set[str] = set()
+        self._successors: dict[str, str] = {}
+        # Shortcuts along chains of successors.
+        self._newer: dict[str, str] = {}
         self.added: Counter[type[Record]] = Counter()
-        self.present = self.widened = 0
+        self.present = self.widened = self.credentials = 0
         self.problems: list[str] = []
 
     def take(self, batch: list[Record], done: int) -> None:
@@ -136,26 +143,66 @@ class _Loader:
     def finish(self) -> None:
         """Links go last, when it is known which ids had to change."""
         draft = self._draft
-        for given in dict.fromkeys(attrs.evolve(link, position=0) for link in self._links):
+        for fact_id, successor in self._successors.items():
+            if successor in self._new_ids and (fact := fact_by_id(draft, fact_id)):
+                draft.alter(fact, superseded_by=self._new_ids[successor])
+        stored_links = {link.key for link in self._links if _was_stored(link)}
+        for key, given in {link.key: link for link in self._links}.items():
             source, target = (self._new_ids.get(end, end) for end in (given.source, given.target))
-            link, old = attrs.evolve(given, source=source, target=target), fact_by_id(draft, target)
-            sound = old and source != target and fact_by_id(draft, source) and not draft.loops(link)
-            if old and link.type == SUPERSEDES and old.superseded_by == given.source:
-                # It is outdated even without its successor, and searches still find the archive.
-                fixed: dict[str, Any] = (
-                    {"superseded_by": source}
-                    if sound
-                    else {"superseded_by": None, "archived": True}
-                )
-                draft.alter(old, **fixed)
-            if not sound:
+            link, old = (
+                Link(source=source, type=given.type, target=target),
+                fact_by_id(draft, target),
+            )
+            # An outside edit can leave a stored link without an end. It is kept as it was, unless
+            # it would supersede a fact that was here already.
+            as_it_was = key in stored_links and (
+                link.type != SUPERSEDES
+                or old is None
+                or (target in self._restored and old.superseded_by)
+            )
+            if as_it_was or (key in stored_links and stored(draft, link)):
+                added = draft.ensure(link)
+            elif (
+                old
+                and source != target
+                and fact_by_id(draft, source)
+                and not self._loops(link, old)
+            ):
+                added = draft.add_link(link)
+            else:
+                if old and link.type == SUPERSEDES and old.superseded_by == source:
+                    # It is outdated even without its successor. Searches still find the archive.
+                    draft.alter(old, superseded_by=None, archived=True)
                 self.problems.append(
                     f"The {record_line(given)} lacks a fact, or leads in a circle."
                 )
-            elif draft.add_link(link):
-                self.added[Link] += 1
-            else:
-                self.present += 1
+                continue
+            self.added[Link] += added
+            self.present += not added
+
+    def _loops(self, link: Link, target: Fact) -> bool:
+        """`Draft.loops`, without a walk along the whole chain for each of its links."""
+        if link.type != SUPERSEDES:
+            return False
+        newest = self._newest(link.source)
+        if newest and (target.superseded_by == link.source or newest != self._newest(target.id)):
+            return False
+        return self._draft.loops(link)
+
+    def _newest(self, fact_id: str) -> str | None:
+        """The id at the end of a fact's chain of successors, or `None` if it runs in a circle."""
+        passed: set[str] = set()
+        while fact_id not in passed:
+            newer = self._newer.get(fact_id)
+            if newer is None:
+                fact = fact_by_id(self._draft, fact_id)
+                newer = fact.superseded_by if fact else None
+            if newer is None:
+                self._newer.update(dict.fromkeys(passed, fact_id))
+                return fact_id
+            passed.add(fact_id)
+            fact_id = newer
+        return None
 
     def _checked(self, record: Record, number: int) -> Record:
         if type(record) not in _PLURALS:
@@ -172,7 +219,12 @@ class _Loader:
                 record = _with_checked_details(record)
             except InputError as error:
                 raise InputError(f"{subject}: {error}") from None
-        checks.no_credential(record, self._limits, subject)
+        try:
+            checks.no_credential(record, self._limits, subject)
+        except InputError:
+            if not _was_stored(record):
+                raise
+            self.credentials += 1
         return record
 
     def _add(self, record: Record) -> Record:
@@ -206,7 +258,9 @@ class _Loader:
             twins = (self._by_text.get((fact.entity, fact.text, state)) for state in states)
             existing = next(filter(None, twins), None)
             if existing and (twin := fact_by_id(self._draft, existing.id)):
-                self.widened += self._draft.absorb(twin, fact).scope != twin.scope
+                self.widened += (
+                    self._draft.absorb(twin, attrs.evolve(fact, position=0)).scope != twin.scope
+                )
         if existing is None:
             if fact.entity not in self._names:
                 self._names.add(self._draft.ensure_entity(fact.entity).name)
@@ -214,10 +268,19 @@ class _Loader:
             fact = fact if given else attrs.evolve(fact, id=new_id())
             existing = self._add(fact)
             self._by_text[fact.entity, fact.text, fact.state] = fact
+            if fact.superseded_by is not None:
+                self._successors[fact.id] = fact.superseded_by
+            if _was_stored(fact):
+                self._restored.add(fact.id)
         else:
             self.present += 1
         if given and existing.key != given:
             self._new_ids[given] = existing.key
+
+
+def _was_stored(record: Record) -> bool:
+    """Whether a record comes from a store, which gave it a position, and so must arrive intact."""
+    return bool(record.position)
 
 
 def _with_checked_details(fact: Fact) -> Fact:
@@ -227,6 +290,11 @@ def _with_checked_details(fact: Fact) -> Fact:
         "pinned": fact.pinned,
         "metadata": fact.metadata,
     }
+    if _was_stored(fact):
+        # Repeats add up, so a stored fact can have more of these than one write may give.
+        del given["tags"], given["metadata"]
+        tags = checks.strings(fact.tags, "tags", len(fact.tags))
+        fact = attrs.evolve(fact, tags=tuple(dict.fromkeys(tags)))
     details = checks.details(**{name: value for name, value in given.items() if value})
     checks.whole(fact.importance, "importance", 1, 5)
     for name in ("occurred_at", "created_at", "updated_at"):
