@@ -62,7 +62,7 @@ def record(row: Row) -> Record:
         raise InputError("its archived or superseded_by has the wrong type")
     if not isinstance(found.pinned, bool):
         raise InputError("its pinned is not true or false")
-    if not isinstance(row[5].get("tags", []), list):
+    if not isinstance(dict(row[5]).get("tags", []), list):
         raise InputError("its tags are not a list")
     if not isinstance(metadata, dict) or too_deep(metadata):
         raise InputError(f"its metadata is not an object of at most {NESTING} levels")
