@@ -15,7 +15,7 @@ from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
-from leangraph.protocols._abilities import BindsToStore, LoadsWhole
+from leangraph.protocols._abilities import LoadsWhole
 
 DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
@@ -42,8 +42,6 @@ def open(
     """
     limits = limits or Limits()
     store = open_store(location, namespace, limits)
-    if isinstance(searcher, BindsToStore):
-        searcher = searcher.bind(store)
     return StoredGraph(store, searcher or LexicalSearcher(), limits)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import leangraph
 from leangraph import Entity, Fact, InputError, Limits, Relation
-from leangraph._graph import likeness
+from leangraph._search import similarity
 
 # Assembled here so that secret scanners do not take this file for a leak.
 RANDOM = "Zk3vQ9xT1bLm7RcW2yHn5DgJ8sPa4UeF6oXi"
@@ -138,13 +138,15 @@ def test_dedupe_supersedes_the_older_copy_and_prune_deletes_it(graph):
 
 
 def test_clusters_are_found_without_comparing_all_pairs(monkeypatch):
-    rng, compared, real = random.Random(1), [], likeness.likeness
+    rng, compared, real = random.Random(1), [], similarity.text_similarity
     vocabulary = ["".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(3_000)]
     sentences = [" ".join(rng.sample(vocabulary, 8)) for _ in range(2_000)]
     sentences += [sentence + " too" for sentence in sentences[:50]]
-    monkeypatch.setattr(likeness, "likeness", lambda *pair: compared.append(1) or real(*pair))
+    monkeypatch.setattr(
+        similarity, "text_similarity", lambda *pair: compared.append(1) or real(*pair)
+    )
     facts = [Fact(id=str(n), entity="a", text=text) for n, text in enumerate(sentences)]
-    assert len(likeness.clusters(facts, 0.85)) == 50
+    assert len(similarity.clusters(facts, 0.85)) == 50
     assert len(compared) < 20 * len(facts)
 
 

@@ -1,11 +1,13 @@
 import asyncio
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import leangraph
 from leangraph import HybridSearcher, InputError, LeangraphError, LocalEmbedder
+from leangraph.protocols import Query
 from tests.support import unavailable
 from tests.support.files import files_in
 from tests.support.mcp import call, connect
@@ -160,3 +162,70 @@ def test_a_broken_embedder_is_named(embedder):
 def test_vectors_work_without_numpy(monkeypatch):
     monkeypatch.setattr("leangraph._search.vectors.find_spec", lambda name: None)
     assert fill(leangraph.open(":memory:", searcher=HybridSearcher(Topics()))).recall("login").hits
+
+
+class Wrapper:
+    def __init__(self, inner):
+        self.inner, self.asked = inner, []
+
+    def candidates(self, reader, query, limit):
+        self.asked.append(query.text)
+        return self.inner.candidates(reader, query, limit)
+
+
+class Proxy(Wrapper):
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+class Rewriter(Wrapper):
+    def candidates(self, reader, query, limit):
+        return super().candidates(reader, Query(text=query.text, where=query.where), limit)
+
+
+@pytest.mark.parametrize("wrapper", [Wrapper, Proxy, Rewriter])
+def test_a_wrapped_searcher_serves_each_graph_its_own_facts(wrapper):
+    searcher = wrapper(HybridSearcher(Topics()))
+    for text, query in (("JWT tokens", "login"), ("free food", "lunch")):
+        graph = leangraph.open(":memory:", searcher=searcher)
+        graph.remember(text, entity="shop")
+        assert [hit.fact.text for hit in graph.recall(query).hits] == [text]
+    assert searcher.asked == ["login", "lunch"]
+
+
+def test_a_wrapped_searcher_keeps_its_cache_and_finds_similar_facts(tmp_path):
+    first, again = Topics(), Topics()
+    for embedder in (first, again):
+        searcher = Wrapper(HybridSearcher(embedder))
+        with fill(leangraph.open(tmp_path / "m.jsonl", searcher=searcher)) as graph:
+            twin = graph.remember("login needs a second factor").fact
+            assert [hit.fact.text for hit in graph.similar(twin.id)] == [JWT]
+            assert "words and meaning" in str(graph.stats())
+    assert [JWT in embedder.seen for embedder in (first, again)] == [True, False]
+
+
+@pytest.mark.parametrize("wrapper", [lambda searcher: searcher, Wrapper])
+@pytest.mark.parametrize("method", ["recall", "context", "search_entities", "similar"])
+def test_a_slow_embedder_holds_up_no_other_thread(location, wrapper, method):
+    slow, waiting, release = threading.Event(), threading.Event(), threading.Event()
+
+    def embed(texts):
+        if slow.is_set():
+            waiting.set()
+            release.wait(60)
+        return Topics().embed(texts)
+
+    with (
+        fill(leangraph.open(location, searcher=wrapper(HybridSearcher(embed)))) as graph,
+        ThreadPoolExecutor(2) as threads,
+    ):
+        found = graph.recall("login").hits[0].fact
+        slow.set()
+        search = threads.submit(getattr(graph, method), found.id if method == "similar" else "auth")
+        try:
+            assert waiting.wait(30)
+            threads.submit(graph.entity, "shop").result(30)
+            threads.submit(graph.add_facts, "shop", ["the cache is Redis"]).result(30)
+        finally:
+            release.set()
+        search.result(30)

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 from leangraph._graph import checks
 from leangraph._graph.draft import Draft, fact_by_text
-from leangraph._graph.likeness import NEAR_DUPLICATE, alike
 from leangraph._limits import Limits
 from leangraph._model import DATE, Fact, is_notes, new_id
+from leangraph._search.similarity import NEAR_DUPLICATE, similar_facts
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
 from leangraph.protocols._where import Where
@@ -50,7 +50,7 @@ def overflow(draft: Draft, entity: str, limits: Limits, spare: Collection[str] =
 
 def near_duplicates(draft: Draft, fact: Fact) -> list[Fact]:
     where = Where(Fact, entities=(fact.entity,))
-    return [other for other, _ in alike(draft, fact, where, NEAR_DUPLICATE)[:3]]
+    return [other for other, _ in similar_facts(draft, fact, where, NEAR_DUPLICATE)[:3]]
 
 
 def archive_note(archived: Sequence[Fact]) -> str:

@@ -12,9 +12,10 @@ from leangraph._graph import checks
 from leangraph._graph.draft import Draft
 from leangraph._limits import Limits
 from leangraph._model import Change, Effects, new_id, now
+from leangraph._search.searchers import GraphSearcher
 from leangraph.errors import InputError, StoreError
 from leangraph.protocols import Reader, Searcher, Store, Writer
-from leangraph.protocols._abilities import ReadsMeaning, ReadsOddFiles
+from leangraph.protocols._abilities import ReadsOddFiles
 
 
 @attrs.define
@@ -36,8 +37,7 @@ class _Transaction:
 class Base:
     def __init__(self, store: Store, searcher: Searcher, limits: Limits) -> None:
         self._store = store
-        self._searcher = searcher
-        self._meaning = searcher if isinstance(searcher, ReadsMeaning) else None
+        self._searcher = GraphSearcher(searcher, store)
         self._odd_files = store if isinstance(store, ReadsOddFiles) else None
         self._limits = limits
         self._agent = "library"

@@ -177,7 +177,9 @@ class Reading(Base):
         page = Page(max_tokens)
         page.add_start(", ".join(f"{name} {count:,}" for name, count in counts.items()))
         search = (
-            "by words and meaning" if self._meaning and not self._meaning.status() else "by words"
+            "by words and meaning"
+            if self._searcher.meaning and not self._searcher.status()
+            else "by words"
         )
         page.add_start(f"store: {self.location} (revision {revision}), searched {search}")
         for name, tally in ranked.items():

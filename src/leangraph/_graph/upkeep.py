@@ -6,8 +6,8 @@ from itertools import filterfalse
 
 from leangraph._graph import adding, checks
 from leangraph._graph.base import Base
-from leangraph._graph.likeness import clusters, likeness
 from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
+from leangraph._search.similarity import clusters, text_similarity
 from leangraph._text.display import counted, label
 from leangraph.protocols import Reader
 from leangraph.protocols._abilities import KeepsBackups
@@ -62,8 +62,8 @@ class Upkeep(Base):
             superseded = []
             for cluster in _duplicates(draft, threshold, cross_scope):
                 *older, newest = cluster.facts
-                # A chain of likenesses can join facts that are not alike themselves.
-                for fact in (f for f in older if likeness(f.text, newest.text) >= threshold):
+                # A group can hold two facts that are each like a third, but not like each other.
+                for fact in (f for f in older if text_similarity(f.text, newest.text) >= threshold):
                     newest = draft.absorb(newest, fact)
                     draft.add_link(Link(source=newest.id, type=SUPERSEDES, target=fact.id))
                     superseded.append(fact)

@@ -24,10 +24,10 @@ from leangraph.protocols._where import Where
 # How well a stored word stands for a query's word.
 EXACT, SAME_STEM, WORD_START, TYPO, WORD_MIDDLE = 1.0, 0.9, 0.55, 0.6, 0.3
 # The weight of a vague word, and of one character of unspaced text, against an ordinary word.
-_SLIGHT = 0.4
+_MINOR_WORD = 0.4
 
 # These bound the work for one query, whatever the size of the store.
-HOLDERS = 400
+MATCHES = 400
 _TERMS = 16
 _WORDS = 200
 _WORDS_WEIGHED = 7
@@ -41,10 +41,10 @@ def analyse(
     *,
     fragments: bool = False,
     typos: bool = True,
-    depth: int = HOLDERS,
+    depth: int = MATCHES,
 ) -> Query:
     """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
-    tokens = _telling(query_tokens(text))
+    tokens = _content_words(query_tokens(text))
     size = max(reader.count(Where(Fact, states=ANY_STATE)), 1)
     variants: dict[str, dict[str, float]] = {}
     unknown, corrected = [], []
@@ -63,19 +63,21 @@ def analyse(
 
     counts = reader.frequencies({word for group in variants.values() for word in group})
 
-    def say(word: str) -> float:
-        return _SLIGHT if word in characters or is_vague(word) else 1.0
+    def significance(word: str) -> float:
+        return _MINOR_WORD if word in characters or is_vague(word) else 1.0
 
     terms = []
     for word, group in _distinct(variants):
-        weight = _weight(group, counts, size) * say(word)
-        terms.append(Term(word=word, variants=group, weight=weight, holders={}, complete=False))
+        weight = _weight(group, counts, size) * significance(word)
+        terms.append(Term(word=word, variants=group, weight=weight, matches={}, complete=False))
     terms = sorted(terms, key=lambda term: -term.weight)[:_TERMS]
     known = sum(term.weight for term in terms)
     # In a small memory most words are unknown, so an unknown word says little there.
-    absent = sum(map(say, set(unknown) - variants.keys())) * _idf(0, size) * size / (size + 30)
-    heaviest = max((term.weight / say(term.word) for term in terms), default=0.0)
-    absent += _SLIGHT * heaviest * len(characters - variants.keys())
+    absent = (
+        sum(map(significance, set(unknown) - variants.keys())) * _idf(0, size) * size / (size + 30)
+    )
+    heaviest = max((term.weight / significance(term.word) for term in terms), default=0.0)
+    absent += _MINOR_WORD * heaviest * len(characters - variants.keys())
     query = Query(
         text=text,
         where=where,
@@ -83,29 +85,29 @@ def analyse(
         unknown=tuple(unknown),
         corrected=tuple(corrected),
         periods=tuple(named_periods(text, now().date())),
-        # No fact covers a long prompt, so a few rare words are all that can be asked of one.
+        # No fact has all the words of a long prompt, so the weight is capped at a few rare ones.
         weight=min(known + absent, _WORDS_WEIGHED * _idf(1, size)),
     )
-    return aim(reader, query, where, depth)
+    return with_filter(reader, query, where, depth)
 
 
-def aim(reader: Reader, query: Query, where: Where[Fact], depth: int = HOLDERS) -> Query:
-    """The same question, asked of other facts."""
-    terms = tuple(_with_holders(reader, term, where, depth) for term in query.terms)
+def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = MATCHES) -> Query:
+    """The same query for other facts, such as the archived ones."""
+    terms = tuple(_with_matches(reader, term, where, depth) for term in query.terms)
     return attrs.evolve(query, where=where, terms=terms)
 
 
-def _with_holders(reader: Reader, term: Term, where: Where[Fact], depth: int) -> Term:
+def _with_matches(reader: Reader, term: Term, where: Where[Fact], depth: int) -> Term:
     # Whole words go first, so that many partial matches cannot crowd them out.
     whole = [word for word, fit in term.variants.items() if fit >= SAME_STEM]
-    holders: dict[int, str] = {}
+    matches: dict[int, str] = {}
     for group in (whole, term.variants.keys() - whole):
-        if group and len(holders) < depth:
-            holders.update(reader.locate(attrs.evolve(where, terms=(group,)), depth))
-    return attrs.evolve(term, holders=holders, complete=len(holders) < depth)
+        if group and len(matches) < depth:
+            matches.update(reader.locate(attrs.evolve(where, terms=(group,)), depth))
+    return attrs.evolve(term, matches=matches, complete=len(matches) < depth)
 
 
-def _telling(tokens: list[Token]) -> list[Token]:
+def _content_words(tokens: list[Token]) -> list[Token]:
     """The tokens without grammar, unless that is all there is."""
     kept = [
         token._replace(parts=tuple(part for part in token.parts if not is_grammar(part)))
@@ -118,7 +120,7 @@ def _telling(tokens: list[Token]) -> list[Token]:
 
 
 def _distinct(variants: Mapping[str, dict[str, float]]) -> Iterable[tuple[str, dict[str, float]]]:
-    """ "deploy" and "deploying" in one query are one word."""
+    """Merge the query's words that share a stem, such as "deploy" and "deploying"."""
     merged: dict[str, tuple[str, dict[str, float]]] = {}
     for word, group in variants.items():
         _, kept = merged.setdefault(stem(word), (word, {}))
@@ -165,29 +167,29 @@ def _variants(reader: Reader, word: str, depth: int = 0) -> dict[str, float]:
 
 
 def _correction(reader: Reader, word: str) -> str | None:
-    """The commonest stored word that is one slip away; two, for a long word."""
+    """The commonest stored word that is one typing error away, or two for a long word."""
     if len(word) < 5 or not word.isalpha():
         return None
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    # A slip leaves either the first two letters or the rest of the word intact.
+    # One error leaves either the first two letters or the rest of the word intact.
     near = {
         *reader.terms(prefix=word[:2], limit=5_000),
         *reader.terms(prefix=word[1] + word[0], limit=1_000),
         *reader.terms(prefix=word[0], containing=word[3:], limit=200),
         *reader.terms(prefix=word[1:4], limit=200),
     }
-    slips = 2 if len(word) > 9 else 1
-    close = process.extract(word, sorted(near), scorer=OSA.distance, score_cutoff=slips, limit=8)
+    errors = 2 if len(word) > 9 else 1
+    close = process.extract(word, sorted(near), scorer=OSA.distance, score_cutoff=errors, limit=8)
     counts = reader.frequencies([match for match, _, _ in close])
     ranked = sorted((distance, -counts.get(match, 0), match) for match, distance, _ in close)
     return next((match for _, _, match in ranked if match not in STOP_WORDS), None)
 
 
-def _idf(holders: float, size: int) -> float:
-    holders = min(holders, size)
-    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+def _idf(matches: float, size: int) -> float:
+    matches = min(matches, size)
+    return math.log(1 + (size - matches + 0.5) / (matches + 0.5))
 
 
 def _weight(group: Mapping[str, float], counts: Mapping[str, int], size: int) -> float:

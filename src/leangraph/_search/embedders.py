@@ -1,4 +1,4 @@
-"""One face over the embedders that callers bring: ours, LangChain's, LlamaIndex's, a function."""
+"""One interface to every kind of embedder: ours, LangChain's, LlamaIndex's, a function."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -29,6 +29,7 @@ class AnyEmbedder:
                 f"{type(embedder).__name__} is no embedder. Give an object with embed(texts), "
                 "LangChain or LlamaIndex embeddings, or a function from texts to vectors."
             )
+        self._size = 0
         names = (
             getattr(embedder, key, None) for key in ("name", "model_name", "model", "model_id")
         )
@@ -37,18 +38,21 @@ class AnyEmbedder:
         )
 
     def documents(self, texts: Sequence[str]) -> list[Vector]:
-        vectors = [_unit(vector) for vector in self._many(list(texts))]
-        if len(vectors) != len(texts) or len(set(map(len, vectors))) > 1:
-            raise InputError("The embedder must give one vector for each text, all of one length.")
+        vectors = [self._checked(vector) for vector in self._many(list(texts))]
+        if len(vectors) != len(texts):
+            raise InputError("The embedder must give one vector for each text.")
         return vectors
 
     def query(self, text: str) -> Vector:
-        return _unit(self._query(text)) if self._query else self.documents([text])[0]
+        return self._checked(self._query(text)) if self._query else self.documents([text])[0]
 
-
-def _unit(vector: Any) -> Vector:
-    values = list(map(float, vector))
-    length = math.hypot(*values)
-    if not values or not math.isfinite(length):
-        raise InputError("The embedder gave an empty vector, or one that is not finite.")
-    return [value / length for value in values] if length else values
+    def _checked(self, vector: Any) -> Vector:
+        """The vector at unit length."""
+        values = list(map(float, vector))
+        length = math.hypot(*values)
+        if not values or not math.isfinite(length):
+            raise InputError("The embedder gave an empty vector, or one that is not finite.")
+        self._size = self._size or len(values)
+        if len(values) != self._size:
+            raise InputError("The embedder's vectors, for facts and queries, differ in length.")
+        return [value / length for value in values] if length else values

@@ -67,7 +67,7 @@ def _shortlist(reader: Reader, query: Query, limit: int) -> set[int]:
     sums: dict[int, float] = defaultdict(float)
     for term in query.terms:
         weight = term.weight * max(term.variants.values())
-        for position in term.holders:
+        for position in term.matches:
             sums[position] += weight
     groups = [term.variants for term in query.terms]
 
@@ -76,7 +76,7 @@ def _shortlist(reader: Reader, query: Query, limit: int) -> set[int]:
 
     chosen = set(sorted(sorted(sums), key=sums.__getitem__)[-limit:])
     if len(groups) > 1 and not all(term.complete for term in query.terms):
-        # Only the newest holders of a common word are known, so ask for old facts that have it too.
+        # Only the newest matches of a common word are known, so ask for old facts that have it too.
         chosen.update(newest(*groups))
         if len(groups) > 2:
             chosen.update(newest(*groups[:2]))

@@ -19,8 +19,8 @@ _CHANGES_FOLLOWED = 200
 
 
 class ScannedVectors:
-    def __init__(self, dimensions: int, cache: VectorCache | None) -> None:
-        self._dimensions, self._cache = dimensions, cache
+    def __init__(self, dimensions: int, cache: VectorCache | None, *, one_store: bool) -> None:
+        self._dimensions, self._cache, self._one_store = dimensions, cache, one_store
         self._lock = threading.Lock()
         self._matrix = array("f")
         self._rows: dict[str, int] = {}
@@ -31,7 +31,8 @@ class ScannedVectors:
     def missing(self, reader: Reader) -> Collection[str]:
         with self._lock:
             fresh = dict.fromkeys(t for t in self._new_texts(reader) if t not in self._rows)
-            self._seen = (reader.revision, reader.last_position)
+            # The revisions of different stores cannot be compared.
+            self._seen = (reader.revision, reader.last_position) if self._one_store else None
             self._waiting.update(fresh)
             cached = self._cache.get(fresh) if self._cache else {}
             self._keep({t: v for t, v in cached.items() if len(v) == 4 * self._dimensions})

@@ -2,9 +2,9 @@
 
 from leangraph._text.words import TOKENISER_VERSION
 from leangraph.protocols._graph import Graph
-from leangraph.protocols._query import Candidate, Query
+from leangraph.protocols._query import Candidate, Query, Term
 from leangraph.protocols._rows import from_row, to_row
-from leangraph.protocols._searcher import Embedder, Searcher
+from leangraph.protocols._searcher import Embedder, ReadsMeaning, Searcher
 from leangraph.protocols._store import Reader, Store, Writer
 from leangraph.protocols._terms import index_terms
 from leangraph.protocols._where import Facet, Where, facet_values
@@ -17,8 +17,10 @@ __all__ = [
     "Graph",
     "Query",
     "Reader",
+    "ReadsMeaning",
     "Searcher",
     "Store",
+    "Term",
     "Where",
     "Writer",
     "facet_values",

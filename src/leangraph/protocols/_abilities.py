@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from leangraph._model import Fact
-from leangraph.protocols._query import Candidate
-from leangraph.protocols._searcher import Searcher
 from leangraph.protocols._store import Reader, Store
 from leangraph.protocols._where import Where
 
@@ -73,25 +71,3 @@ class Vectors(Protocol):
 class KeepsVectors(Protocol):
     def vectors(self, model: str) -> Vectors | None:
         """The store's own vector index, if it has one."""
-
-
-@runtime_checkable
-class ReadsMeaning(Searcher, Protocol):
-    """A Searcher that works on embeddings of one store's facts."""
-
-    def prepare(self) -> None:
-        """Embed what is new. Called outside any read, so that a long job holds nobody up."""
-
-    def similar(
-        self, reader: Reader, text: str, where: Where[Fact], limit: int
-    ) -> Sequence[Candidate] | None:
-        """Facts by cosine similarity, or `None` while the model is not ready."""
-
-    def status(self) -> str:
-        """Why answers are lexical for now, or "" if they are not."""
-
-
-@runtime_checkable
-class BindsToStore(Protocol):
-    def bind(self, store: Store) -> Searcher:
-        """The Searcher to use for this store, so that one object can serve many."""

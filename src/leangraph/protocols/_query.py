@@ -1,6 +1,7 @@
 """What a Searcher is asked, and what it answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import attrs
 
@@ -20,19 +21,24 @@ class Term:
     Attributes:
         variants: Stored words that count as this one, each with how well it does (0 to 1].
         weight: How much the word says: its inverse document frequency.
-        holders: The newest facts that have a variant, as position to entity name.
-        complete: Whether `holders` is all of them.
+        matches: The newest facts that have a variant, as position to entity name.
+        complete: Whether `matches` is all of them.
     """
 
     word: str
     variants: Mapping[str, float]
     weight: float
-    holders: Mapping[int, str]
+    matches: Mapping[int, str]
     complete: bool
     _stored: frozenset[str] = attrs.field(init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "_stored", frozenset(self.variants))
+
+    @property
+    def holders(self) -> Mapping[int, str]:
+        """Another name for `matches`, kept for the Searchers that use it."""
+        return self.matches
 
     def quality(self, words: frozenset[str]) -> float:
         """How well the best of these words stands for this one; 0 if none does."""
@@ -54,6 +60,8 @@ class Query:
         corrected: Those of them that were read as a typo, each with the word used instead.
         periods: The dates that it names.
         weight: The weight of all its words, the unknown ones included.
+        bind: Gives a `ReadsMeaning` Searcher its copy for the graph that is asking. To change a
+            query before you pass it on, use `attrs.evolve`, which keeps this.
     """
 
     text: str
@@ -63,6 +71,7 @@ class Query:
     corrected: tuple[tuple[str, str], ...] = ()
     periods: tuple[str, ...] = ()
     weight: float = 0.0
+    bind: Callable[[Any], Any] | None = attrs.field(default=None, eq=False, repr=False)
 
     def named(self, entities: Iterable[str]) -> set[str]:
         """Those of these entities whose whole name the query spells out."""

@@ -1,10 +1,12 @@
 """The Searcher seam."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Protocol, Self, runtime_checkable
 
+from leangraph._model import Fact
 from leangraph.protocols._query import Candidate, Query
-from leangraph.protocols._store import Reader
+from leangraph.protocols._store import Reader, Store
+from leangraph.protocols._where import Where
 
 
 class Searcher(Protocol):
@@ -12,6 +14,28 @@ class Searcher(Protocol):
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
         """At most `limit` facts that pass `query.where`, best first; none if none is relevant."""
+
+
+@runtime_checkable
+class ReadsMeaning(Searcher, Protocol):
+    """An optional ability of a Searcher that embeds facts, as `HybridSearcher` does."""
+
+    def bind(self, store: Store) -> Self:
+        """A copy that keeps the vectors of this one store, so that one object can serve many."""
+
+    def prepare(self, query: str = "", facts: Sequence[str] = ()) -> None:
+        """Embed the store's new facts, and the texts that `candidates` and `similar` will get.
+
+        It is called before the read begins, so that a slow embedder holds up no other thread.
+        """
+
+    def similar(
+        self, reader: Reader, text: str, where: Where[Fact], limit: int
+    ) -> Sequence[Candidate] | None:
+        """Facts by cosine similarity to a fact's text, or `None` while the model is not ready."""
+
+    def status(self) -> str:
+        """Why searches go by words alone for now, or "" if they do not."""
 
 
 class Embedder(Protocol):

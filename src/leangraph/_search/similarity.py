@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from leangraph._model import Fact
+from leangraph._search.lexical import fact_words
+from leangraph._text.english import STOP_WORDS
 from leangraph._text.words import words
 from leangraph.protocols import Reader
 from leangraph.protocols._where import Where
@@ -17,7 +19,7 @@ _KEY_WORDS = 4
 _WINDOW = 12
 
 
-def likeness(one: str, other: str) -> float:
+def text_similarity(one: str, other: str) -> float:
     """From 0 to 1, whatever the case and the order of the words."""
     from rapidfuzz import fuzz
 
@@ -25,34 +27,43 @@ def likeness(one: str, other: str) -> float:
     return max(fuzz.ratio(one, other), fuzz.token_sort_ratio(one, other)) / 100
 
 
-def alike(reader: Reader, fact: Fact, where: Where[Fact], least: float) -> list[tuple[Fact, float]]:
+def word_overlap(one: Fact, other: Fact) -> float:
+    """The share of two facts' words that both have, stop words aside."""
+    first, second = fact_words(one) - STOP_WORDS, fact_words(other) - STOP_WORDS
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared or 1)
+
+
+def similar_facts(
+    reader: Reader, fact: Fact, where: Where[Fact], least: float
+) -> list[tuple[Fact, float]]:
     """The facts most like this one. In a large set, only those that share a rare word with it."""
     pool = {other.id: other for other in reader.scan(where, limit=_FEW, reverse=True)}
     if len(pool) == _FEW:
         counts = reader.frequencies(words(fact.text[:1_000]))
         shared = sorted((count, word) for word, count in counts.items() if count > 1)
         for _, word in shared[:_KEY_WORDS]:
-            holders = reader.scan(attrs.evolve(where, terms=[(word,)]), limit=24, reverse=True)
-            pool.update((other.id, other) for other in holders)
-    scored = [(o, likeness(fact.text, o.text)) for o in pool.values() if o.id != fact.id]
+            sharing = reader.scan(attrs.evolve(where, terms=[(word,)]), limit=24, reverse=True)
+            pool.update((other.id, other) for other in sharing)
+    scored = [(o, text_similarity(fact.text, o.text)) for o in pool.values() if o.id != fact.id]
     return sorted((pair for pair in scored if pair[1] >= least), key=lambda pair: -pair[1])
 
 
 def clusters(facts: Sequence[Fact], least: float) -> list[Cluster]:
-    """Groups joined by likeness. Each fact meets only a few that share one of its rarest words."""
-    leader = list(range(len(facts)))
+    """Groups of near-duplicates. A fact is compared with a few that share its rarest words."""
+    parent = list(range(len(facts)))
 
     def root(at: int) -> int:
-        while leader[at] != at:
-            leader[at] = leader[leader[at]]
-            at = leader[at]
+        while parent[at] != at:
+            parent[at] = parent[parent[at]]
+            at = parent[at]
         return at
 
     weakest: dict[int, float] = {}
     for one, other in _pairs(facts):
         a, b = root(one), root(other)
-        if a != b and (score := likeness(facts[one].text, facts[other].text)) >= least:
-            leader[b] = a
+        if a != b and (score := text_similarity(facts[one].text, facts[other].text)) >= least:
+            parent[b] = a
             weakest[a] = min(score, weakest.get(a, 1.0), weakest.pop(b, 1.0))
     members = defaultdict(list)
     for at, fact in enumerate(facts):
@@ -65,10 +76,10 @@ def _pairs(facts: Sequence[Fact]) -> Iterable[tuple[int, int]]:
         yield from ((one, other) for other in range(len(facts)) for one in range(other))
         return
     vocabulary = [words(fact.text) for fact in facts]
-    counts = Counter(word for held in vocabulary for word in held)
+    counts = Counter(word for own in vocabulary for word in own)
     blocks = defaultdict(list)
-    for at, held in enumerate(vocabulary):
-        shared = sorted((counts[word], word) for word in held if counts[word] > 1)
+    for at, own in enumerate(vocabulary):
+        shared = sorted((counts[word], word) for word in own if counts[word] > 1)
         for _, word in shared[:_KEY_WORDS]:
             blocks[word].append(at)
     for block in blocks.values():

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 import attrs
 
-from leangraph._graph.ranking import WEAK
 from leangraph._model import Entity, Fact, Relation, entities_of
 from leangraph._search.lexical import fact_words, is_relevant, score
 from leangraph._search.rendering import FACTS_PER_HIT, Totals
+from leangraph._search.selection import CUTOFF
 from leangraph._text.words import fold_name, recent_words
 from leangraph.protocols import Reader
 from leangraph.protocols._query import Query
@@ -25,6 +25,8 @@ _FURTHER_SHOWN = 0.4
 
 @attrs.define
 class _Evidence:
+    """What speaks for one entity. `outside` scores the words of its name, type and relations."""
+
     name: str
     hits: list[Hit] = attrs.field(factory=list)
     relations: list[Relation] = attrs.field(factory=list)
@@ -33,12 +35,12 @@ class _Evidence:
     bonus: float = 0.0
     literal: bool = False
 
-    def note(self, query: Query, words: frozenset[str], worth: float) -> None:
+    def note(self, query: Query, words: frozenset[str], weight: float) -> None:
         self.words |= words
         for term in query.terms:
             if fit := term.quality(words):
                 self.outside[term.word] = max(
-                    self.outside.get(term.word, 0), term.weight * fit * worth
+                    self.outside.get(term.word, 0), term.weight * fit * weight
                 )
 
 
@@ -57,14 +59,14 @@ class EntityRanking:
         self.archived = "archived" in query.where.states
         self.exact = all(term.complete for term in query.terms)
         # Whether more candidates would be strong enough to show.
-        self.saturated = len(hits) >= depth and hits[depth - 1].score >= WEAK * hits[0].score
+        self.saturated = len(hits) >= depth and hits[depth - 1].score >= CUTOFF * hits[0].score
         self._evidence: dict[str, _Evidence] = {}
         literal = query.text.casefold()
         for hit in hits:
             evidence = self._of(hit.fact.entity)
             evidence.hits.append(hit)
             evidence.literal = evidence.literal or literal in hit.fact.text.casefold()
-        having = {term.word: set(term.holders.values()) for term in query.terms}
+        having = {term.word: set(term.matches.values()) for term in query.terms}
         for term in (term for term in query.terms if not term.complete):
             for fact in (hit.fact for hit in hits if hit.fact.entity not in having[term.word]):
                 if term.quality(fact_words(fact)) or term.quality(name_words(fact.entity)):
@@ -85,7 +87,7 @@ class EntityRanking:
             for name, evidence in self._evidence.items()
             if evidence.hits or name in self.complete or is_relevant(query, evidence.words)
         }
-        floor = WEAK * max(self.scores.values(), default=0.0)
+        floor = CUTOFF * max(self.scores.values(), default=0.0)
         ranked = sorted(self.scores, key=lambda name: (-round(self.scores[name], 6), name))
         self.names = [name for name in ranked if name in self.complete]
         self.names += sorted(self.complete - self.scores.keys())
@@ -138,17 +140,17 @@ class EntityRanking:
         return main + _FURTHER_FACT * sum(facts[1:]) + evidence.bonus
 
     def page(self, names: Sequence[str]) -> tuple[list[EntityHit], list[list[float]]]:
-        """The hits for some of `self.names`, and what each of their facts is worth."""
+        """The hits for some of `self.names`, and the scores of their facts."""
         reader, states = self._reader, self._query.where.states
         entities = {e.name: e for e in reader.scan(Where(Entity, entities=names))}
         facts = reader.tally(Where(Fact, entities=names, states=states), "entity")
         relations = reader.tally(Where(Relation, entities=names), "entity")
         self._fetch_facts([name for name in names if not self._of(name).hits])
-        hits, worth = [], []
+        hits, fact_scores = [], []
         for name in names:
             evidence = self._of(name)
-            best = self._telling(evidence)
-            worth.append([hit.score for hit in best])
+            best = self._facts_to_show(evidence)
+            fact_scores.append([hit.score for hit in best])
             hits.append(
                 EntityHit(
                     entity=entities[name],
@@ -161,9 +163,9 @@ class EntityRanking:
                     relation_count=relations.get(name, 0),
                 )
             )
-        return hits, worth
+        return hits, fact_scores
 
-    def _telling(self, evidence: _Evidence) -> list[Hit]:
+    def _facts_to_show(self, evidence: _Evidence) -> list[Hit]:
         """An entity's best facts. Where only its name matches, its first says what it is."""
         best = evidence.hits[:FACTS_PER_HIT]
         if best and all(term.quality(name_words(evidence.name)) for term in self._query.terms):
@@ -181,7 +183,7 @@ class EntityRanking:
         wanted = set(names)
         positions: dict[str, set[int]] = defaultdict(set)
         for term in self._query.terms if wanted else ():
-            for position, name in term.holders.items():
+            for position, name in term.matches.items():
                 if name in wanted and len(positions[name]) < 8:
                     positions[name].add(position)
         where = attrs.evolve(self._query.where, positions=set().union(*positions.values()))

@@ -1,0 +1,109 @@
+"""Keeps the vectors of one store's facts up to date, at once or in the background."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from leangraph._search.embedders import AnyEmbedder
+from leangraph._search.vector_cache import VectorCache
+from leangraph._search.vectors import ScannedVectors
+from leangraph.errors import LeangraphError, StoreError
+from leangraph.protocols import Reader, Store
+from leangraph.protocols._abilities import KeepsCache, KeepsVectors, Vectors
+
+_BATCH = 64
+
+
+class FactVectors:
+    """Without a `store`, it follows whichever Reader it is given, and caches nothing on disk."""
+
+    def __init__(
+        self,
+        embedder: AnyEmbedder,
+        store: Store | None,
+        *,
+        background: bool,
+        progress: Callable[[int, int], None] | None,
+    ) -> None:
+        self._embedder, self.store = embedder, store
+        self._background, self._progress = background, progress
+        self._lock = threading.Lock()
+        self._vectors: Vectors | None = None
+        self._embedded_up_to: tuple[int, int] | None = None
+        self._working = False
+        self._failure = ""
+
+    def status(self) -> str:
+        if self._failure:
+            return f"Searching by words only. {self._failure}"
+        if self._background and (self._vectors is None or self._working):
+            return "Searching by words only until the embedding model is ready."
+        return ""
+
+    def update(self) -> None:
+        """Embed the store's new facts. In the background, a long job is only started."""
+        if not self._background:
+            with self._lock:
+                self._embed(self._backlog())
+        elif self._failure or self._working:
+            return
+        # A few new facts are embedded now, so that they are found at once.
+        elif self._vectors is None or not self._try_to_embed(most=_BATCH):
+            self._working = True
+            threading.Thread(target=self._try_to_embed, daemon=True).start()
+
+    def ready(self, reader: Reader) -> Vectors | None:
+        """The index to search, or `None` while searches must go by words."""
+        if self.store is None:
+            with self._lock:
+                self._embed(list(self._index().missing(reader)))
+            return self._vectors
+        if self._vectors is None:
+            self.update()
+        return None if self.status() else self._vectors
+
+    def _index(self) -> Vectors:
+        if self._vectors is None:
+            # This also loads the model. The length tells apart two settings of one model.
+            size = len(self._embedder.documents(["memory"])[0])
+            store, name = self.store, self._embedder.name
+            model, own, cache = f"{name}/{size}", None, None
+            if name and isinstance(store, KeepsVectors):
+                own = store.vectors(model)
+            if name and isinstance(store, KeepsCache):
+                cache = VectorCache(store.cache_folder, model)
+            self._vectors = own or ScannedVectors(size, cache, one_store=store is not None)
+        return self._vectors
+
+    def _backlog(self) -> list[str]:
+        if self.store is None:
+            return []
+        vectors = self._index()
+        with self.store.read() as reader:
+            state = (reader.revision, reader.last_position)
+            texts = [] if state == self._embedded_up_to else list(vectors.missing(reader))
+            self._embedded_up_to = None if texts else state
+            return texts
+
+    def _embed(self, texts: Sequence[str]) -> None:
+        for at in range(0, len(texts), _BATCH):
+            some = texts[at : at + _BATCH]
+            self._index().add(dict(zip(some, self._embedder.documents(some), strict=True)))
+            if self._progress:
+                self._progress(at + len(some), len(texts))
+
+    def _try_to_embed(self, most: int | None = None) -> bool:
+        """Embed the backlog, and record a failure. False if it has more than `most` texts."""
+        try:
+            with self._lock:
+                texts = self._backlog()
+                if most is not None and len(texts) > most:
+                    return False
+                self._embed(texts)
+        except StoreError:
+            pass  # A store that is away may come back, so the next search tries again.
+        except LeangraphError as error:
+            self._failure = str(error)
+        except Exception as error:  # The embedder is the caller's, and can raise anything.
+            self._failure = f"The embedder failed: {error!r:.200}"
+        self._working = False
+        return True

@@ -1,0 +1,30 @@
+"""The candidates for one query while they are being scored."""
+
+from collections.abc import Iterable, Iterator
+
+from leangraph._model import Fact, now
+from leangraph.protocols import Candidate, Query, Reader
+
+
+class Pool:
+    """Candidates by position, each with the share that every signal has given it so far."""
+
+    def __init__(self, reader: Reader, query: Query, candidates: Iterable[Candidate]) -> None:
+        self.reader, self.query, self.now = reader, query, now()
+        self.candidates = {found.fact.position: found for found in candidates}
+        self.best_relevance = max((c.score for c in self.candidates.values()), default=0) or 1.0
+        self.shares: dict[int, dict[str, float]] = {at: {} for at in self.candidates}
+        self.scores = dict.fromkeys(self.candidates, 0.0)
+
+    def facts(self) -> Iterator[Fact]:
+        return (found.fact for found in self.candidates.values())
+
+    def add(self, fact: Fact, signal: str, share: float) -> None:
+        shares = self.shares[fact.position]
+        shares[signal] = shares.get(signal, 0.0) + share
+        self.scores[fact.position] += share
+
+    def ranked(self, most: int | None = None) -> list[Fact]:
+        """The facts that score above zero, best first. Among equals, the later one is first."""
+        order = sorted((-round(score, 6), -at) for at, score in self.scores.items() if score > 0)
+        return [self.candidates[-at].fact for _, at in order[:most]]

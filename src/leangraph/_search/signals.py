@@ -1,0 +1,188 @@
+"""Everything that counts towards a fact's score. `SIGNALS`, at the end, lists it all.
+
+A signal is a function that yields an amount for each fact that it has something to say about.
+Its docstring gives the reason for it, and its test is in tests/search/test_signals.py.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+
+import attrs
+
+from leangraph._model import GLOBAL, Fact
+from leangraph._search import corrections
+from leangraph._search import neighbours as adjacent
+from leangraph._search.pool import Pool
+from leangraph._search.similarity import word_overlap
+from leangraph._text.dates import periods_of
+from leangraph.protocols._query import MEANING
+from leangraph.protocols._terms import days_of
+
+Amounts = Iterator[tuple[Fact, float]]
+
+
+@attrs.frozen
+class Signal:
+    """Adds `weight` times the amount that `measure` gives to a fact's score.
+
+    A `proportional` signal adds that much of what the signals before all proportional ones gave.
+    So it reorders relevant facts, and cannot make an irrelevant one a hit.
+    """
+
+    measure: Callable[[Pool], Amounts]
+    weight: float
+    proportional: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.measure.__name__
+
+
+def relevance(pool: Pool) -> Amounts:
+    """The fact has the query's words, or the Searcher finds it relevant in its own way."""
+    return ((c.fact, c.score - c.parts.get(MEANING, 0.0)) for c in pool.candidates.values())
+
+
+def meaning(pool: Pool) -> Amounts:
+    """The fact is near the query by embedding."""
+    return ((c.fact, c.parts[MEANING]) for c in pool.candidates.values() if MEANING in c.parts)
+
+
+def neighbours(pool: Pool) -> Amounts:
+    """A reply seldom repeats the words of its question, so it borrows them."""
+    found = pool.candidates
+    beside = found.keys() & {at + step for at in found for step in adjacent.SHARES}
+    return ((found[at].fact, adjacent.gain(found[at], found)) for at in beside)
+
+
+def session(pool: Pool) -> Amounts:
+    """A conversation that covers much of the query is likely to hold the answer."""
+    best: dict[str | None, dict[str, float]] = defaultdict(dict)
+    for found in pool.candidates.values():
+        if (name := found.fact.session) is not None:
+            for word, part in (found.parts or {"": found.score}).items():
+                best[name][word] = max(best[name].get(word, 0.0), part)
+    covered = {name: sum(parts.values()) for name, parts in best.items()}
+    if len(covered) > 1 and (most := max(covered.values())):
+        for fact in pool.facts():
+            yield fact, pool.best_relevance * covered.get(fact.session, 0.0) / most
+
+
+def date(pool: Pool) -> Amounts:
+    """The fact is from a time that the query names. Half counts for the week after that time,
+    because events are often written down a few days late."""
+    periods = set(pool.query.periods)
+
+    def named(day: str) -> bool:
+        return not periods.isdisjoint(periods_of(day))
+
+    for fact in pool.facts() if periods else ():
+        written = fact.occurred_at or fact.created_at
+        if any(map(named, days_of(fact))):
+            yield fact, pool.best_relevance
+        elif written and written.year > 1:
+            week = ((written - timedelta(days=n)).date().isoformat() for n in range(1, 8))
+            yield fact, pool.best_relevance / 2 * any(map(named, week))
+
+
+def entity(pool: Pool) -> Amounts:
+    """The query names the fact's entity."""
+    named = pool.query.named({fact.entity for fact in pool.facts()})
+    return ((fact, 1.0) for fact in pool.facts() if fact.entity in named)
+
+
+def importance(pool: Pool) -> Amounts:
+    """The writer rated the fact above or below the usual 3."""
+    return ((fact, fact.importance - 3) for fact in pool.facts() if fact.importance != 3)
+
+
+def pin(pool: Pool) -> Amounts:
+    """Someone pinned the fact."""
+    return ((fact, 1.0) for fact in pool.facts() if fact.pinned)
+
+
+def use(pool: Pool) -> Amounts:
+    """A fact that was often wanted lately is likely to be wanted again."""
+    facts = {fact.id: fact for fact in pool.facts()}
+    for fact_id, (count, last) in pool.reader.uses(facts).items():
+        yield facts[fact_id], count / (count + 5) * _freshness(last, pool.now)
+
+
+def recency(pool: Pool) -> Amounts:
+    """A recent fact is more likely to be true still."""
+    for fact in pool.facts():
+        if when := fact.occurred_at or fact.updated_at:
+            yield fact, _freshness(when, pool.now)
+
+
+def scope(pool: Pool) -> Amounts:
+    """A project's own fact is more specific than a global one."""
+    scoped = pool.query.where.scopes is not None
+    return ((fact, 1.0) for fact in pool.facts() if scoped and fact.scope != GLOBAL)
+
+
+def boilerplate(pool: Pool) -> Amounts:
+    """A text that stands on many entities says little about any of them."""
+    copies = Counter(fact.text for fact in pool.facts())
+    return ((fact, 1 - 2 / copies[fact.text]) for fact in pool.facts() if copies[fact.text] > 2)
+
+
+def repetition(pool: Pool) -> Amounts:
+    """A fact adds little if a better hit on another entity says nearly the same."""
+    distinct: list[Fact] = []
+    for fact in pool.ranked(12):
+        if any(o.entity != fact.entity and word_overlap(fact, o) >= 0.7 for o in distinct):
+            yield fact, pool.scores[fact.position]
+        else:
+            distinct.append(fact)
+
+
+def context(pool: Pool) -> Amounts:
+    """A heading or a reason makes no sense alone, so its neighbour rises to just below it."""
+    for fact in pool.ranked(5):
+        step = adjacent.needed_neighbour(fact)
+        other = pool.candidates.get(fact.position + step)
+        if step and other and other.fact.entity == fact.entity:
+            yield other.fact, _shortfall(pool, other.fact, fact, 0.999)
+
+
+def later(pool: Pool) -> Amounts:
+    """A hit would mislead without its correction, so the correction rises to just above it."""
+    for fact in pool.ranked(5):
+        if newer := corrections.correction_of(fact, pool):
+            # One that lacks some of the query's words may be about a sibling, so it goes second.
+            has, needs = (corrections.query_words_in(pool.query, f) for f in (newer, fact))
+            yield newer, _shortfall(pool, newer, fact, 1.001 if needs <= has else 0.999)
+
+
+def _freshness(when: datetime, now: datetime) -> float:
+    return math.exp(-max((now - when).days, 0) / 90)
+
+
+def _shortfall(pool: Pool, fact: Fact, other: Fact, ratio: float) -> float:
+    """What a fact lacks to score `ratio` times as high as another."""
+    return max(ratio * pool.scores[other.position] - pool.scores[fact.position], 0.0)
+
+
+SIGNALS = (
+    # Evidence that a fact answers the query.
+    Signal(relevance, 1.0),
+    Signal(meaning, 1.0),
+    Signal(neighbours, 1.0),
+    Signal(session, 0.4),
+    Signal(date, 0.9),
+    # Preferences among the facts that do.
+    Signal(entity, 0.7, proportional=True),
+    Signal(importance, 0.08, proportional=True),
+    Signal(pin, 0.2, proportional=True),
+    Signal(use, 0.05, proportional=True),
+    Signal(recency, 0.05, proportional=True),
+    Signal(scope, 0.08, proportional=True),
+    Signal(boilerplate, -0.5, proportional=True),
+    # Adjustments to the order of the best hits.
+    Signal(repetition, -0.5),
+    Signal(context, 1.0),
+    Signal(later, 1.0),
+)
