@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
 import attrs
 
@@ -35,8 +36,17 @@ class History:
             statement += " AND session = ?"
             values.append(short(session))
         if about is not None:
-            statement += f" AND revision IN (SELECT revision {_MENTIONS})"
-            values += [self._namespace, list(map(short, about))]
+            # Looked up once, so that a long list of names is not sent again for every page.
+            revisions = self._session.run(
+                f"SELECT DISTINCT revision {_MENTIONS} AND revision > ? AND revision < ? "
+                "ORDER BY revision DESC",
+                *(self._namespace, list(map(short, about)), after, before),
+            )
+            statement += " AND revision IN ? ORDER BY revision DESC"
+            pages = batches((revision for (revision,) in revisions), _PAGE)
+            found = (row for page in pages for row in self._session.run(statement, *values, page))
+            yield from (change_from_row(json.loads(data)) for (data,) in islice(found, limit))
+            return
         statement += " AND revision < ? ORDER BY revision DESC LIMIT ?"
         left = before if limit is None else limit
         while left > 0:
@@ -48,11 +58,21 @@ class History:
             left = left - _PAGE if len(rows) == _PAGE else 0
 
     def edits(self, revision: int, about: Collection[str] | None) -> Iterator[Edit]:
-        if about is not None:
+        if about is None:
+            yield from self._all_edits(revision)
+        elif self._session.run(
+            f"SELECT 1 {_EDITS} LIMIT 1 OFFSET ?", self._namespace, revision, len(about)
+        ):
             statement = f"SELECT number {_MENTIONS} AND revision = ?"
             found = self._session.run(statement, self._namespace, list(map(short, about)), revision)
             yield from (edit for _, edit in self._numbered(revision, {n for (n,) in found}))
-            return
+        else:
+            # There are fewer edits than names, so testing each edit is the cheaper way.
+            for edit in self._all_edits(revision):
+                if any(name in about for name in edit.about):
+                    yield edit
+
+    def _all_edits(self, revision: int) -> Iterator[Edit]:
         statement = f"SELECT number, data {_EDITS} AND number > ? ORDER BY number LIMIT ?"
         last = -1
         while True:
