@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import leangraph
@@ -5,10 +7,16 @@ from leangraph._stores.sql import schema, store, writer
 from tests.support import DATA
 
 LATEST = len(schema.MIGRATIONS)
+RELEASED = [1]
 NEXT = (
     "a later one",
     "CREATE TABLE leangraph_later (a {int}); INSERT INTO leangraph_later VALUES (7)",
 )
+
+
+def dump(location, version):
+    kind = "postgres" if "://" in location else "sqlite"
+    return (DATA / "schemas" / f"{kind}-{version}.sql").read_text(encoding="utf-8")
 
 
 def fill(location):
@@ -25,10 +33,9 @@ def fill(location):
         graph.remember("prefers tea")
 
 
-@pytest.mark.parametrize("version", range(1, LATEST + 1))
+@pytest.mark.parametrize("version", RELEASED)
 def test_a_database_of_each_released_version_still_works(location, sql, version):
-    kind = "postgres" if "://" in location else "sqlite"
-    sql((DATA / "schemas" / f"{kind}-{version}.sql").read_text(encoding="utf-8"))
+    sql(dump(location, version))
     with leangraph.open(location) as graph:
         [hit] = graph.recall("listening", tag="net").hits
         assert (hit.fact.text, hit.fact.metadata) == ("listens on port 9090", {"a": 1})
@@ -41,6 +48,35 @@ def test_a_database_of_each_released_version_still_works(location, sql, version)
     for namespace, expected in (("Ana", 2), ("new", 1)):
         with leangraph.open(location, namespace=namespace) as graph:
             assert graph.remember("prefers mornings").revision == expected
+
+
+def test_the_first_write_migrates_version_1_whole_and_its_release_then_refuses_it(
+    location, sql, monkeypatch
+):
+    sql(dump(location, 1))
+    with leangraph.open(location) as graph:
+        records, changes = list(graph.records()), graph.history().changes
+        assert (len(records), len(changes)) == (7, 4)
+        assert sql(schema.VERSION_QUERY) == [(1,)]
+        graph.remember("new", entity="shop")
+        assert sql(schema.VERSION_QUERY) == [(LATEST,)]
+        assert set(graph.records()) > set(records)
+        assert graph.history().changes[1:] == changes
+        monkeypatch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        with pytest.raises(leangraph.StoreError, match=r"only up to 1\. Upgrade leangraph"):
+            graph.stats()
+
+
+def test_a_read_only_database_of_version_1_can_be_read(location, sql, monkeypatch):
+    sql(dump(location, 1))
+    if "://" in location:
+        location += "%20-cdefault_transaction_read_only%3Don"
+    else:  # Root may write anywhere, whatever the file's mode.
+        monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)
+    with leangraph.open(location) as graph:
+        assert graph.recall("port").hits[0].fact.text == "listens on port 9090"
+        with pytest.raises(leangraph.StoreError, match=r"read-?only.*Nothing was written"):
+            graph.remember("new")
 
 
 def test_an_older_schema_is_migrated_once_and_in_order(graph, sql, monkeypatch):

@@ -48,6 +48,8 @@ MIGRATIONS: list[tuple[str, str]] = [
         ) {options}
         """,
     ),
+    # No table changes. The new number makes older releases refuse rows that they cannot read.
+    ("more fields in facts and changes", ""),
 ]
 
 VERSION_QUERY = "SELECT coalesce(max(number), 0) FROM leangraph_migrations"
@@ -63,10 +65,15 @@ def is_current(version: int, location: str) -> bool:
     return version == len(MIGRATIONS)
 
 
+def is_readable(version: int, location: str) -> bool:
+    """Whether the tables are today's, so that a read-only store needs no migration."""
+    return is_current(version, location) or not any(script for _, script in MIGRATIONS[version:])
+
+
 def migrate(session: Session) -> None:
     """Run what is due. The caller keeps other migrators out, and commits."""
     for number, (name, script) in enumerate(MIGRATIONS[session.version :], session.version + 1):
-        for statement in script.format_map(session.column_types).split(";"):
+        for statement in filter(None, script.format_map(session.column_types).split(";")):
             session.run(statement)
         session.insert("leangraph_migrations", [(number, name)])
         session.version = number

@@ -32,7 +32,7 @@ class SqlStore(Generic[D]):
     def read(self) -> Iterator[Reader]:
         while True:
             with self._database.reading() as session:
-                if session is None or schema.is_current(session.version, self.location):
+                if session is None or schema.is_readable(session.version, self.location):
                     namespace = self._namespace(session) if session else None
                     if session is None or namespace is None:
                         with MemoryStore().read() as nothing:
@@ -56,8 +56,8 @@ class SqlStore(Generic[D]):
         if not ids:
             return
         with suppress(StoreError), self._database.touching() as session:
-            current = session and schema.is_current(session.version, self.location)
-            if session and current and (namespace := self._namespace(session)):
+            readable = session and schema.is_readable(session.version, self.location)
+            if session and readable and (namespace := self._namespace(session)):
                 add_uses(session, namespace.id, ((i, n, now()) for i, n in Counter(ids).items()))
                 session.commit()
 
