@@ -17,9 +17,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code. With no `argv`, `inject` ends the process."""
     terminal.use_utf8()
     name, arguments = catalog.split(sys.argv[1:] if argv is None else argv)
-    # Before every prompt, collecting and freeing a whole graph would be time wasted.
-    hurried = name == "inject" and argv is None
-    if hurried:
+    # The hook runs before every prompt, so it saves the time of garbage collection and cleanup.
+    is_hook_process = name == "inject" and argv is None
+    if is_hook_process:
         gc.disable()
     try:
         command = catalog.find(name)
@@ -28,15 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except (LeangraphError, OSError, KeyboardInterrupt, SystemExit) as stop:
         code = _report(stop)
-    if hurried:
-        terminal.settle_output()
+    if is_hook_process:
+        terminal.flush_or_drop_output()
         os._exit(0)
     # A prompt hook that exits with 2 blocks the user's prompt.
     return 0 if name == "inject" else int(code)
 
 
 def _report(stop: BaseException) -> Exit:
-    terminal.settle_output()
+    terminal.flush_or_drop_output()
     if isinstance(stop, SystemExit):  # argparse has printed the help.
         return Exit.FAILED if stop.code else Exit.OK
     if isinstance(stop, KeyboardInterrupt):

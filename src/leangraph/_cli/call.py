@@ -17,7 +17,7 @@ from leangraph.protocols import Graph
 from leangraph.results import Answer, Found, Hit, Outcome
 from leangraph.results._plain import plain
 
-# Answers are worded for tools, whose arguments are options here.
+# An answer's closing hint names a tool's arguments. The CLI shows its own options instead.
 _HINT = re.compile(r"^\(.*\)$", re.MULTILINE)
 _OPTIONS = {
     "offset=": "--offset ",
@@ -64,17 +64,16 @@ class Call(ExitStack):
         self.callback(progress.clear)
         return progress
 
-    def reach(self, folder: Path | None = None) -> str | None:
-        """The scope to read."""
+    def scope_to_read(self, folder: Path | None = None) -> str | None:
         if self.args.all_scopes or self.args.scope == "*":
             return None
         return self.args.scope or project_scope(folder or Path.cwd())
 
-    def block(self, graph: Graph, query: str, folder: Path | None = None) -> Found[Hit]:
-        """The <memory> block that the `BLOCK` options ask for."""
+    def memory_block(self, graph: Graph, query: str, folder: Path | None = None) -> Found[Hit]:
+        """The <memory> block that the `BLOCK_OPTIONS` ask for."""
         names = ("limit", "max_chars", "max_tokens", "kind", "tag", "include_superseded")
         options = {name: getattr(self.args, name) for name in names}
-        return graph.context(query, scope=self.reach(folder), **options)
+        return graph.context(query, scope=self.scope_to_read(folder), **options)
 
     def text(self, words: list[str], what: str) -> str:
         """The words as one text; or standard input, for `-` or where there are none."""
@@ -108,13 +107,18 @@ class Call(ExitStack):
         text = _HINT.sub(_with_options, str(answer))
         self.print(text, {**more, **plain(answer)} if self.args.json else None)
 
-    def did(self, outcome: Outcome, *, brief: str = "", **more: Any) -> None:
-        """Report a write. `brief` is all that `--quiet` prints."""
+    def report_write(self, outcome: Outcome, *, brief: str = "", **more: Any) -> None:
+        """`brief` is all that `--quiet` prints."""
         first, *rest = str(outcome).split("\n")
         revision = f" (revision {outcome.revision})" if outcome.revision else ""
         text = brief if self.args.quiet else "\n".join([first + revision, *rest])
         data = {**more, "message": str(outcome), **plain(outcome)} if self.args.json else None
         self.print(text, data)
+
+    def report_file(self, message: str, path: Path, changed: bool, backup: Path | None) -> None:
+        message += f" The old file is {backup.name}." if backup else ""
+        data = {"file": str(path), "changed": changed, "backup": backup and str(backup)}
+        self.print("" if self.args.quiet else message, data)
 
     def note(self, message: str) -> None:
         """Advice for a person, kept out of what a pipe or a file receives."""

@@ -45,21 +45,21 @@ def number(name: str, help: str, default: float | None = None, type: type = int)
 AS_OF = arg("--as-of", "read what was recorded by a day, time or revision", metavar="WHEN")
 MAX_TOKENS = number("--max-tokens", "cut the answer to this budget")
 OFFSET = number("--offset", "skip this many", 0)
-SCOPED = (
+SCOPE_OPTIONS = (
     arg("--scope", "this scope and global, or * for all (default: this project)"),
     flag("--all-scopes", "every scope"),
 )
-NARROWED = (
+FACT_FILTERS = (
     arg("--kind", "only this kind"),
     arg("--tag", "only facts with this tag"),
     flag("--include-superseded", "also facts that were replaced"),
 )
-BLOCK = (
+BLOCK_OPTIONS = (
     number("--limit", "at most this many facts", 8),
     number("--max-chars", "the block's budget", 1_500),
     MAX_TOKENS,
-    *SCOPED,
-    *NARROWED,
+    *SCOPE_OPTIONS,
+    *FACT_FILTERS,
 )
 COMMON = (
     arg("--store", "a .jsonl or .db file, or a postgresql:// URL", metavar="LOCATION"),

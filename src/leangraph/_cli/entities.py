@@ -66,19 +66,19 @@ def create(call: Call) -> None:
     outcome = call.graph.create_entity(args.name, args.type, args.facts)
     if outcome.revision is None:
         raise ConflictError(f"{label(args.name)} exists. Add to it with `leangraph add --entity`.")
-    call.did(outcome)
+    call.report_write(outcome)
 
 
 @command("shop-app talks_to shop-backend", *_RELATION)
 def relate(call: Call) -> None:
     """Add a relation between two entities."""
-    call.did(call.graph.relate(call.args.subject, call.args.type, call.args.object))
+    call.report_write(call.graph.relate(call.args.subject, call.args.type, call.args.object))
 
 
 @command("shop-app talks_to shop-backend", *_RELATION)
 def unrelate(call: Call) -> None:
     """Remove a relation."""
-    call.did(call.graph.unrelate(call.args.subject, call.args.type, call.args.object))
+    call.report_write(call.graph.unrelate(call.args.subject, call.args.type, call.args.object))
 
 
 @command(
@@ -92,7 +92,7 @@ def rename(call: Call) -> None:
     args = call.args
     if args.new_name is None and args.type is None:
         raise InputError("Give a new name, or a new type with --type.")
-    call.did(call.graph.update_entity(args.name, new_name=args.new_name, type=args.type))
+    call.report_write(call.graph.update_entity(args.name, new_name=args.new_name, type=args.type))
 
 
 @command(
@@ -102,7 +102,7 @@ def rename(call: Call) -> None:
 )
 def merge_entities(call: Call) -> None:
     """Move one entity's facts and relations to another, and delete it."""
-    call.did(call.graph.merge_entities(call.args.source, call.args.into))
+    call.report_write(call.graph.merge_entities(call.args.source, call.args.into))
 
 
 @command("old-queue --yes", _NAME)
@@ -113,5 +113,5 @@ def rm_entity(call: Call) -> int:
         raise NotFoundError(no_entity(name, missing[name]))
     if not call.confirm(f"Delete {label(name)} with all its facts and relations?"):
         return Exit.ATTENTION
-    call.did(call.graph.delete_entity(name))
+    call.report_write(call.graph.delete_entity(name))
     return Exit.OK

@@ -43,7 +43,7 @@ def _fields(args: argparse.Namespace) -> dict[str, Any]:
     if args.tags is not None:
         fields["tags"] = ",".join(args.tags).split(",")
     if args.importance is not None:
-        # engram clamps, where the library refuses.
+        # The library refuses a value out of range, but engram takes the nearest valid one.
         fields["importance"] = kept = min(max(args.importance, 1), 5)
         if kept != args.importance:
             terminal.complain(f"warning: importance goes from 1 to 5, so it is {kept}.")
@@ -62,7 +62,7 @@ def _words(args: argparse.Namespace) -> list[str]:
 
 
 def _report(call: Call, outcome: Remembered) -> None:
-    call.did(outcome, brief=one_line(outcome.fact.id), id=outcome.fact.id)
+    call.report_write(outcome, brief=one_line(outcome.fact.id), id=outcome.fact.id)
 
 
 @command(
@@ -109,7 +109,7 @@ def rm(call: Call) -> int:
     texts = listed([quoted(call.graph.get(fact_id).text, 60) for fact_id in ids], 3)
     if ids and not call.confirm(f"Delete {counted(len(ids), 'fact')}: {texts}?"):
         return Exit.ATTENTION
-    call.did(call.graph.forget(*ids))
+    call.report_write(call.graph.forget(*ids))
     return Exit.OK
 
 
@@ -121,7 +121,7 @@ def archive(call: Call) -> None:
 
     `list --archived` shows the archive, and `restore` brings a fact back.
     """
-    call.did(call.graph.archive(*call.fact_ids(call.args.ids)))
+    call.report_write(call.graph.archive(*call.fact_ids(call.args.ids)))
 
 
 @command(
@@ -138,10 +138,10 @@ def merge(call: Call) -> None:
 @command("3f9a1c07d2b84e caused_by 77c0be5a19f3d2", *_LINK)
 def link(call: Call) -> None:
     """Link two facts."""
-    call.did(call.graph.link(call.args.source, call.args.type, call.args.target))
+    call.report_write(call.graph.link(call.args.source, call.args.type, call.args.target))
 
 
 @command("3f9a1c07d2b84e caused_by 77c0be5a19f3d2", *_LINK)
 def unlink(call: Call) -> None:
     """Remove a link. A fact that it superseded becomes current again."""
-    call.did(call.graph.unlink(call.args.source, call.args.type, call.args.target))
+    call.report_write(call.graph.unlink(call.args.source, call.args.type, call.args.target))

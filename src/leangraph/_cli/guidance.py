@@ -6,7 +6,7 @@ from leangraph._cli.call import Call
 from leangraph._cli.command import arg, command, flag
 from leangraph._formats.files import user_path, write_after_backup
 
-# memory-lean's name for its skill, so that ours takes that one's place.
+# memory-lean's name for its skill, so that installing ours replaces it.
 _SKILL = "memory-graph"
 _FRONT_MATTER = f"""\
 ---
@@ -31,7 +31,7 @@ def _instructions() -> str:
 @command(">> AGENTS.md", flag("--brief", "only a reminder, for the start of a session"))
 def protocol(call: Call) -> None:
     """Print instructions for an agent's rules file."""
-    # The blank line parts it from the file that it is appended to.
+    # A blank line separates it from the text that it is appended to.
     text = _REMINDER if call.args.brief else "\n" + _instructions().rstrip()
     call.print(text, {"text": text.strip()})
 
@@ -43,6 +43,4 @@ def skill(call: Call) -> None:
     content = (_FRONT_MATTER + _instructions()).encode()
     changed = not path.exists() or path.read_bytes() != content
     backup = write_after_backup(path, content) if changed else None
-    message = f"Wrote {path}." + (f" The old file is {backup.name}." if backup else "")
-    outcome = {"file": str(path), "changed": changed, "backup": backup and str(backup)}
-    call.print("" if call.args.quiet else message, outcome)
+    call.report_file(f"Wrote {path}.", path, changed, backup)

@@ -47,9 +47,9 @@ def undo(call: Call) -> None:
     if (args.revision is None) == (args.session is None):
         raise InputError("Give a revision, or a session with --session. See `leangraph history`.")
     if args.session is None:
-        call.did(call.graph.undo(revision(args.revision)))
+        call.report_write(call.graph.undo(revision(args.revision)))
     else:
-        call.did(call.graph.undo_session(args.session))
+        call.report_write(call.graph.undo_session(args.session))
 
 
 @command("")
@@ -78,9 +78,9 @@ def restore(call: Call) -> None:
     elif not what:
         call.answer(graph.facts(entity=entity, archived=True, limit=None, ids=True))
     elif entity is None and len(what) == 1 and DATE.match(what[0]):
-        call.did(graph.restore_backup(what[0]))
+        call.report_write(graph.restore_backup(what[0]))
     else:
-        call.did(graph.restore(*call.fact_ids(what, archived=True)))
+        call.report_write(graph.restore(*call.fact_ids(what, archived=True)))
 
 
 @command(
@@ -91,7 +91,7 @@ def purge(call: Call) -> int:
     """Erase a fact or an entity for good: from history and backups too."""
     if not call.confirm(f"Erase {quoted(call.args.target)} everywhere? This cannot be undone."):
         return Exit.ATTENTION
-    call.did(call.graph.purge(call.args.target))
+    call.report_write(call.graph.purge(call.args.target))
     return Exit.OK
 
 
@@ -103,5 +103,5 @@ def prune_history(call: Call) -> int:
     """Forget old changes. The facts stay; those changes can no longer be undone."""
     if not call.confirm(f"Forget the changes that are over {call.args.days:g} days old?"):
         return Exit.ATTENTION
-    call.did(call.graph.prune_history(days=call.args.days))
+    call.report_write(call.graph.prune_history(days=call.args.days))
     return Exit.OK

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import BLOCK, arg, command, number
+from leangraph._cli.command import BLOCK_OPTIONS, arg, command, number
 from leangraph.errors import LeangraphError
 from leangraph.results import Found, Hit
 
@@ -18,7 +18,7 @@ _PROMPT_KEYS = ("prompt", "user_prompt", "userPrompt", "text", "message", "query
 @command(
     '"how do we deploy the backend?"',
     arg("prompt", "default: standard input, as text or a JSON hook payload", nargs="*"),
-    *BLOCK,
+    *BLOCK_OPTIONS,
     number("--timeout", "give up after this many seconds", 10, float),
 )
 def inject(call: Call) -> None:
@@ -49,16 +49,16 @@ def inject(call: Call) -> None:
 def _look_up(call: Call) -> Found[Hit]:
     args = call.args
     from_input = args.prompt in ([], ["-"]) and terminal.is_piped()
-    prompt, folder = _unwrap(terminal.read_input() if from_input else terminal.as_text(args.prompt))
+    text = terminal.read_input() if from_input else terminal.as_text(args.prompt)
+    prompt, folder = _prompt_and_folder(text)
     if not prompt.strip():
         return Found(text="", hits=())
     with call.settings.open() as graph:
-        call.graph = graph  # Held until the process ends, so that it is never freed piece by piece.
-        return call.block(graph, prompt, folder)
+        call.graph = graph  # Freeing a large graph is slow, so it is kept until the process ends.
+        return call.memory_block(graph, prompt, folder)
 
 
-def _unwrap(text: str) -> tuple[str, Path | None]:
-    """The prompt, and the folder that a hook's payload names."""
+def _prompt_and_folder(text: str) -> tuple[str, Path | None]:
     try:
         payload = json.loads(text, strict=False) if text.lstrip().startswith("{") else None
     except (ValueError, RecursionError):

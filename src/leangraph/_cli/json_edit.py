@@ -20,7 +20,7 @@ class _Member(NamedTuple):
 
 
 def _blanked(text: str, pattern: re.Pattern[str]) -> str:
-    """Spaces take the place of what is not JSON, so that positions stay the same."""
+    """Replace comments or trailing commas with spaces, so that positions stay the same."""
     return pattern.sub(lambda m: m[0] if m.lastindex else re.sub(r"[^\r\n]", " ", m[0]), text)
 
 
@@ -56,7 +56,7 @@ class Config:
         return self._inserted(self._section.value_start, name, entry, 2)
 
     def without_entry(self, name: str) -> str:
-        """The text without that key, however often it stands there."""
+        """The text without that key, even if the file has it more than once."""
         text = self._without_last(name)
         rest = Config(text, self._name, comments=self._comments)
         return rest.without_entry(name) if name in rest.entries else text
@@ -66,19 +66,15 @@ class Config:
         member = self._members(self._section.value_start)[name]
         text, code = self._text, self._code
         start = len(text[: member.start].rstrip())
-        # Without its line break, a comment above would swallow what follows the entry.
-        if start != len(code[: member.start].rstrip()) and "\n" not in self._after(member):
+        # A // comment before the entry keeps its line break, or it would cover what follows.
+        code_end = len(code[: member.start].rstrip())
+        if start != code_end and not text[member.end :].lstrip(" \t,\r").startswith("\n"):
             start = member.start
         following = len(code) - len(code[member.end :].lstrip())
         if code[following] == ",":
             return text[:start] + text[member.end : following] + text[following + 1 :]
-        before = len(code[: member.start].rstrip()) - 1
-        kept = text[:before] + text[before:start].removeprefix(",")
+        kept = text[: code_end - 1] + text[code_end - 1 : start].removeprefix(",")
         return kept + text[member.end :]
-
-    def _after(self, member: _Member) -> str:
-        """The first character after a member and its comma, other than a space."""
-        return self._text[member.end :].lstrip(" \t,\r")[:1]
 
     def _members(self, brace: int) -> dict[str, _Member]:
         def skip(at: int) -> int:

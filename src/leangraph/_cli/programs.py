@@ -16,7 +16,7 @@ from leangraph.errors import InputError, LeangraphError
 
 
 def server_command() -> list[str]:
-    """How to start leangraph-mcp with no PATH, as a desktop app must. Ours comes first."""
+    """A command that needs no PATH, which desktop apps lack. It prefers this environment's."""
     if beside := shutil.which("leangraph-mcp", path=sysconfig.get_path("scripts")):
         return [beside]
     if find_spec("leangraph_mcp"):

@@ -5,11 +5,11 @@ import attrs
 from leangraph._cli.call import Call
 from leangraph._cli.command import (
     AS_OF,
-    BLOCK,
+    BLOCK_OPTIONS,
+    FACT_FILTERS,
     MAX_TOKENS,
-    NARROWED,
     OFFSET,
-    SCOPED,
+    SCOPE_OPTIONS,
     arg,
     command,
     flag,
@@ -25,9 +25,9 @@ from leangraph.results._plain import plain
 _QUERY = arg("query", "plain words (default: standard input)", nargs="*")
 _ID = arg("id", "a fact's id")
 _FILTERS = (
-    *SCOPED,
+    *SCOPE_OPTIONS,
     arg("--entity", "only this entity's facts", metavar="NAME"),
-    *NARROWED,
+    *FACT_FILTERS,
     OFFSET,
     MAX_TOKENS,
     AS_OF,
@@ -55,7 +55,7 @@ def search(call: Call) -> None:
         return
     found = call.graph.recall(
         query,
-        scope=call.reach(),
+        scope=call.scope_to_read(),
         include_superseded=args.include_superseded,
         explain=args.explain,
         ids=True,
@@ -68,18 +68,18 @@ def search(call: Call) -> None:
 
 
 def _mention_other_scopes(call: Call) -> None:
-    scope = call.reach()
+    scope = call.scope_to_read()
     if scope and not call.args.json:
         seen = call.graph.facts(scope=scope, limit=1).total
         if hidden := call.graph.facts(limit=1).total - seen:
             call.note(f"Read {label(scope)} and global. --all-scopes adds {hidden:,} more.")
 
 
-@command('"current task: refactor auth" --max-chars 800', _QUERY, *BLOCK, AS_OF)
+@command('"current task: refactor auth" --max-chars 800', _QUERY, *BLOCK_OPTIONS, AS_OF)
 def context(call: Call) -> None:
     """Print the facts that matter to a task as a <memory> block."""
     args = call.args
-    found = call.block(call.graph, call.text(args.query, "query"))
+    found = call.memory_block(call.graph, call.text(args.query, "query"))
     call.answer(found, text=str(found))
     if not found.hits and not args.json:
         call.note("No fact fits; raise the budget." if found.omitted else "Nothing relevant.")
@@ -97,7 +97,7 @@ def list_(call: Call) -> None:
     args = call.args
     found = call.graph.facts(
         entity=args.entity,
-        scope=call.reach(),
+        scope=call.scope_to_read(),
         kind=args.kind,
         tag=args.tag,
         archived=args.archived,
@@ -157,7 +157,7 @@ def _described(fact: Fact) -> list[str]:
     "3f9a1c07d2b84e --threshold 0.5",
     _ID,
     number("--limit", "at most this many", 5),
-    number("--threshold", "the least likeness, from 0 to 1", 0.6, float),
+    number("--threshold", "the least similarity, from 0 to 1", 0.6, float),
     AS_OF,
 )
 def similar(call: Call) -> None:

@@ -1,10 +1,10 @@
 """Connects the server to an MCP client."""
 
-import codecs
 import json
 import os
 import re
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 from leangraph._cli.call import Call
 from leangraph._cli.clients import ALIASES, Client, Entry, clients
@@ -12,19 +12,13 @@ from leangraph._cli.command import arg, command, flag
 from leangraph._cli.json_edit import Config
 from leangraph._cli.programs import server_command
 from leangraph._formats.files import user_path, write_after_backup
+from leangraph._text.decoding import encoding_of
 from leangraph._text.display import quoted
 from leangraph.errors import InputError
 from leangraph.tools import TOOLSETS, Toolbox
 
-_PASSWORD = re.compile(r"(?:://[^/@:]*:(?=.*@)|[?&]\w*password=)(?!\$\{)")
-# These would keep an entry pointing at the server that it replaces.
+# Keys of a remote server. If an old entry kept them, the client would ignore our command.
 _REMOTE = {"type", "transport", "url", "httpUrl", "serverUrl", "headers"}
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 
 
 @command(
@@ -76,8 +70,9 @@ def _server_arguments(call: Call) -> list[str]:
     args, arguments = call.args, []
     variables = (os.environ.get(name) for name in ("LEANGRAPH_STORE", "MEMORY_FILE_PATH"))
     if store := args.store or next(filter(None, variables), None):
-        store = store if "://" in store else call.settings.store
-        if _PASSWORD.search(store):
+        if "://" not in store:
+            store = call.settings.store
+        elif any(secret and not secret.startswith("${") for secret in _passwords(store)):
             raise InputError(
                 "The store's URL holds a password, which a config file would expose. "
                 "Leave it out and use ~/.pgpass, or write it as ${VARIABLE} in single quotes."
@@ -92,6 +87,12 @@ def _server_arguments(call: Call) -> list[str]:
         Toolbox(args.tools)  # A wrong name should fail here, not later inside the client.
         arguments += ["--tools", args.tools]
     return arguments + ["--read-only"] * args.read_only + ["--semantic"] * args.semantic
+
+
+def _passwords(url: str) -> list[str]:
+    # `urlsplit` would miss a password with a # or a ? in it, which libpq accepts.
+    in_login = url.partition("://")[2].rpartition("@")[0].partition(":")[2]
+    return [in_login, *(v for k, v in parse_qsl(url.partition("?")[2]) if k.endswith("password"))]
 
 
 def _path(call: Call, client: Client) -> Path:
@@ -119,14 +120,14 @@ def _print(call: Call, name: str, client: Client, entry: Entry) -> None:
 def _change(call: Call, client: Client, entry: Entry | None) -> None:
     path, name = _path(call, client), call.args.name
     data = path.read_bytes() if path.exists() else b""
-    mark = next(mark for mark in _MARKS if data.startswith(mark))
     try:
-        text = data.removeprefix(mark).decode(_MARKS[mark])
-        config = Config(text, client.section, comments=client.comments)
+        text = data.decode(encoding := encoding_of(data))
+        mark = "\ufeff" if text.startswith("\ufeff") else ""
+        config = Config(text.removeprefix(mark), client.section, comments=client.comments)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} was left alone, because it cannot be read: {error}. "
-            "Mend it, or edit it by hand."
+            "Fix the file, or add the entry by hand."
         ) from None
     old = config.entries.get(name)
     if entry is None:
@@ -139,8 +140,6 @@ def _change(call: Call, client: Client, entry: Entry | None) -> None:
         entry = {**{key: value for key, value in own if key not in _REMOTE}, **entry}
         changed, text = entry != old, config.with_entry(name, entry)
         message = f"Wrote {name} to {path}." if changed else f"{name} is already in {path}."
-    backup = write_after_backup(path, mark + text.encode(_MARKS[mark])) if changed else None
-    message += f" The old file is {backup.name}." if backup else ""
+    backup = write_after_backup(path, (mark + text).encode(encoding)) if changed else None
     message += f" Restart {client.title}." if changed else ""
-    outcome = {"file": str(path), "changed": changed, "backup": backup and str(backup)}
-    call.print("" if call.args.quiet else message, outcome)
+    call.report_file(message, path, changed, backup)

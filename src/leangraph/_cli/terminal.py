@@ -58,8 +58,8 @@ def complain(message: str) -> None:
     print(name, without_passwords(message), file=sys.stderr)
 
 
-def settle_output() -> None:
-    """Flush stdout, or drop it: Python would retry a failed flush at exit, with a traceback."""
+def flush_or_drop_output() -> None:
+    """Otherwise Python would retry a failed flush at exit, and print a traceback."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -42,7 +42,7 @@ def import_(call: Call) -> int:
         progress=progress,
     )
     progress.clear()
-    call.did(loaded, brief="\n".join(f"Not taken: {one_line(p)}" for p in loaded.problems))
+    call.report_write(loaded, brief="\n".join(f"Not taken: {one_line(p)}" for p in loaded.problems))
     return Exit.ATTENTION if loaded.problems else Exit.OK
 
 

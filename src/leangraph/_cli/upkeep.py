@@ -18,12 +18,12 @@ def doctor(call: Call) -> int:
 @command("")
 def compact(call: Call) -> None:
     """Back up, then archive the dated facts that are over each entity's cap."""
-    call.did(call.graph.compact())
+    call.report_write(call.graph.compact())
 
 
 @command(
     "--threshold 0.75",
-    number("--threshold", "the least likeness, from 0 to 1", 0.85, float),
+    number("--threshold", "the least similarity, from 0 to 1", 0.85, float),
     flag("--cross-scope", "compare facts of different scopes too"),
     flag("--merge", "let the newest of each group supersede the others"),
 )
@@ -31,7 +31,7 @@ def dedupe(call: Call) -> None:
     """Find near-duplicate facts, and with --merge, keep the newest."""
     options = {"threshold": call.args.threshold, "cross_scope": call.args.cross_scope}
     if call.args.merge:
-        call.did(call.graph.dedupe(**options))
+        call.report_write(call.graph.dedupe(**options))
     else:
         call.answer(call.graph.duplicates(**options))
 
@@ -39,4 +39,4 @@ def dedupe(call: Call) -> None:
 @command("--days 30", number("--days", "keep those superseded in the last N days", 0, float))
 def prune(call: Call) -> None:
     """Delete superseded facts. `undo` brings them back."""
-    call.did(call.graph.prune(days=call.args.days))
+    call.report_write(call.graph.prune(days=call.args.days))

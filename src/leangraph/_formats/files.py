@@ -48,7 +48,7 @@ def write_after_backup(path: Path, content: bytes) -> Path | None:
     """Replace a file, and return where its old content is. No earlier backup is overwritten."""
     backup = None
     if path.exists():
-        # A rename would get round a read-only file.
+        # Fail if the file is read-only: the rename below would replace it regardless.
         path.open("r+b").close()
         names = (Path(f"{path}.leangraph-{number}.bak") for number in count(1))
         backup = next(name for name in names if not name.exists())

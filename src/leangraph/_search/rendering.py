@@ -78,7 +78,7 @@ def recalled(
     ids: bool,
     explain: bool,
 ) -> Found[Hit]:
-    """Facts grouped by entity, so that a name is paid for once."""
+    """Facts grouped by entity, so that each name takes tokens only once."""
     page = Page(max_tokens, more(999, "offset=999, or raise max_tokens") if len(hits) > 1 else "")
     if notes := _word_notes(query):
         page.add(clip(notes, page.room // 3))
@@ -213,7 +213,7 @@ def searched(
         if not page.take(*block):
             if blocks:
                 break
-            # Something always shows, so that paging advances.
+            # The first hit is cut to fit. Otherwise the next offset would be the same as this one.
             block = [clip("\n".join(block), page.room - 1)]
             if not block[0] or not page.take(*block):
                 break

@@ -83,7 +83,7 @@ def _within(found: set[int], lists: AnyOf, low: float, high: float) -> set[int]:
     kept: set[int] = set()
     for postings in lists:
         start, end = bisect_left(postings, low), bisect_left(postings, high)
-        # Probing costs about as much as walking past twelve entries.
+        # One binary search costs about as much as scanning twelve entries.
         if end - start > 12 * len(found):
             last = end - 1
             kept.update(p for p in found if postings[bisect_left(postings, p, start, last)] == p)

@@ -8,7 +8,7 @@ from itertools import islice
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 LINE_BREAK = re.compile("\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 # Control codes, marks that reorder text, lone surrogates, and "tag" characters. Tags spell ASCII
-# that a model reads and a person cannot see; their one honest use is in flags such as Scotland's.
+# that a model reads and a person cannot see; their only proper use is in flags such as Scotland's.
 _UNSAFE = re.compile(
     "(?P<flag>\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f)"
     "|[\x00-\x08\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
@@ -68,7 +68,7 @@ def quoted(text: str, most: int = 120) -> str:
 
 
 def label(name: str) -> str:
-    """A name or type as answers show it: bare, or quoted if it could pass for their frame."""
+    """A name, type or id: bare, or quoted if it could be mistaken for the markup of an answer."""
     if name.isprintable() and not _FRAME.search(name):
         return name
     return quoted(name, len(name))

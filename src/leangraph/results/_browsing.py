@@ -43,14 +43,14 @@ def no_entity(name: str, suggestions: Sequence[str]) -> str:
 def opened(
     views: Sequence[EntityView],
     notes: Sequence[str],
-    leads: Mapping[Relation, tuple[Fact | None, int]],
+    related_rules: Mapping[Relation, tuple[Fact | None, int]],
     *,
     offset: int,
     max_tokens: int | None,
 ) -> str:
-    """Entities, then relations. `leads` are the rules and pending work, which come before all."""
+    """Entities, then relations. Related rules and pending work, if any, come before both."""
     rows: list[tuple[str, str]] = []
-    for relation, (first, count) in leads.items():
+    for relation, (first, count) in related_rules.items():
         rest = f" (+{count - 1} more)" if count > 1 else ""
         lead = f"\n  › {clip(fact_text(first), 400)}{rest}" if first else ""
         rows.append(("## rules and pending work", f"- {relation_line(relation)}{lead}"))
@@ -58,7 +58,7 @@ def opened(
         archive = f" ({view.archived:,} archived)" if view.archived else ""
         heading = f"## {entity_line(view.entity)}{archive}"
         rows += [(heading, f"- {fact_text(fact)}") for fact in view.facts] or [(heading, "")]
-    relations = dict.fromkeys(r for view in views for r in view.relations if r not in leads)
+    relations = dict.fromkeys(r for view in views for r in view.relations if r not in related_rules)
     rows += [("## relations", f"- {relation_line(relation)}") for relation in relations]
 
     lines, previous = [], None
@@ -82,13 +82,13 @@ def index(
 ) -> str:
     """Every type with its count, then as many names as fit, shared out evenly between types.
 
-    `names(type, most)` gives a type's entities with their fact counts, the best to know first.
+    `names(type, most)` gives a type's entities with their fact counts, the most useful first.
     """
     hint = "(+N: names left out; entityType lists one type)"
     page = Page(max_tokens, hint + more(len(types), "raise max_tokens to see these types"))
     page.add_start(heading)
     rows: dict[str, list[str]] = {}
-    # Counts alone do not orient a reader, so the types may take only so much of the page.
+    # Names tell a reader more than counts do, so two fifths of the page are kept for them.
     kept_for_names = page.room * 2 // 5
     for type_, count in sorted(types.items(), key=lambda item: (-item[1], item[0])):
         if page.room < kept_for_names or not page.take(f"[{label(type_)}] {count:,}: +{count:,}"):

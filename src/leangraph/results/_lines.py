@@ -13,7 +13,7 @@ def relation_line(relation: Relation) -> str:
 
 
 def fact_text(fact: Fact, text: str | None = None) -> str:
-    """A fact's text, or a part of it, after what a reader must know to trust it."""
+    """A fact's text, or a part of it, after its state and date where those matter."""
     marks = [] if fact.state == "current" else [str(fact.state)]
     if fact.occurred_at and not fact.dated:
         marks.append(fact.occurred_at.date().isoformat())

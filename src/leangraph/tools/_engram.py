@@ -27,7 +27,7 @@ class Add:
 
 
 def _clamped(importance: int) -> int:
-    """engram clamps, where the library refuses."""
+    """The library refuses an importance out of range, but engram takes the nearest valid one."""
     return min(max(importance, 1), 5)
 
 
@@ -141,7 +141,7 @@ def memory_get(context: Context, args: Get) -> object:
     memory = to_engram(context.graph.get(args.id))
     context.used(args.id)
     page = Page(args.max_tokens)
-    # The text gives way, so that the answer stays JSON.
+    # Only the text is shortened, so that the answer is still valid JSON.
     while (over := cost(text := as_json(memory)) - page.room) > 0:
         if not memory["text"]:
             break

@@ -10,7 +10,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from leangraph.errors import InputError
 
-# As libpq reads it: the credentials end at the first @, if that comes before any /.
+# libpq ends the credentials at the first @ before any /. `urlsplit` ends them at a ? or a #, and
+# would then show the rest of such a password as part of the address.
 _URL = re.compile(
     r"(?P<scheme>\w+)://(?:(?P<user>[^:@/?]*)(?::[^@/]*)?@)?(?P<place>[^@?]*)(?:\?(?P<query>.*))?"
 )
