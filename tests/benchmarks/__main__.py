@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import leangraph
-from tests.benchmarks import quality, speed, tokens
+from tests.benchmarks import quality, scaling, speed, tokens
 from tests.benchmarks.stdio import StdioServer
 from tests.support import SHARED
 from tests.support.reference import NOT_INSTALLED, reference_command
@@ -119,6 +119,17 @@ def run_speed(args, folder):
         plot(results, args.plot)
 
 
+def run_scaling(args, folder):
+    for store, rows in scaling.ratios(folder):
+        table(
+            [f"Scaling: {store}", "1×, ms", "10×, ms", "Ratio"],
+            *(
+                [name, f"{small * 1e3:,.1f}", f"{large * 1e3:,.1f}", f"{large / small:.0f}"]
+                for name, small, large in rows
+            ),
+        )
+
+
 def plot(results, path):
     from matplotlib.figure import Figure
 
@@ -146,12 +157,17 @@ def main():
         del sys.argv[1]
         runpy.run_module("tests.benchmarks.databases", run_name="__main__")
         return
-    parts = {"quality": run_quality, "tokens": run_tokens, "speed": run_speed}
+    parts = {
+        "quality": run_quality,
+        "tokens": run_tokens,
+        "speed": run_speed,
+        "scaling": run_scaling,
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="`databases` is a part with options of its own."
     )
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: these three"
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all of them"
     )
     parser.add_argument("--data", type=Path, default=SHARED, help="the folder of the public data")
     parser.add_argument("--plot", type=Path, help="where to save the speed plot")
@@ -159,9 +175,9 @@ def main():
     chosen = args.parts or list(parts)
     if unknown := set(chosen) - parts.keys():
         parser.error(f"no part {min(unknown)}")
-    if not reference_command():
+    if chosen != ["scaling"] and not reference_command():
         parser.error(NOT_INSTALLED)
-    if chosen != ["speed"] and not (args.data / "graphs").is_dir():
+    if {"quality", "tokens"} & set(chosen) and not (args.data / "graphs").is_dir():
         parser.error(f"the public data is not at {args.data}; see docs/benchmarks.md")
     for part in chosen:
         with tempfile.TemporaryDirectory() as folder:
