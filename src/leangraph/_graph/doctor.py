@@ -74,14 +74,15 @@ def _credentials(reader: Reader) -> Iterator[Finding]:
             ids = (record.id,) if isinstance(record, Fact) else ()
             names = tuple(name for name in entities_of(record) if not credential_in(name))
             what = (
-                f"Fact {ids[0]}"
+                f"Fact {label(ids[0])}"
                 if ids
                 else f"The name or type of some {type(record).__name__.lower()}"
             )
+            target = label(ids[0]) if ids else "NAME"
             yield Finding(
                 check="credential",
                 message=f"{what} holds {kind}.",
-                remedy=f"Revoke it, then run `leangraph purge {ids[0] if ids else 'NAME'} --yes`.",
+                remedy=f"Revoke it, then run `leangraph purge {target} --yes`.",
                 damage=True,
                 entities=names,
                 facts=ids,

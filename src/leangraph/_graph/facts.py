@@ -100,7 +100,9 @@ class FactWrites(Base):
             for other in ids[1:]:
                 keeper = draft.fold(keeper, need_fact(draft, other))
             if was_current and keeper.superseded_by is not None:
-                raise ConflictError(f"Fact {keeper.id} is superseded. Name a current fact first.")
+                raise ConflictError(
+                    f"Fact {label(keeper.id)} is superseded. Name a current fact first."
+                )
             keeper = self._rewrite(draft, keeper, text, {"archived": False} if was_current else {})
             verb = f"Merged {len(ids)} facts into"
             return self._settle(draft, verb, keeper, None, created=False, hint=False)
@@ -124,7 +126,8 @@ class FactWrites(Base):
             for fact in _need_facts(draft, fact_ids):
                 if fact.superseded_by is not None:
                     raise ConflictError(
-                        f"Fact {fact.id} is superseded by {fact.superseded_by}. Unlink them first."
+                        f"Fact {label(fact.id)} is superseded by {label(fact.superseded_by)}. "
+                        "Unlink them first."
                     )
                 if fact.archived:
                     twin = fact_by_text(draft, fact.entity, fact.text, "current")
@@ -176,15 +179,16 @@ class FactWrites(Base):
     def _settle(
         self, draft: Draft, verb: str, fact: Fact, old: Fact | None, *, created: bool, hint: bool
     ) -> Remembered:
-        text = f"{verb} {fact.id} on {label(fact.entity)}."
+        text = f"{verb} {label(fact.id)} on {label(fact.entity)}."
         if old and old.id != fact.id and fact_by_id(draft, old.id):
             _add_link(draft, Link(source=fact.id, type=SUPERSEDES, target=old.id))
-            text += f" It supersedes {old.id}."
+            text += f" It supersedes {label(old.id)}."
         archived = adding.overflow(draft, fact.entity, self._limits, (fact.id,)) if created else []
         similar = adding.near_duplicates(draft, fact) if hint else []
         text += adding.archive_note(archived)
         if similar:
-            text += f" Similar: {listed([f'{f.id} {quoted(f.text, 80)}' for f in similar])}."
+            named = [f"{label(f.id)} {quoted(f.text, 80)}" for f in similar]
+            text += f" Similar: {listed(named)}."
         return Remembered(
             text=text,
             revision=draft.new_revision(),
@@ -210,6 +214,7 @@ def _add_link(draft: Draft, link: Link) -> bool:
         raise InputError("A fact cannot be linked to itself.")
     if draft.loops(link):
         raise ConflictError(
-            f"{link.target} already supersedes {link.source}; neither would be current."
+            f"{label(link.target)} already supersedes {label(link.source)}; "
+            "neither would be current."
         )
     return draft.add_link(link)

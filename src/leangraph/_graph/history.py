@@ -15,7 +15,7 @@ from leangraph._graph.lookup import forgiving_entity
 from leangraph._graph.remains import places_holding
 from leangraph._model import ANY_STATE, Change, Edit, Effects, Entity, Fact, now
 from leangraph._stores.overlay import Overlay
-from leangraph._text.display import counted, label, listed, quoted
+from leangraph._text.display import counted, label, listed, one_line, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._abilities import KeepsBackups
@@ -74,7 +74,7 @@ class Histories(Base):
                 raise NotFoundError(
                     f"No change #{revision} is in the history; the latest is #{draft.revision}."
                 )
-            return _undone(draft, changes, f"#{revision} ({changes[0].action})")
+            return _undone(draft, changes, f"#{revision} ({one_line(changes[0].action)})")
 
     def undo_session(self, session: str) -> Outcome:
         with self._writing("undo session") as draft:

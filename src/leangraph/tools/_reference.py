@@ -1,6 +1,5 @@
 """The `reference` toolset: the reference server's answers, for programs that parse them."""
 
-import json
 from collections.abc import Callable
 from itertools import chain
 from typing import Any
@@ -9,7 +8,7 @@ import attrs
 
 from leangraph._formats.reference import Json, to_reference
 from leangraph._model import Fact, Relation
-from leangraph._text.display import storable
+from leangraph._text.display import as_json, one_line, storable
 from leangraph.errors import NotFoundError
 from leangraph.protocols import Graph
 from leangraph.tools import _shapes
@@ -24,7 +23,7 @@ def _unlimited(context: Context) -> Graph:
 
 
 def _json(value: Any, key: str = "") -> Reply:
-    text = json.dumps(value, indent=2, ensure_ascii=False)
+    text = as_json(value, indent=2)
     return Reply(text=text, data={key: value} if key else value)
 
 
@@ -112,7 +111,7 @@ def delete_observations(context: Context, args: _shapes.Deletions) -> object:
         texts = list(map(storable, deletion.observations))
         tx.forget(*(ids[text] for text in texts if text in ids))
         name = storable(deletion.entityName)
-        return [f'No observation "{text}" on "{name}".' for text in texts if text not in ids]
+        return [one_line(f'No observation "{t}" on "{name}".') for t in texts if t not in ids]
 
     missing = list(chain(*each(context.graph, "deletions", args.deletions, delete)))
     return _deleted("Observations", sum(len(d.observations) for d in args.deletions), missing)

@@ -1,12 +1,11 @@
 """Chooses toolsets, and runs their tools on a Graph."""
 
-import json
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
 import attrs
 
-from leangraph._text.display import one_line, quoted, storable
+from leangraph._text.display import as_json, one_line, quoted, storable
 from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
@@ -91,7 +90,7 @@ class Toolbox:
             start, template, _ = resource.uri.partition("{")
             if uri.startswith(start) if template else uri == start:
                 value = resource._reader(graph, unquote(uri.removeprefix(start)))
-                return json.dumps(value, indent=2, ensure_ascii=False)
+                return as_json(value, indent=2)
         raise NotFoundError(f"No resource {quoted(uri)}.")
 
     def _run(self, graph: Graph, tool: Tool, arguments: object) -> Reply:
