@@ -1,6 +1,5 @@
 """What a write may hold: the limits that callers choose, and the fixed ones."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -17,22 +16,9 @@ NESTING = 64
 LINE_BYTES = 64 * 1024 * 1024
 # A text or a prompt on standard input.
 INPUT_BYTES = 16 * 1024 * 1024
-# What an import must hold in memory at once: a Markdown file, or a JSON line or document.
-MARKDOWN_BYTES = 64 * 1024 * 1024
+# One imported JSON line or document, which is held in memory whole, and any import from a pipe.
 DOCUMENT_BYTES = 256 * 1024 * 1024
-# An import from a pipe. A file on disk has an end, so its size is not limited.
-PIPE_BYTES = 1024 * 1024 * 1024
 LOCK_SECONDS = 60.0
-
-
-def at_most(most: int, chunks: Iterable[bytes], what: str, advice: str) -> Iterator[bytes]:
-    """Pass chunks on, and raise `InputError` as soon as they add up to over `most` bytes."""
-    total = 0
-    for chunk in chunks:
-        total += len(chunk)
-        if total > most:
-            raise InputError(f"{what} is over the limit of {most >> 20:,} MB. {advice}")
-        yield chunk
 
 
 def too_deep(value: object) -> bool:

@@ -4,6 +4,7 @@ from contextlib import suppress
 import pytest
 
 import leangraph
+from leangraph._cli import main, transfer
 from leangraph._formats import json_files
 from leangraph._limits import INPUT_BYTES
 
@@ -15,6 +16,15 @@ def test_input_past_the_limit_is_refused_before_it_ends(cli, command, code):
             process.stdin.write(b"y" * (INPUT_BYTES + 1))
         assert process.wait(120) == code
         assert b"over the limit of 16 MB" in process.stderr.read()
+    assert not cli.store.exists()
+
+
+@pytest.mark.parametrize("start", [b"# Notes\n- ", b'{"name":"', b"SQLite format 3\0"])
+def test_an_import_from_a_pipe_has_a_limit(cli, monkeypatch, capsys, start):
+    monkeypatch.setattr(transfer, "DOCUMENT_BYTES", 2 << 20)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(start + b"yes " * (1 << 20))))
+    assert main(["import", "-", "--store", str(cli.store)]) == 2
+    assert "over the limit of 2 MB" in capsys.readouterr().err
     assert not cli.store.exists()
 
 

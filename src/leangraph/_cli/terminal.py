@@ -6,9 +6,9 @@ import re
 import sys
 import time
 from contextlib import suppress
-from typing import BinaryIO, TextIO
+from typing import Any, TextIO
 
-from leangraph._limits import INPUT_BYTES, at_most
+from leangraph._limits import INPUT_BYTES
 from leangraph._text.decoding import decode
 from leangraph._text.display import without_passwords
 from leangraph.errors import InputError
@@ -71,19 +71,32 @@ def is_piped() -> bool:
     return sys.stdin is not None and not sys.stdin.isatty()
 
 
-def input_bytes() -> BinaryIO:
-    if sys.stdin is None:
-        raise InputError("Standard input is closed, so there is nothing to read.")
-    return sys.stdin.buffer
+class LimitedInput(io.RawIOBase):
+    """Standard input, which raises `InputError` as soon as it has given over `limit` bytes."""
+
+    def __init__(self, limit: int) -> None:
+        if sys.stdin is None:
+            raise InputError("Standard input is closed, so there is nothing to read.")
+        # Unbuffered: a thread that waits on the buffer's lock would crash the interpreter's exit.
+        self._stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        self._limit, self._total = limit, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer) or 0  # type: ignore[union-attr]
+        self._total += count
+        if self._total > self._limit:
+            raise InputError(
+                f"Standard input is over the limit of {self._limit >> 20} MB. "
+                "Send less, or save it as a file for `leangraph import`."
+            )
+        return int(count)
 
 
 def read_input() -> str:
-    # Unbuffered: a thread that waits on the buffer's lock would crash the interpreter's exit.
-    stream = getattr(input_bytes(), "raw", input_bytes())
-    chunks = iter(lambda: stream.read(1 << 16) or b"", b"")
-    advice = "Send less, or use `leangraph import` for a file."
-    data = b"".join(at_most(INPUT_BYTES, chunks, "Standard input", advice))
-    return decode(data, "Standard input").replace("\r\n", "\n")
+    return decode(LimitedInput(INPUT_BYTES).readall(), "Standard input").replace("\r\n", "\n")
 
 
 def as_text(words: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Commands that move data in and out."""
 
+import io
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from leangraph._cli.call import Call
 from leangraph._cli.command import AS_OF, Exit, arg, command, flag
 from leangraph._formats.exporting import FORMATS, export_to
 from leangraph._formats.importing import File, import_from
+from leangraph._limits import DOCUMENT_BYTES
 from leangraph._settings import expand_location, project_scope
 from leangraph._text.display import one_line
 from leangraph.errors import InputError
@@ -31,7 +33,8 @@ def import_(call: Call) -> int:
     if not args.files and not terminal.is_piped():
         raise InputError("Name a file to import, or pipe one in.")
     files: list[File] = [
-        terminal.input_bytes() if name == "-" else name for name in args.files or "-"
+        io.BufferedReader(terminal.LimitedInput(DOCUMENT_BYTES)) if name == "-" else name
+        for name in args.files or "-"
     ]
     progress = call.progress("Records read")
     loaded = import_from(
