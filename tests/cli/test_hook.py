@@ -24,10 +24,14 @@ def test_a_payload_gives_the_prompt_and_the_project(cli, key):
 
 
 @pytest.mark.parametrize(
-    "given", ["", "what is the capital of Peru?", '{"event": "releases prod-01"}', b"\xff\x00\xfe"]
+    "given", ["", "what is the capital of Peru?", '{"event": "releases prod-01"}']
 )
 def test_it_is_silent_when_nothing_is_relevant(cli, given):
     assert cli.run("inject", input=given) == ("", "")
+
+
+def test_input_that_is_not_text_is_named_and_does_not_fail_the_prompt(cli):
+    assert "not UTF-8" in cli.fails(0, "inject", input=b"\xff\x00\xfe")
 
 
 @pytest.mark.parametrize("command", ["inject", "context"])
