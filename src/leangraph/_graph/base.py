@@ -10,10 +10,11 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.draft import Draft
+from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._limits import Limits
 from leangraph._model import Change, Effects, new_id, now
 from leangraph._search.searchers import GraphSearcher
-from leangraph.errors import InputError, StoreError
+from leangraph.errors import ConflictError, InputError, StoreError
 from leangraph.protocols import Reader, Searcher, Store, Writer
 from leangraph.protocols._abilities import ReadsOddFiles
 
@@ -32,6 +33,15 @@ class _Transaction:
     draft: Draft
     open: bool = True
     lock: AbstractContextManager[object] = attrs.field(factory=threading.RLock)
+    # Still set after a call only if that call was interrupted halfway through adding its edits.
+    taking_edits: bool = False
+
+    def check_whole(self) -> None:
+        if self.taking_edits:
+            raise ConflictError(
+                "A call in this transaction was interrupted. Start a new transaction.",
+                written=False,
+            )
 
 
 class Base:
@@ -79,8 +89,11 @@ class Base:
         view._limits = limits or self._limits
         return view
 
+    def transaction(self) -> AbstractContextManager[Self]:
+        return InterruptibleBlock(self._transacting())
+
     @contextmanager
-    def transaction(self) -> Iterator[Self]:
+    def _transacting(self) -> Iterator[Self]:
         with self._writing("") as draft:
             view = self._view()
             view._transaction = transaction = _Transaction(draft)
@@ -89,6 +102,7 @@ class Base:
             finally:
                 with transaction.lock:
                     transaction.open = False
+            transaction.check_whole()
 
     def close(self) -> None:
         if self._owner and not self._shared.closed:
@@ -119,10 +133,14 @@ class Base:
         with self._joined() if self._transaction else self._exclusive() as target:
             draft = Draft(target)
             yield draft
+            if self._transaction:
+                self._transaction.taking_edits = True
             draft.flush()
             if draft.size or draft.commit_if_empty:
                 action = action or ", ".join(draft.actions)
                 target.record(self._change(draft, action, draft.size, draft.effects()))
+            if self._transaction:
+                self._transaction.taking_edits = False
 
     @contextmanager
     def _exclusive(self) -> Iterator[Writer]:
@@ -137,8 +155,8 @@ class Base:
             )
         with self._store.write() as writer:
             self._log(writer)
-            self._shared.writing_thread = threading.get_ident()
             try:
+                self._shared.writing_thread = threading.get_ident()
                 yield writer
             finally:
                 self._shared.writing_thread = None
@@ -151,6 +169,7 @@ class Base:
                 raise InputError("This transaction has ended. Use the graph that it came from.")
             if self._rewind:
                 raise InputError("as_of cannot be used inside a transaction.")
+            self._transaction.check_whole()
             yield self._transaction.draft
 
     def _change(self, reader: Reader, action: str, size: int, effects: Effects) -> Change:

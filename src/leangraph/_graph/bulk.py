@@ -11,6 +11,7 @@ import attrs
 from leangraph._graph import checks
 from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, fact_by_id, stored
+from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
@@ -43,7 +44,7 @@ class Bulk(Base):
     def records(self, *, current: bool = False, entity: str | None = None) -> Iterator[Record]:
         names = None if entity is None else (checks.string(entity, "entity"),)
         wheres = all_classes(CURRENT)[:3] if current else all_classes()
-        with self._reading() as reader:
+        with InterruptibleBlock(self._reading()) as reader:
             found = (
                 r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names))
             )
