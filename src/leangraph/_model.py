@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NewType, TypeAlias
 
 import attrs
 
@@ -44,10 +44,32 @@ def is_notes(entity: str) -> bool:
     return entity.startswith(NOTES_PREFIX)
 
 
-def _as_json(value: Mapping[str, Any] | str | None) -> str:
-    if isinstance(value, str):
-        return value
-    return json.dumps(dict(value), separators=(",", ":")) if value else ""
+# A JSON object is held as text, so that no caller can change a stored fact in place.
+JsonText = NewType("JsonText", str)
+
+
+def _as_json(value: Mapping[str, Any] | str | None) -> JsonText:
+    if not isinstance(value, str):
+        value = json.dumps(dict(value), separators=(",", ":")) if value else ""
+    return JsonText(value)
+
+
+def _detail(on_repeat: Callable[[Any, Any], Any] | None = None) -> dict[str, Any]:
+    """Mark a Fact's field as one that callers set. Its type decides its checks and row form.
+
+    Args:
+        on_repeat: Combines the stored value with a repeat's. Without it, a repeat's value is
+            taken only where the stored one is the default.
+    """
+    return {"on_repeat": on_repeat}
+
+
+def _union(kept: tuple[str, ...], repeat: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(kept + repeat))
+
+
+def _common_scope(kept: str, repeat: str) -> str:
+    return kept if kept == repeat else GLOBAL
 
 
 @attrs.frozen(kw_only=True)
@@ -98,25 +120,26 @@ class Fact:
     """One statement about the entity that `entity` names.
 
     Times are `None` for a fact that was first seen in a graph file. `superseded_by` is derived
-    from the `supersedes` link that points here.
+    from the `supersedes` link that points here. `unknown_keys` keeps, as JSON text, the fields
+    that a later release stored and this one does not know.
     """
 
     id: str
     entity: str
     text: str
-    kind: str = "fact"
-    tags: tuple[str, ...] = ()
-    scope: str = GLOBAL
-    importance: int = 3
-    pinned: bool = False
-    source: Source | None = None
-    # Held as JSON text, so that no caller can change a stored fact in place.
-    _metadata: str = attrs.field(default="", converter=_as_json)
-    occurred_at: datetime | None = None
+    kind: str = attrs.field(default="fact", metadata=_detail())
+    tags: tuple[str, ...] = attrs.field(default=(), metadata=_detail(_union))
+    scope: str = attrs.field(default=GLOBAL, metadata=_detail(_common_scope))
+    importance: int = attrs.field(default=3, metadata=_detail(max))
+    pinned: bool = attrs.field(default=False, metadata=_detail())
+    source: Source | None = attrs.field(default=None, metadata=_detail())
+    _metadata: JsonText = attrs.field(default="", converter=_as_json, metadata=_detail())
+    occurred_at: datetime | None = attrs.field(default=None, metadata=_detail())
     created_at: datetime | None = None
     updated_at: datetime | None = None
     archived: bool = False
     superseded_by: str | None = None
+    unknown_keys: JsonText = attrs.field(default="", converter=_as_json, repr=False)
     position: int = 0
 
     @property
@@ -162,6 +185,31 @@ class Link:
 
 
 Record: TypeAlias = Entity | Relation | Fact | Link
+
+
+# A Fact's fields that have a default, and those of them that callers set, by argument name.
+OPTIONAL_FIELDS = {
+    field.alias: field
+    for field in attrs.fields(Fact)
+    if field.default is not attrs.NOTHING and field.name != "position"
+}
+DETAILS = {name: field for name, field in OPTIONAL_FIELDS.items() if field.metadata}
+
+
+def combined(keeper: Fact, repeat: Fact) -> dict[str, Any]:
+    """The field values that a fact has once a repeat is merged into it."""
+    values: dict[str, Any] = {}
+    for name, field in OPTIONAL_FIELDS.items():
+        kept, given = getattr(keeper, field.name), getattr(repeat, field.name)
+        if field.type is JsonText:
+            # Where both have a key, the one that was written later wins.
+            older, newer = (given, kept) if 0 < repeat.position < keeper.position else (kept, given)
+            values[name] = json.loads(older or "{}") | json.loads(newer or "{}")
+        elif rule := field.metadata.get("on_repeat"):
+            values[name] = rule(kept, given)
+        elif name in DETAILS and kept == field.default:
+            values[name] = given
+    return values
 
 
 def is_structured(fact: Fact) -> bool:

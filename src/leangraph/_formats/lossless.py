@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import attrs
 
 from leangraph._limits import NESTING, too_deep
-from leangraph._model import Fact, Record
+from leangraph._model import OPTIONAL_FIELDS, Fact, Record
 from leangraph.errors import InputError
 from leangraph.protocols._rows import Row, from_row, to_row
 
@@ -55,15 +56,14 @@ def record(row: Row) -> Record:
         raise InputError("it is not a row of a leangraph export") from None
     if not isinstance(found, Fact) or not row[5]:
         return found
-    times = (found.occurred_at, found.created_at, found.updated_at)
-    if any(time and time.tzinfo is None for time in times):
-        raise InputError("a time in it has no time zone")
-    if not isinstance(found.archived, bool) or not isinstance(found.superseded_by, str | None):
-        raise InputError("its archived or superseded_by has the wrong type")
-    if not isinstance(found.pinned, bool):
-        raise InputError("its pinned is not true or false")
-    if not isinstance(dict(row[5]).get("tags", []), list):
-        raise InputError("its tags are not a list")
+    for key, field in OPTIONAL_FIELDS.items():
+        value = getattr(found, field.name)
+        if isinstance(value, datetime) and value.tzinfo is None:
+            raise InputError(f"its {key} has no time zone")
+        if (field.type is bool and not isinstance(value, bool)) or (
+            isinstance(value, tuple) and not isinstance(row[5].get(key, []), list)
+        ):
+            raise InputError(f"its {key} has the wrong type")
     if not isinstance(metadata, dict) or too_deep(metadata):
         raise InputError(f"its metadata is not an object of at most {NESTING} levels")
     weight = found.importance

@@ -212,12 +212,12 @@ class _Loader:
         fields: dict[str, Any] = {
             field.name: checks.string(getattr(record, field.name), f"{subject}'s {field.name}")
             for field in attrs.fields(type(record))
-            if field.type is str and field.name != "_metadata"
+            if field.default is attrs.NOTHING
         }
         record = attrs.evolve(record, **fields)
         if isinstance(record, Fact):
             try:
-                record = _with_checked_details(record)
+                record = checks.loaded_fact(record, stored=_was_stored(record))
             except InputError as error:
                 raise InputError(f"{subject}: {error}") from None
         try:
@@ -282,26 +282,6 @@ class _Loader:
 def _was_stored(record: Record) -> bool:
     """Whether a record comes from a store, which gave it a position, and so must arrive intact."""
     return bool(record.position)
-
-
-def _with_checked_details(fact: Fact) -> Fact:
-    given = {
-        "tags": fact.tags,
-        "source": fact.source,
-        "pinned": fact.pinned,
-        "metadata": fact.metadata,
-    }
-    if _was_stored(fact):
-        # Repeats add up, so a stored fact can have more of these than one write may give.
-        del given["tags"], given["metadata"]
-        tags = checks.strings(fact.tags, "tags", len(fact.tags))
-        fact = attrs.evolve(fact, tags=tuple(dict.fromkeys(tags)))
-    details = checks.details(**{name: value for name, value in given.items() if value})
-    checks.whole(fact.importance, "importance", 1, 5)
-    for name in ("occurred_at", "created_at", "updated_at"):
-        if (moment := getattr(fact, name)) is not None:
-            details[name] = checks.moment(moment, name)
-    return attrs.evolve(fact, **details) if details else fact
 
 
 def _is_same(existing: Record, fact: Fact) -> bool:

@@ -1,7 +1,7 @@
 """Turns a caller's arguments into values that may be stored, or says what is wrong with them."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from itertools import islice
 from typing import Any
@@ -11,7 +11,17 @@ import attrs
 from leangraph import _limits
 from leangraph._graph.credentials import credential_in
 from leangraph._limits import Limits
-from leangraph._model import Entity, Fact, Record, Relation, Source, is_notes
+from leangraph._model import (
+    DETAILS,
+    OPTIONAL_FIELDS,
+    Entity,
+    Fact,
+    JsonText,
+    Record,
+    Relation,
+    Source,
+    is_notes,
+)
 from leangraph._text.display import LINE_BREAK, quoted, storable
 from leangraph.errors import InputError
 
@@ -118,73 +128,111 @@ def moment(value: object, argument: str, *, day_time: time = time.min) -> dateti
 
 def details(**given: Any) -> dict[str, Any]:
     """A fact's optional fields, checked. Those that are `None` are left out."""
-    return {key: DETAILS[key](value) for key, value in given.items() if value is not None}
+    if unknown := given.keys() - DETAILS.keys():
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    return {
+        key: _CHECKS[DETAILS[key].type](value, key)
+        for key, value in given.items()
+        if value is not None
+    }
 
 
-def _tags(value: Iterable[str]) -> tuple[str, ...]:
-    tags = (tag.strip() for tag in strings(value, "tags", _limits.TAGS))
-    return tuple(dict.fromkeys(name(tag, "A tag") for tag in tags if tag))
+def cleared(names: Iterable[str], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The default of each field that a caller wants to clear."""
+    keys = strings(names, "clear")
+    for key in keys:
+        if key not in DETAILS:
+            raise InputError(f"clear takes {', '.join(DETAILS)}; got {quoted(key, 40)}.")
+        if key in given:
+            raise InputError(f"{key} cannot be both set and cleared. Leave one of the two out.")
+    return {key: DETAILS[key].default for key in keys}
 
 
-def _importance(value: int) -> int:
-    whole(value, "importance", 1, 5)
+def loaded_fact(fact: Fact, *, stored: bool) -> Fact:
+    """A whole fact with its optional fields checked. `stored` says that a store has held it."""
+    checked: dict[str, Any] = {}
+    for key, field in OPTIONAL_FIELDS.items():
+        if (value := getattr(fact, field.name)) is field.default:
+            continue
+        if field.type in (str, str | None):
+            checked[key] = string(value, key)
+        elif not stored or field.type not in (JsonText, tuple[str, ...]):
+            given = json.loads(value or "{}") if field.type is JsonText else value
+            checked[key] = _CHECKS[field.type](given, key)
+        # Repeats add up, so a stored list or object can be larger than one write may give.
+        elif isinstance(value, tuple):
+            checked[key] = tuple(dict.fromkeys(strings(value, key, len(value))))
+    return attrs.evolve(fact, **checked) if checked else fact
+
+
+def _labels(value: Iterable[str], argument: str) -> tuple[str, ...]:
+    labels = (label.strip() for label in strings(value, argument, _limits.TAGS))
+    return tuple(dict.fromkeys(name(label, f"Each of {argument}") for label in labels if label))
+
+
+def _rating(value: int, argument: str) -> int:
+    whole(value, argument, 1, 5)
     return value
 
 
-def _pinned(value: object) -> bool:
+def _flag(value: object, argument: str) -> bool:
     if not isinstance(value, bool):
-        raise InputError(f"pinned must be true or false, not {type(value).__name__}.")
+        raise InputError(f"{argument} must be true or false, not {type(value).__name__}.")
     return value
 
 
-def _source(value: object) -> Source | None:
+def _source(value: object, argument: str) -> Source | None:
     if isinstance(value, str):
         value = Source(ref=value or None)
     if not isinstance(value, Source):
-        raise InputError(f"source must be a Source or text, not {type(value).__name__}.")
+        raise InputError(f"{argument} must be a Source or text, not {type(value).__name__}.")
     given = attrs.asdict(value, filter=lambda _, part: part is not None)
     # A session is often a number.
     parts = {key: storable(str(part)) for key, part in given.items()}
     if any(len(part) > _limits.QUERY_CHARS for part in parts.values()):
-        raise InputError(f"source is longer than {_limits.QUERY_CHARS:,} characters.")
+        raise InputError(f"{argument} is longer than {_limits.QUERY_CHARS:,} characters.")
     return Source(**parts) if parts else None
 
 
-def _metadata(value: object) -> str:
+def _json_object(value: object, argument: str) -> str:
     if not isinstance(value, Mapping):
-        raise InputError(f"metadata must be a mapping, not {type(value).__name__}.")
+        raise InputError(f"{argument} must be a mapping, not {type(value).__name__}.")
     if _limits.too_deep(dict(value)):
-        raise InputError(f"metadata is nested over {_limits.NESTING} levels deep. Flatten it.")
+        raise InputError(f"{argument} is nested over {_limits.NESTING} levels deep. Flatten it.")
     try:
         # Twice, so that the text is what a store will give back: keys become strings.
         plain = json.loads(json.dumps(dict(value), allow_nan=False))
     except (TypeError, ValueError) as error:
-        raise InputError(f"metadata must be JSON data: {error}.") from None
+        raise InputError(f"{argument} must be JSON data: {error}.") from None
     text = json.dumps(plain, separators=(",", ":")) if plain else ""
     if len(text) > _limits.METADATA_CHARS:
-        raise InputError(f"metadata is over {_limits.METADATA_CHARS:,} characters as JSON.")
+        raise InputError(f"{argument} is over {_limits.METADATA_CHARS:,} characters as JSON.")
     return text
 
 
-DETAILS: dict[str, Any] = {
-    "kind": lambda value: name(value, "kind"),
-    "tags": _tags,
-    "scope": lambda value: name(value, "scope"),
-    "importance": _importance,
-    "pinned": _pinned,
-    "source": _source,
-    "occurred_at": lambda value: moment(value, "occurred_at"),
-    "metadata": _metadata,
+# By the type of a Fact's field.
+_CHECKS: dict[object, Callable[[Any, str], Any]] = {
+    str: name,
+    str | None: name,
+    int: _rating,
+    bool: _flag,
+    tuple[str, ...]: _labels,
+    datetime | None: moment,
+    Source | None: _source,
+    JsonText: _json_object,
 }
 
 
 def texts_of(record: Record) -> Iterator[str]:
     """All the caller's own text in a record."""
     if isinstance(record, Fact):
-        yield from (record.text, record.entity, record.kind, record.scope, *record.tags)
-        yield from filter(None, attrs.astuple(record.source) if record.source else ())
-        if metadata := record.metadata:
-            yield json.dumps(metadata)
+        yield from (record.text, record.entity, record.unknown_keys)
+        for field in DETAILS.values():
+            value = getattr(record, field.name)
+            parts = attrs.astuple(value) if isinstance(value, Source) else value
+            yield from (
+                p for p in (parts if isinstance(parts, tuple) else (parts,)) if isinstance(p, str)
+            )
     elif isinstance(record, Entity):
         yield from (record.name, record.type)
     elif isinstance(record, Relation):

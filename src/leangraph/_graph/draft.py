@@ -19,6 +19,7 @@ from leangraph._model import (
     Record,
     Relation,
     State,
+    combined,
     is_notes,
     new_id,
     now,
@@ -172,20 +173,8 @@ class Draft(Overlay):
             self.drop_link(link, revive=False)
 
     def absorb(self, keeper: Fact, repeat: Fact) -> Fact:
-        """Give a fact what a repeat of it adds. Where metadata differs, the later writing wins."""
-        stored_earlier = 0 < repeat.position < keeper.position
-        older, newer = (repeat, keeper) if stored_earlier else (keeper, repeat)
-        return self.alter(
-            keeper,
-            kind=repeat.kind if keeper.kind == "fact" else keeper.kind,
-            tags=tuple(dict.fromkeys(keeper.tags + repeat.tags)),
-            scope=keeper.scope if keeper.scope == repeat.scope else "global",
-            importance=max(keeper.importance, repeat.importance),
-            pinned=keeper.pinned or repeat.pinned,
-            source=keeper.source or repeat.source,
-            occurred_at=keeper.occurred_at or repeat.occurred_at,
-            metadata={**older.metadata, **newer.metadata},
-        )
+        """Give a fact what a repeat of it adds."""
+        return self.alter(keeper, **combined(keeper, repeat))
 
     def fold(self, keeper: Fact, other: Fact) -> Fact:
         """Replace a stored fact by the keeper, which takes over its attributes and links."""

@@ -1,7 +1,6 @@
 """Writes to facts and their links."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -11,7 +10,7 @@ from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
 from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import need_entity, need_fact
-from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source, is_notes
+from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, is_notes
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.results import Outcome, Remembered
@@ -20,51 +19,19 @@ from leangraph.results._lines import record_line
 
 class FactWrites(Base):
     def remember(
-        self,
-        text: str,
-        *,
-        entity: str | None = None,
-        kind: str = "fact",
-        tags: Iterable[str] = (),
-        scope: str | None = None,
-        importance: int = 3,
-        pinned: bool = False,
-        source: Source | str | None = None,
-        occurred_at: datetime | date | str | None = None,
-        replaces: str | None = None,
-        metadata: Mapping[str, Any] | None = None,
+        self, text: str, *, entity: str | None = None, replaces: str | None = None, **fields: Any
     ) -> Remembered:
-        details = checks.details(
-            kind=kind,
-            tags=tags,
-            scope=scope,
-            importance=importance,
-            pinned=pinned,
-            source=source,
-            occurred_at=occurred_at,
-            metadata=metadata,
-        )
+        details = checks.details(**fields)
         if not checks.string(text, "text").strip():
             raise InputError("The fact is empty.")
         with self._writing("remember") as draft:
             old = None if replaces is None else need_fact(draft, replaces)
-            if entity is not None:
-                entity = checks.string(entity, "entity")
-                if entity_by_name(draft, entity) is None:
-                    checks.name(entity, "entity")
-            elif old and (scope is None or not is_notes(old.entity)):
-                # A correction belongs beside what it corrects.
-                entity = old.entity
-                details.setdefault("scope", old.scope)
-            else:
-                entity = NOTES_PREFIX + details.get("scope", GLOBAL)
-            text = checks.fact_text(text, entity, kind, self._limits)
-            fact = adding.new_fact(draft, entity, text, **details)
-            checks.no_credential(fact, self._limits)
+            entity, details["scope"] = _placement(draft, entity, old, details.get("scope"))
+            fact = self._checked(adding.new_fact(draft, entity, text, **details))
             draft.ensure_entity(entity)
             fact, created = adding.put(draft, fact)
             verb = "Remembered" if created else "Already known as"
-            return self._settle(draft, verb, fact, old, created=created, hint=created)
+            return self._finish(draft, verb, fact, old, created=created)
 
     def add_facts(self, entity: str, texts: Iterable[str]) -> Outcome:
         with self._writing("add facts") as draft:
@@ -78,17 +45,17 @@ class FactWrites(Base):
         *,
         text: str | None = None,
         replaces: str | None = None,
+        clear: Iterable[str] = (),
         **fields: Any,
     ) -> Remembered:
-        if unknown := fields.keys() - checks.DETAILS.keys():
-            raise TypeError(f"update() got an unexpected keyword argument {min(unknown)!r}")
         details = checks.details(**fields)
+        details |= checks.cleared(clear, details)
         with self._writing("update") as draft:
             fact = need_fact(draft, fact_id)
             old = None if replaces is None else need_fact(draft, replaces)
             fact = self._rewrite(draft, fact, text, details)
             verb = "Updated" if draft.new_revision() or old else "Nothing to change in"
-            return self._settle(draft, verb, fact, old, created=False, hint=False)
+            return self._finish(draft, verb, fact, old)
 
     def merge(self, fact_ids: Sequence[str], *, text: str | None = None) -> Remembered:
         ids = list(dict.fromkeys(checks.strings(fact_ids, "ids")))
@@ -105,7 +72,7 @@ class FactWrites(Base):
                 )
             keeper = self._rewrite(draft, keeper, text, {"archived": False} if was_current else {})
             verb = f"Merged {len(ids)} facts into"
-            return self._settle(draft, verb, keeper, None, created=False, hint=False)
+            return self._finish(draft, verb, keeper, None)
 
     def forget(self, *fact_ids: str) -> Outcome:
         with self._writing("forget") as draft:
@@ -158,6 +125,11 @@ class FactWrites(Base):
         if fact_ids and not self._rewind:
             self._store.touch(checks.strings(fact_ids, "ids"))
 
+    def _checked(self, fact: Fact) -> Fact:
+        text = checks.fact_text(fact.text, fact.entity, fact.kind, self._limits)
+        checks.no_credential(fact := attrs.evolve(fact, text=text), self._limits)
+        return fact
+
     def _rewrite(self, draft: Draft, fact: Fact, text: str | None, details: dict[str, Any]) -> Fact:
         # Only what is new is checked, so that an inherited long fact can still be tagged.
         entity = fact.entity
@@ -176,15 +148,16 @@ class FactWrites(Base):
             return draft.fold(fact, twin)
         return fact
 
-    def _settle(
-        self, draft: Draft, verb: str, fact: Fact, old: Fact | None, *, created: bool, hint: bool
+    def _finish(
+        self, draft: Draft, verb: str, fact: Fact, old: Fact | None, *, created: bool = False
     ) -> Remembered:
+        """Supersede the old fact, apply the count cap, look for near-duplicates, and answer."""
         text = f"{verb} {label(fact.id)} on {label(fact.entity)}."
         if old and old.id != fact.id and fact_by_id(draft, old.id):
             _add_link(draft, Link(source=fact.id, type=SUPERSEDES, target=old.id))
             text += f" It supersedes {label(old.id)}."
         archived = adding.overflow(draft, fact.entity, self._limits, (fact.id,)) if created else []
-        similar = adding.near_duplicates(draft, fact) if hint else []
+        similar = adding.near_duplicates(draft, fact) if created else []
         text += adding.archive_note(archived)
         if similar:
             named = [f"{label(f.id)} {quoted(f.text, 80)}" for f in similar]
@@ -198,6 +171,19 @@ class FactWrites(Base):
             created=created,
             similar=tuple(similar),
         )
+
+
+def _placement(
+    draft: Draft, entity: str | None, old: Fact | None, scope: str | None
+) -> tuple[str, str]:
+    """The entity and scope of a new fact, which may replace `old`."""
+    if entity is not None:
+        known = entity_by_name(draft, checks.string(entity, "entity"))
+        return known.name if known else checks.name(entity, "entity"), scope or GLOBAL
+    if old and (scope is None or not is_notes(old.entity)):
+        # A correction belongs beside what it corrects.
+        return old.entity, scope or old.scope
+    return NOTES_PREFIX + (scope or GLOBAL), scope or GLOBAL
 
 
 def _need_facts(draft: Draft, fact_ids: Iterable[str]) -> list[Fact]:

@@ -110,6 +110,7 @@ class Graph(Protocol):
         occurred_at: datetime | date | str | None = None,
         replaces: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        clear: Iterable[str] = (),
     ) -> Remembered:
         """Change a fact in place. `None` leaves a field as it is."""
 

@@ -1,23 +1,51 @@
 """Records as plain JSON rows: the stored format, shared by every store and the lossless export.
 
 A row is a list that starts with a letter for its class. A fact's last item holds only the fields
-that differ from their defaults. This is written by hand because opening a store decodes every row.
+that differ from their defaults, and any keys that a later release added. This does not use cattrs,
+because opening a store decodes every row.
 """
 
+import json
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 import attrs
 
-from leangraph._model import Change, Edit, Effects, Entity, Fact, Link, Record, Relation, Source
+from leangraph._model import (
+    OPTIONAL_FIELDS,
+    Change,
+    Edit,
+    Effects,
+    Entity,
+    Fact,
+    JsonText,
+    Link,
+    Record,
+    Relation,
+    Source,
+)
 
 Row = list[Any]
 
-_PLAIN = ("kind", "scope", "importance", "pinned", "archived", "superseded_by")
-_DEFAULTS = {name: getattr(attrs.fields(Fact), name).default for name in _PLAIN}
-_TIMES = ("occurred_at", "created_at", "updated_at")
 _time = lru_cache(maxsize=1_024)(datetime.fromisoformat)
+_SOURCE_PARTS = frozenset(attrs.fields_dict(Source))
+# By a field's type. Any other value is JSON data as it is.
+_ENCODE: dict[object, Callable[[Any], Any]] = {
+    datetime | None: datetime.isoformat,
+    tuple[str, ...]: list,
+    Source | None: lambda source: attrs.asdict(source, filter=lambda _, part: part is not None),
+    JsonText: json.loads,
+}
+_DECODE: dict[object, Callable[[Any], Any]] = {
+    datetime | None: _time,
+    tuple[str, ...]: tuple,
+    Source | None: lambda parts: Source(**parts),
+}
+_ENCODERS = [(key, f.name, f.default, _ENCODE.get(f.type)) for key, f in OPTIONAL_FIELDS.items()]
+_DECODERS = [(key, _DECODE[f.type]) for key, f in OPTIONAL_FIELDS.items() if f.type in _DECODE]
+_KEYS = frozenset(OPTIONAL_FIELDS) - {"unknown_keys"}
 
 
 def to_row(record: Record) -> Row:
@@ -32,14 +60,13 @@ def to_row(record: Record) -> Row:
 
 
 def _details(fact: Fact) -> dict[str, Any]:
-    details = {name: v for name in _PLAIN if (v := getattr(fact, name)) != _DEFAULTS[name]}
-    details.update({name: v.isoformat() for name in _TIMES if (v := getattr(fact, name))})
-    if fact.tags:
-        details["tags"] = list(fact.tags)
-    if fact.source:
-        details["source"] = attrs.asdict(fact.source, filter=lambda _, value: value is not None)
-    if metadata := fact.metadata:
-        details["metadata"] = metadata
+    details = {
+        key: encode(value) if encode else value
+        for key, name, default, encode in _ENCODERS
+        if (value := getattr(fact, name)) != default
+    }
+    for key, value in details.pop("unknown_keys", {}).items():
+        details[key] = details.get(key, {}) | value if key == "source" else value
     return details
 
 
@@ -59,15 +86,20 @@ def from_row(row: Row) -> Record:
 
 
 def _fact_options(details: dict[str, Any]) -> dict[str, Any]:
-    options = dict(details)
-    for name in _TIMES:
-        if name in options:
-            options[name] = _time(options[name])
-    if "tags" in options:
-        options["tags"] = tuple(options["tags"])
-    if "source" in options:
-        options["source"] = Source(**options["source"])
+    known = _KEYS.issuperset(details) and _SOURCE_PARTS.issuperset(details.get("source", ()))
+    options = dict(details) if known else _with_unknown_keys_apart(details)
+    for key, decode in _DECODERS:
+        if key in options:
+            options[key] = decode(options[key])
     return options
+
+
+def _with_unknown_keys_apart(details: dict[str, Any]) -> dict[str, Any]:
+    options = {key: details[key] for key in details if key in _KEYS and key != "source"}
+    unknown = {key: details[key] for key in details if key not in _KEYS}
+    for part, value in details.get("source", {}).items():
+        (options if part in _SOURCE_PARTS else unknown).setdefault("source", {})[part] = value
+    return {**options, "unknown_keys": unknown}
 
 
 def edit_to_row(edit: Edit) -> Row:

@@ -9,6 +9,8 @@ import attrs
 from leangraph._model import Fact
 from leangraph.results._values import Answer
 
+_INTERNAL = ("position", "unknown_keys")
+
 
 def plain(value: Any) -> Any:
     """Every public field under its own name. An answer's text is left out."""
@@ -18,7 +20,7 @@ def plain(value: Any) -> Any:
             names.remove("text")
         if isinstance(value, Fact):
             names.append("state")
-        return {name: plain(getattr(value, name)) for name in names if name != "position"}
+        return {name: plain(getattr(value, name)) for name in names if name not in _INTERNAL}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
