@@ -1,5 +1,7 @@
 """The Graph implementation. Every rule about what may be stored, and how it ranks, is here."""
 
+import functools
+
 from leangraph._graph.bulk import Bulk
 from leangraph._graph.entities import EntityWrites
 from leangraph._graph.facts import FactWrites
@@ -16,15 +18,16 @@ class StoredGraph(FactWrites, EntityWrites, Reading, Traversal, Searching, Histo
     """The `Graph` protocol over any Store. The protocol documents each method."""
 
 
-def _guard_methods() -> None:
+def _publish_methods() -> None:
+    """Give each method the protocol's docstring and signature, and make it safe to interrupt."""
     for name, declared in vars(Graph).items():
         if name.startswith("_"):
             continue
         own = getattr(StoredGraph, name)
         if isinstance(declared, property):
-            setattr(StoredGraph, name, property(interruptible(own.fget)))
+            setattr(StoredGraph, name, property(interruptible(own.fget), doc=declared.__doc__))
         else:
-            setattr(StoredGraph, name, interruptible(own))
+            setattr(StoredGraph, name, functools.wraps(declared)(interruptible(own)))
 
 
-_guard_methods()
+_publish_methods()

@@ -88,19 +88,15 @@ class AsyncGraph:
     def using(
         self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
     ) -> Self:
-        """The same memory, written under another name or other limits."""
-
         def derive(graph: Graph) -> Graph:
             return graph.using(agent=agent, session=session, limits=limits)
 
         return self._view(derive, derive(self._graph))
 
     async def revision(self) -> int:
-        """The number of the last Change by anyone, or 0."""
         return await self._read(lambda graph: graph.revision)
 
     async def as_of(self, when: datetime | date | str | int) -> Self:
-        """A read-only view of what was recorded by a time, the end of a day, or a revision."""
         revision = await self._read(lambda graph: graph.as_of(when).revision)
         return self._view(lambda graph: graph.as_of(revision), self._graph)
 
@@ -219,3 +215,7 @@ class AsyncGraph:
     dedupe = _awaitable(_upkeep, Graph.dedupe)
     prune = _awaitable(_upkeep, Graph.prune)
     prune_history = _awaitable(_upkeep, Graph.prune_history)
+
+
+for _name in ("location", "limits", "session", "using", "revision", "as_of"):
+    getattr(AsyncGraph, _name).__doc__ = getattr(Graph, _name).__doc__

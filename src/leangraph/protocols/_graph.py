@@ -31,6 +31,9 @@ class Graph(Protocol):
     Each write is one durable Change, or raises a `LeangraphError` and changes nothing. Writers
     take turns, across processes too; reads never wait for them. Wherever there is a `scope` to
     read, it includes `global`, and `None` reads all scopes. `max_tokens` bounds `str(answer)`.
+
+    Any method raises `InputError` for a malformed argument, and `StoreError` if the store cannot be
+    read or written. Each method lists its other errors.
     """
 
     @property
@@ -38,7 +41,8 @@ class Graph(Protocol):
         """Where the data is. It never holds a password."""
 
     @property
-    def limits(self) -> Limits: ...
+    def limits(self) -> Limits:
+        """The limits that apply to this Graph's writes."""
 
     @property
     def session(self) -> str:
@@ -57,15 +61,26 @@ class Graph(Protocol):
     def using(
         self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
     ) -> "Graph":
-        """The same memory, written under another name or other limits."""
+        """Get a view of the same memory that writes under another name or other limits.
 
-    def transaction(self) -> AbstractContextManager["Graph"]:
-        """A Graph whose writes commit as one Change when the block ends, or not at all.
-
-        It holds the write lock, so keep it short. A call that fails inside it changes nothing.
+        Args:
+            agent: Who the history says made the view's Changes.
+            session: The session of those Changes, which `undo_session` takes.
+            limits: The limits for the view's writes.
         """
 
-    def close(self) -> None: ...
+    def transaction(self) -> AbstractContextManager["Graph"]:
+        """Get a Graph whose writes commit as one Change when the block ends, or not at all.
+
+        It holds the write lock, so keep it short. A call that fails inside it changes nothing.
+
+        Raises:
+            InputError: This thread already has a transaction open, or the view is read-only.
+            ConflictError: A call inside it was interrupted halfway, so nothing was committed.
+        """
+
+    def close(self) -> None:
+        """Release the store's files and connections. Closing a view leaves its graph open."""
 
     def __enter__(self) -> Self: ...
 
@@ -88,13 +103,41 @@ class Graph(Protocol):
         replaces: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Remembered:
-        """Store a fact, creating its entity if need be. Without an entity it is a note.
+        """Store a fact. If its entity has the same text already, the two are merged.
 
-        A repeat of the same text is merged. `replaces` is the id of a fact that this supersedes.
+        Args:
+            text: One statement.
+            entity: What the fact is about. The entity is created if need be. Without one, the fact
+                is a note, or goes beside the fact that it replaces.
+            kind: Such as `preference`, `decision`, `task`, `snippet` or a kind of your own.
+            tags: Labels to filter and search by.
+            scope: Such as `project:shop`. The default is `global`.
+            importance: From 1 to 5. More important facts rank higher.
+            pinned: Whether the fact ranks higher and is never archived by the count cap.
+            source: Where the fact came from. Plain text becomes `Source.ref`.
+            occurred_at: When the thing happened.
+            replaces: The id of an older fact that this one supersedes.
+            metadata: Your own JSON data.
+
+        Returns:
+            The fact, whether it is new, and any near-duplicates that you may want to replace.
+
+        Raises:
+            InputError: A value is malformed, is past a limit, or holds a credential.
+            NotFoundError: No fact has the id in `replaces`.
         """
 
     def add_facts(self, entity: str, texts: Iterable[str]) -> Outcome:
-        """Add plain facts to an entity that exists, skipping those that it has."""
+        """Add plain facts to an entity that exists, skipping those that it has.
+
+        Args:
+            entity: The entity's exact name.
+            texts: One statement for each fact.
+
+        Raises:
+            InputError: A text cannot be stored. The message names every bad one.
+            NotFoundError: No entity has that name.
+        """
 
     def update(
         self,
@@ -112,50 +155,183 @@ class Graph(Protocol):
         metadata: Mapping[str, Any] | None = None,
         clear: Iterable[str] = (),
     ) -> Remembered:
-        """Change a fact in place. `None` leaves a field as it is."""
+        """Change a fact in place. An argument that is `None` leaves its field as it is.
+
+        Args:
+            fact_id: The fact's id.
+            text: The new wording. If another fact of the entity says the same, it is merged in.
+            kind: The new kind.
+            tags: Tags that replace the old ones.
+            scope: The new scope. A note moves to that scope's notes.
+            importance: From 1 to 5.
+            pinned: Whether the fact is pinned.
+            source: The new source.
+            occurred_at: When the thing happened.
+            replaces: The id of an older fact that this one supersedes.
+            metadata: JSON data that replaces the old.
+            clear: The fields to reset to their defaults, such as `["occurred_at"]`.
+
+        Raises:
+            InputError: A value is malformed, is past a limit, or holds a credential.
+            NotFoundError: No fact has the id in `fact_id` or `replaces`.
+            ConflictError: The fact in `replaces` already supersedes this one.
+        """
 
     def forget(self, *fact_ids: str) -> Outcome:
-        """Delete facts and their links. What they superseded is archived, not brought back."""
+        """Delete facts and their links. What they superseded is archived, not brought back.
+
+        Args:
+            *fact_ids: The facts' ids.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+        """
 
     def archive(self, *fact_ids: str) -> Outcome:
-        """Move facts out of the current graph. Searches still find them, after current ones."""
+        """Move facts out of the current graph. Searches still find them, after current ones.
+
+        Args:
+            *fact_ids: The facts' ids.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+        """
 
     def restore(self, *fact_ids: str) -> Outcome:
-        """Make archived facts current again."""
+        """Make archived facts current again.
+
+        Args:
+            *fact_ids: The facts' ids.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+            ConflictError: One of the facts is superseded. Unlink it instead.
+        """
 
     def merge(self, fact_ids: Sequence[str], *, text: str | None = None) -> Remembered:
-        """Fold facts into the first of them, which gets all their tags and links."""
+        """Merge facts into the first of them, which gets all their tags and links.
+
+        Args:
+            fact_ids: The ids of two or more facts.
+            text: The merged fact's wording. By default it keeps the first fact's.
+
+        Raises:
+            InputError: There are fewer than two ids, or the text cannot be stored.
+            NotFoundError: One of the ids is unknown.
+            ConflictError: The first fact is superseded, and another is current.
+        """
 
     def link(self, source: str, type: str, target: str) -> Outcome:
-        """Link two facts by id. `supersedes` takes the target out of the current graph."""
+        """Link two facts. The type `supersedes` takes the target out of the current graph.
 
-    def unlink(self, source: str, type: str, target: str) -> Outcome: ...
+        Args:
+            source: The id of the fact that the link starts from.
+            type: Such as `related`, `supersedes`, `caused_by` or a type of your own.
+            target: The id of the fact that it points to.
+
+        Raises:
+            InputError: Both ids are the same, or the type cannot be stored.
+            NotFoundError: One of the ids is unknown.
+            ConflictError: The target already supersedes the source.
+        """
+
+    def unlink(self, source: str, type: str, target: str) -> Outcome:
+        """Remove a link. A fact that only this link superseded becomes current again.
+
+        Args:
+            source: The id of the fact that the link starts from.
+            type: The link's type.
+            target: The id of the fact that it points to.
+
+        Raises:
+            NotFoundError: There is no such link.
+        """
 
     def mark_used(self, *fact_ids: str) -> None:
-        """Count a use, which raises a fact's rank a little. Best effort, and not in the history."""
+        """Count a use, which raises a fact's rank a little. Best effort, and not in the history.
+
+        Args:
+            *fact_ids: The facts' ids.
+        """
 
     # Entities
 
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:
-        """Create an entity. If the name is taken, nothing is written and the answer says so."""
+        """Create an entity. If the name is taken, nothing is written and the answer says so.
+
+        Args:
+            name: A name that no other entity has.
+            type: What it is, such as `service` or `person`.
+            facts: Its first facts, one statement each.
+
+        Raises:
+            InputError: A value is malformed, is past a limit, or holds a credential.
+        """
 
     def update_entity(
         self, name: str, *, new_name: str | None = None, type: str | None = None
     ) -> Outcome:
-        """Rename or retype an entity. Its facts, archive and relations follow."""
+        """Rename or retype an entity. Its facts, archive and relations follow.
+
+        Args:
+            name: The entity's exact name.
+            new_name: Its new name.
+            type: Its new type.
+
+        Raises:
+            InputError: A value is malformed, is past a limit, or holds a credential.
+            NotFoundError: No entity has that name.
+            ConflictError: Another entity has the new name.
+        """
 
     def delete_entity(self, name: str) -> Outcome:
-        """Delete an entity with all its facts and relations."""
+        """Delete an entity with all its facts and relations.
+
+        Args:
+            name: The entity's exact name.
+
+        Raises:
+            NotFoundError: No entity has that name.
+        """
 
     def merge_entities(self, source: str, into: str) -> Outcome:
-        """Move one entity's facts and relations to another, and delete it."""
+        """Move one entity's facts and relations to another, and delete it.
+
+        Args:
+            source: The name of the entity that goes away.
+            into: The name of the entity that stays.
+
+        Raises:
+            InputError: Both names are the same.
+            NotFoundError: One of the entities does not exist.
+        """
 
     def relate(self, subject: str, type: str, object: str) -> Outcome:
-        """Add a relation between two entities that exist."""
+        """Add a relation between two entities that exist.
 
-    def unrelate(self, subject: str, type: str, object: str) -> Outcome: ...
+        Args:
+            subject: The name of the entity that the relation starts from.
+            type: What the relation is, such as `talks_to`.
+            object: The name of the entity that it points to.
 
-    # Searching. A query is plain text, never syntax.
+        Raises:
+            InputError: A value is malformed, is past a limit, or holds a credential.
+            NotFoundError: One of the entities does not exist.
+        """
+
+    def unrelate(self, subject: str, type: str, object: str) -> Outcome:
+        """Delete a relation.
+
+        Args:
+            subject: The name of the entity that the relation starts from.
+            type: What the relation is, such as `talks_to`.
+            object: The name of the entity that it points to.
+
+        Raises:
+            NotFoundError: There is no such relation.
+        """
+
+    # Searching
 
     def recall(
         self,
@@ -173,9 +349,25 @@ class Graph(Protocol):
         ids: bool = False,
         explain: bool = False,
     ) -> Found[Hit]:
-        """The facts that answer a question, down to `cutoff` times the best one's score.
+        """Find the facts that answer a question, best first.
 
-        `ids` and `explain` add detail to the text.
+        Args:
+            query: A question or some key words. It is plain text, never syntax.
+            limit: The most facts to return.
+            max_tokens: The most tokens that the answer's text may take.
+            offset: How many results to skip.
+            entity: Keep only this entity's facts.
+            scope: Keep only this scope and `global`.
+            kind: Keep only facts of this kind.
+            tag: Keep only facts with this tag.
+            include_superseded: Whether facts that were replaced count too.
+            cutoff: Leave out the facts that score less than this share of the best one's score.
+            ids: Whether the text shows each fact's id.
+            explain: Whether the text shows what each score is made of.
+
+        Raises:
+            InputError: The query is empty or too long.
+            NotFoundError: No entity has the name in `entity`.
         """
 
     def context(
@@ -190,28 +382,77 @@ class Graph(Protocol):
         tag: str | None = None,
         include_superseded: bool = False,
     ) -> Found[Hit]:
-        """Relevant facts as a `<memory>` block for a prompt; empty text if there are none.
+        """Get the facts that bear on a prompt, as a `<memory>` block to add to it.
 
-        The query may be a whole prompt, of any length. The filters are those of `recall`.
+        The answer's text is empty if nothing is relevant.
+
+        Args:
+            query: The prompt, of any length.
+            limit: The most facts to include.
+            max_tokens: The most tokens that the answer's text may take.
+            max_chars: The most characters that it may take.
+            scope: Keep only this scope and `global`.
+            kind: Keep only facts of this kind.
+            tag: Keep only facts with this tag.
+            include_superseded: Whether facts that were replaced count too.
         """
 
     def search_entities(
         self, query: str, *, limit: int = 10, max_tokens: int | None = None, offset: int = 0
     ) -> Found[EntityHit]:
-        """Entities by name, type, facts and relation types. Those with every word come first."""
+        """Find entities by name, type, facts and relation types.
+
+        Those that match every word come first.
+
+        Args:
+            query: Some key words. It is plain text, never syntax.
+            limit: The most entities to return.
+            max_tokens: The most tokens that the answer's text may take.
+            offset: How many results to skip.
+
+        Raises:
+            InputError: The query is empty or too long.
+        """
 
     def similar(
         self, fact_id: str, *, limit: int = 5, threshold: float = 0.6, max_tokens: int | None = None
     ) -> Listing[Hit]:
-        """Facts like this one, scored from 0 to 1: by meaning if embeddings are on."""
+        """Find the facts that are like this one: by meaning if embeddings are on, else by words.
+
+        Args:
+            fact_id: The fact's id.
+            limit: The most facts to return.
+            threshold: How alike they must be, from 0 to 1.
+            max_tokens: The most tokens that the answer's text may take.
+
+        Raises:
+            NotFoundError: No fact has that id.
+        """
 
     # Reading
 
     def get(self, fact_id: str) -> Fact:
-        """A fact in any state."""
+        """Get a fact, whether it is current, archived or superseded.
+
+        Args:
+            fact_id: The fact's id.
+
+        Raises:
+            NotFoundError: No fact has that id.
+        """
 
     def find_fact(self, entity: str, text: str, *, archived: bool = False) -> Fact:
-        """An entity's fact by its exact text, or by a part of 8+ characters that only it has."""
+        """Get one of an entity's facts by its text.
+
+        Args:
+            entity: The entity's exact name.
+            text: The whole text, or a part of at least 8 characters that only this fact has.
+            archived: Whether to look in the archive instead.
+
+        Raises:
+            InputError: Several facts hold that part.
+            NotFoundError: The entity does not exist, or none of its facts matches.
+        """
 
     def facts(
         self,
@@ -228,10 +469,34 @@ class Graph(Protocol):
         max_tokens: int | None = None,
         ids: bool = False,
     ) -> Listing[Fact]:
-        """Current facts, or archived ones, newest first. `containing` is words that all occur."""
+        """List facts, newest first.
+
+        Args:
+            entity: Keep only this entity's facts.
+            scope: Keep only this scope and `global`.
+            kind: Keep only facts of this kind.
+            tag: Keep only facts with this tag.
+            containing: Words that must all occur in the text, in any case.
+            archived: Whether to list archived facts instead of current ones.
+            include_superseded: Whether facts that were replaced count too.
+            limit: The most facts to return, or `None` for all.
+            offset: How many results to skip.
+            max_tokens: The most tokens that the answer's text may take.
+            ids: Whether the text shows each fact's id.
+
+        Raises:
+            NotFoundError: No entity has the name in `entity`.
+        """
 
     def links(self, fact_id: str) -> tuple[Link, ...]:
-        """The links from and to a fact."""
+        """Get the links from and to a fact.
+
+        Args:
+            fact_id: The fact's id.
+
+        Raises:
+            NotFoundError: No fact has that id.
+        """
 
     def linked(
         self,
@@ -241,15 +506,42 @@ class Graph(Protocol):
         type: str | None = None,
         max_tokens: int | None = None,
     ) -> Listing[Step]:
-        """The facts within `depth` links, in either direction, nearest first."""
+        """List the facts that links lead to, in either direction, nearest first.
+
+        Args:
+            fact_id: The id of the fact to start from.
+            depth: How many links to follow in a row.
+            type: Follow only links of this type.
+            max_tokens: The most tokens that the answer's text may take.
+
+        Raises:
+            NotFoundError: No fact has that id.
+        """
 
     def related(
         self, entity: str, *, depth: int = 1, type: str | None = None, max_tokens: int | None = None
     ) -> Listing[Step]:
-        """The entities within `depth` relations, in either direction, nearest first."""
+        """List the entities that relations lead to, in either direction, nearest first.
+
+        Args:
+            entity: The name of the entity to start from.
+            depth: How many relations to follow in a row.
+            type: Follow only relations of this type.
+            max_tokens: The most tokens that the answer's text may take.
+
+        Raises:
+            NotFoundError: No entity has that name.
+        """
 
     def entity(self, name: str) -> Entity | None:
-        """The entity with this name, or else the only one that differs in case and separators."""
+        """Get an entity by its name.
+
+        Args:
+            name: The name. Case and separators may differ, if only one entity then matches.
+
+        Returns:
+            The entity, or `None` if there is none.
+        """
 
     def open_entities(
         self,
@@ -260,23 +552,42 @@ class Graph(Protocol):
         offset: int = 0,
         max_tokens: int | None = None,
     ) -> Opened:
-        """Entities in full, or their facts that match `query`.
+        """Read entities in full, with their facts and relations.
 
-        With `related`, the rules and pending work that touch them come first.
+        Args:
+            names: The entities' names. Unknown ones are listed in the answer's `missing`.
+            related: Whether the rules and pending work that they are related to come first.
+            query: Keep only the facts that match these words.
+            offset: Where the text goes on, as the previous page said.
+            max_tokens: The most tokens that the answer's text may take.
         """
 
     def index(
         self, *, type: str | None = None, offset: int = 0, max_tokens: int | None = None
     ) -> Listing[Entity]:
-        """Entity names by type, or the names of one type."""
+        """List the names of the entities, grouped by type.
 
-    def stats(self, *, max_tokens: int | None = None) -> Stats: ...
+        Args:
+            type: List only this type, page by page.
+            offset: How many names of that type to skip.
+            max_tokens: The most tokens that the answer's text may take.
+        """
+
+    def stats(self, *, max_tokens: int | None = None) -> Stats:
+        """Count the entities, relations, facts and links, and break the facts down.
+
+        Args:
+            max_tokens: The most tokens that the answer's text may take.
+        """
 
     def records(self, *, current: bool = False, entity: str | None = None) -> Iterator[Record]:
-        """One snapshot's entities, relations, facts and links, in that order.
+        """Iterate over one snapshot's entities, relations, facts and links, in that order.
 
-        `current` leaves out archived and superseded facts, and links. `entity` keeps only what
-        is about that entity. Finish or close the iterator soon: it holds the snapshot open.
+        Finish or close the iterator soon, because it holds the snapshot open.
+
+        Args:
+            current: Whether to leave out links, and archived and superseded facts.
+            entity: Keep only the records that are about this entity.
         """
 
     def load(
@@ -286,9 +597,18 @@ class Graph(Protocol):
         dry_run: bool = False,
         progress: Callable[[int], None] | None = None,
     ) -> Loaded:
-        """Take in records as one Change, keeping ids and times and skipping what is there.
+        """Take in records as one Change, keeping their ids and times, and skipping what is there.
 
-        Length limits and the count cap do not apply.
+        Length limits and the count cap do not apply. Records that come from a store, as those of
+        `records` do, arrive as they are, even with a credential or a link that has lost an end.
+
+        Args:
+            records: Entities, relations, facts and links.
+            dry_run: Whether to only report what would be added.
+            progress: Called now and then with the number of records so far.
+
+        Returns:
+            How many records were added, and why each of the others could not be taken.
         """
 
     # History
@@ -303,28 +623,81 @@ class Graph(Protocol):
         limit: int = 20,
         max_tokens: int | None = None,
     ) -> History:
-        """Who changed what and when, newest first. Each Change holds up to 200 of its edits.
+        """List who changed what and when, newest first. Each Change holds up to 200 of its edits.
 
-        `fact` is an id; or with `entity`, a part of any text that the fact has had.
+        Args:
+            entity: Keep only the Changes to this entity, under any name that it has had.
+            fact: A fact's id. With `entity`, it may be a part of any text that the fact has had.
+            session: Keep only this session's Changes.
+            before: Keep only the Changes before this revision.
+            limit: The most Changes to return.
+            max_tokens: The most tokens that the answer's text may take.
+
+        Raises:
+            NotFoundError: No fact of `entity` ever held the text in `fact`.
         """
 
     def undo(self, revision: int) -> Outcome:
-        """Reverse one Change, as a new Change. Raises `ConflictError` if later ones build on it."""
+        """Reverse one Change. This makes a new Change, which can be undone in turn.
+
+        Args:
+            revision: The Change's number, from a write's answer or from `history`.
+
+        Raises:
+            NotFoundError: The history has no such Change.
+            ConflictError: A later Change builds on it, or it is a purge.
+        """
 
     def undo_session(self, session: str) -> Outcome:
-        """Reverse all that one session wrote, or nothing."""
+        """Reverse all that one session wrote, or nothing.
+
+        Args:
+            session: The session's name.
+
+        Raises:
+            NotFoundError: The history has no Change of that session.
+            ConflictError: Another session's Change builds on one of them.
+        """
 
     def as_of(self, when: datetime | date | str | int) -> "Graph":
-        """A read-only view of what was recorded by a time, the end of a day, or a revision."""
+        """Get a read-only view of the graph as it once was.
+
+        Args:
+            when: A revision, a time, or a day, which means the end of that day.
+
+        Raises:
+            NotFoundError: The history does not reach that point.
+        """
 
     def purge(self, target: str) -> Purged:
-        """Erase a fact (by id) or an entity for good: from history, caches and backups too."""
+        """Erase a fact or an entity for good, from the history, caches and backups too.
+
+        Whatever was merged into it is erased with it. This cannot be undone.
+
+        Args:
+            target: A fact's id or an entity's name. It may have been deleted already.
+
+        Returns:
+            What was erased. Its `remains` names each place that still holds the text.
+
+        Raises:
+            NotFoundError: Neither the graph nor its history has the target.
+            InputError: It was called inside a transaction.
+        """
 
     def backups(self) -> tuple[str, ...]:
         """The names of the store's backups, newest first."""
 
     def restore_backup(self, name: str) -> Outcome:
-        """Make the graph what it was in a backup, as one Change that can be undone."""
+        """Make the graph what it was in a backup, as one Change that can be undone.
+
+        Args:
+            name: One of the names that `backups` gives.
+
+        Raises:
+            NotFoundError: There is no such backup.
+            InputError: The backup cannot be read.
+        """
 
     # Upkeep
 
@@ -337,16 +710,37 @@ class Graph(Protocol):
     def duplicates(
         self, *, threshold: float = 0.85, cross_scope: bool = False, max_tokens: int | None = None
     ) -> Listing[Cluster]:
-        """Groups of near-duplicate facts within an entity and scope, the closest first.
+        """List groups of near-duplicate facts within an entity and scope, the closest first.
 
         A fact whose metadata holds an object is some program's record, and is left out.
+
+        Args:
+            threshold: How alike two facts must be, from 0 to 1.
+            cross_scope: Whether facts of different scopes are compared too.
+            max_tokens: The most tokens that the answer's text may take.
         """
 
     def dedupe(self, *, threshold: float = 0.85, cross_scope: bool = False) -> Outcome:
-        """Let the newest fact of each group of `duplicates` supersede those that are like it."""
+        """Let the newest fact of each group of `duplicates` supersede those that are like it.
+
+        Args:
+            threshold: How alike two facts must be, from 0 to 1.
+            cross_scope: Whether facts of different scopes are compared too.
+        """
 
     def prune(self, *, days: float = 0) -> Outcome:
-        """Delete the facts that were superseded more than `days` ago."""
+        """Delete superseded facts.
+
+        Args:
+            days: Keep those that were superseded within this many days.
+        """
 
     def prune_history(self, *, days: float) -> Outcome:
-        """Forget Changes older than `days`. They can no longer be undone."""
+        """Forget old Changes. They can no longer be undone.
+
+        Args:
+            days: Keep the Changes of this many days.
+
+        Raises:
+            InputError: It was called inside a transaction.
+        """
