@@ -10,7 +10,7 @@ from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
 from leangraph.results._page import Page
-from leangraph.tools import _arguments, _engram, _graph, _history, _notes, _reference
+from leangraph.tools import _arguments, _engram, _graph, _history, _notes, _paths, _reference
 from leangraph.tools._tool import Context, Reply, Resource, Tool
 
 _TOOLSETS = {
@@ -33,6 +33,8 @@ class Toolbox:
         scope: The default scope for notes.
         search_limit: The default `limit` of `search_nodes`.
         open_ui: Shows a graph to the user and returns the link. `visualize` needs it.
+        hide_paths: Keep the store's location, and the host's other paths, out of answers,
+            errors, warnings and resources. Stored text is not changed.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Toolbox:
         scope: str | None = None,
         search_limit: int = 10,
         open_ui: Callable[[Graph], str] | None = None,
+        hide_paths: bool = False,
     ) -> None:
         names = [
             n.strip() for n in (toolsets.split(",") if isinstance(toolsets, str) else toolsets)
@@ -58,6 +61,7 @@ class Toolbox:
             self._tools.pop(_notes.visualize.name, None)
         self._names, self._read_only = names, read_only
         self._scope, self._search_limit, self._open_ui = scope, search_limit, open_ui
+        self._hide_paths = hide_paths
         self._warned: set[tuple[str, str]] = set()
 
     @property
@@ -81,16 +85,27 @@ class Toolbox:
         try:
             return self._run(graph, tool, arguments)
         except LeangraphError as error:
-            text = error.reason if tool.read_only else error.write_report()
+            shown = _paths.hide_in_error(error, graph.location) if self._hide_paths else error
+            text = shown.reason if tool.read_only else shown.write_report()
             return Reply(text=storable(text), is_error=True)
 
     def read(self, graph: Graph, uri: str) -> str:
         """A resource's JSON."""
+        try:
+            return as_json(self._resource(graph, uri), indent=2)
+        except LeangraphError as error:
+            if self._hide_paths:
+                raise _paths.hide_in_error(error, graph.location) from None
+            raise
+
+    def _resource(self, graph: Graph, uri: str) -> object:
         for resource in self.resources:
             start, template, _ = resource.uri.partition("{")
             if uri.startswith(start) if template else uri == start:
                 value = resource._reader(graph, unquote(uri.removeprefix(start)))
-                return as_json(value, indent=2)
+                if self._hide_paths and isinstance(value, dict) and "location" in value:
+                    return {**value, "location": _paths.HIDDEN}
+                return value
         raise NotFoundError(f"No resource {quoted(uri)}.")
 
     def _run(self, graph: Graph, tool: Tool, arguments: object) -> Reply:
@@ -117,7 +132,8 @@ class Toolbox:
             return result
         if not tool.read_only and not hasattr(args, "max_tokens"):
             notice = self._notice(graph, None)
-        return Reply(text=storable(f"{notice}{result}"))
+        text = _paths.hide_in_answer(str(result), graph.location) if self._hide_paths else result
+        return Reply(text=storable(f"{notice}{text}"))
 
     def _notice(self, graph: Graph, budget: int | None) -> str:
         """The store's warnings that this Toolbox has not passed on yet, if there is room."""
@@ -130,4 +146,7 @@ class Toolbox:
         if len(self._warned) > _WARNINGS_REMEMBERED:
             self._warned.clear()
         self._warned.update((graph.location, warning) for warning in fresh)
-        return Page(budget and budget // 2).text(f"Warning: {one_line(' '.join(fresh))}") + "\n"
+        text = " ".join(fresh)
+        if self._hide_paths:
+            text = _paths.hide_in_message(text, graph.location)
+        return Page(budget and budget // 2).text(f"Warning: {one_line(text)}") + "\n"
