@@ -11,6 +11,7 @@ import pytest
 
 import leangraph
 from leangraph._ui import demo_graph, serve
+from leangraph._ui.server import _listen
 from tests.support import program
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals and a shell script")
@@ -85,6 +86,33 @@ def test_the_background_server_is_reused_and_leaves_stdout_alone(noisy_browser):
         assert noisy_browser(2) == [first, first]
         assert process.communicate(timeout=60) == ("", "")
     assert process.returncode == 0
+
+
+@posix
+def test_sigterm_closes_the_graph(tmp_path):
+    store = tmp_path / "memory.db"
+    with leangraph.open(store) as graph:
+        graph.create_entity("shop", "service")
+    command = [program("leangraph"), "ui", "--no-open", "--store", store]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert names(process.stdout.readline().strip()) == ["shop"]
+            with leangraph.open(store) as graph:
+                graph.remember("written while the UI had the file open")
+            process.terminate()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert not store.with_name("memory.db-wal").exists()
+
+
+def test_answers_are_sent_without_waiting_for_an_acknowledgement():
+    with (
+        _listen(0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_it_listens_on_the_loopback_address_only(start, shop):

@@ -2,11 +2,12 @@
 
 import errno
 import secrets
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import uvicorn
 
@@ -39,7 +40,12 @@ class Server:
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
-        with self._socket:
+        """Serve until `stop` is called. Ctrl-C and SIGTERM raise `KeyboardInterrupt`."""
+        with self._socket, ExitStack() as restore:
+            if threading.current_thread() is threading.main_thread():
+                # By default SIGTERM ends the process before the caller can close the graph.
+                before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+                restore.callback(signal.signal, signal.SIGTERM, before)
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:
