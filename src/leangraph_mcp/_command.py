@@ -4,7 +4,9 @@ import argparse
 import gc
 import importlib
 import logging
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -104,19 +106,23 @@ def _serve(args: argparse.Namespace) -> None:
             scope=programs.project_scope(folder) if folder else None,
             search_limit=settings.search_limit,
             open_ui=None if args.http else programs.open_ui,
+            hide_paths=args.http,
         )
 
     instructions = programs.instructions(settings, [t.name for t in toolbox(False).tools], folder)
     _import_sdk()
     from leangraph_mcp._memories import Memories
 
+    if threading.current_thread() is threading.main_thread():
+        # By default SIGTERM ends the process at once, which would leave the graphs open.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with Memories(settings, toolbox) as memories:
         if args.http:
             from leangraph_mcp._http import serve_http
 
             serve_http(memories, instructions, args.host, args.port, args.tokens, args.allow_host)
         else:
-            from leangraph_mcp._server import serve_stdio
+            from leangraph_mcp._stdio import serve_stdio
 
             serve_stdio(memories, instructions)
 

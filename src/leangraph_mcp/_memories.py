@@ -4,7 +4,7 @@ import gc
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Self
 
 import anyio
@@ -16,6 +16,7 @@ from leangraph.tools import Toolbox
 from leangraph_mcp._updates import Updates
 
 _log = logging.getLogger("leangraph")
+_LOADER_SECONDS = 1.5
 
 
 class Memory:
@@ -26,15 +27,21 @@ class Memory:
         self.updates = Updates(graph)
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
         self.writers = anyio.CapacityLimiter(1)
-        self._warming = False
+        self._loader: threading.Timer | None = None
 
     def warm_up(self) -> None:
         """Load and index the graph in the background, ahead of the first question."""
-        if not self._warming:
-            self._warming = True
-            timer = threading.Timer(0.05, self._load)
-            timer.daemon = True
-            timer.start()
+        if self._loader is None:
+            self._loader = threading.Timer(0.05, self._load)
+            self._loader.daemon = True
+            self._loader.start()
+
+    def close(self) -> None:
+        # SQLite moves its log into the database file only when its last connection closes.
+        if self._loader:
+            self._loader.cancel()
+            self._loader.join(_LOADER_SECONDS)
+        self.graph.close()
 
     def _load(self) -> None:
         # The first call will meet the same error, and has somebody to tell.
@@ -64,12 +71,10 @@ class Memories:
             self._open[namespace] = Memory(settings.open(self._searcher))
         return self._open[namespace]
 
-    def in_use(self) -> list[Memory]:
-        return list(self._open.values())
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        for memory in self._open.values():
-            memory.graph.close()
+        with ExitStack() as closing:  # One that fails to close must not keep the others open.
+            for memory in self._open.values():
+                closing.callback(memory.close)

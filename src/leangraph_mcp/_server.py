@@ -1,24 +1,26 @@
 """Maps MCP requests onto a Toolbox, on the SDK's low-level server."""
 
+import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Any, NamedTuple
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from typing import NamedTuple, TypeVar
 
 import anyio
 import mcp_types as types
 from anyio import to_thread
+from anyio.abc import TaskGroup
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 import leangraph
 from leangraph.tools import Tool, Toolbox
-from leangraph_mcp._memories import Memories, Memory
-from leangraph_mcp._pipes import pipes
-from leangraph_mcp._updates import POLL_SECONDS
+from leangraph_mcp._memories import Memory
+from leangraph_mcp._order import RequestOrder
 
-Request = ServerRequestContext[Any]
+T = TypeVar("T")
+Request = ServerRequestContext[TaskGroup]
+_log = logging.getLogger("leangraph")
 _JSON = "application/json"
 
 
@@ -29,6 +31,26 @@ class Caller(NamedTuple):
     toolbox: Toolbox
     session: str
     name: str | None = None
+    token: str = ""
+    # HTTP requests travel on separate connections, so only stdio has an order to keep.
+    order: RequestOrder | None = None
+
+    def turn(self, *, writes: bool = False) -> AbstractAsyncContextManager[None]:
+        return self.order.turn(writes=writes) if self.order else nullcontext()
+
+    async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
+        """Do work on the graph in a thread, when it is this request's turn."""
+        try:
+            async with self.turn(writes=writes):
+                limiter = self.memory.writers if writes else None
+                return await to_thread.run_sync(work, limiter=limiter)
+        except leangraph.LeangraphError:
+            raise
+        except Exception as error:
+            # The SDK would send the exception's text, which may hold a path.
+            _log.exception("A request failed.")
+            reason = "The server failed. Its log has the cause."
+            raise MCPError(types.INTERNAL_ERROR, reason) from error
 
 
 def _described(tool: Tool) -> types.Tool:
@@ -61,23 +83,19 @@ class _Handlers:
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        memory, toolbox, session, owner = self._identify(request)
+        caller = self._identify(request)
+        memory, toolbox, graph = caller.memory, caller.toolbox, caller.memory.graph
+        tool = next((tool for tool in toolbox.tools if tool.name == params.name), None)
+        if tool is None:
+            raise MCPError(types.INVALID_PARAMS, toolbox.call(graph, params.name).text)
         memory.warm_up()
-        writes = any(tool.name == params.name and not tool.read_only for tool in toolbox.tools)
-        graph = (
-            memory.graph.using(agent=_agent(request, owner), session=session)
-            if writes
-            else memory.graph
-        )
-        reply = await to_thread.run_sync(
-            toolbox.call,
-            graph,
-            params.name,
-            params.arguments,
-            limiter=memory.writers if writes else None,
+        if writes := not tool.read_only:
+            graph = graph.using(agent=_agent(request, caller.name), session=caller.session)
+        reply = await caller.run(
+            lambda: toolbox.call(graph, tool.name, params.arguments), writes=writes
         )
         if writes:
-            await memory.updates.check()
+            memory.updates.check_soon()
         result = types.CallToolResult(
             content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error
         )
@@ -110,9 +128,9 @@ class _Handlers:
     async def read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        memory, toolbox, *_ = self._identify(request)
+        caller = self._identify(request)
         try:
-            text = await to_thread.run_sync(toolbox.read, memory.graph, params.uri)
+            text = await caller.run(lambda: caller.toolbox.read(caller.memory.graph, params.uri))
         except leangraph.LeangraphError as error:
             unknown = isinstance(error, leangraph.NotFoundError)
             code = types.INVALID_PARAMS if unknown else types.INTERNAL_ERROR
@@ -123,15 +141,17 @@ class _Handlers:
     async def subscribe(
         self, request: Request, params: types.SubscribeRequestParams
     ) -> types.EmptyResult:
-        memory, _, session, _ = self._identify(request)
-        await memory.updates.subscribe(session, params.uri, request.session)
+        caller = self._identify(request)
+        async with caller.turn(writes=True):
+            await caller.memory.updates.subscribe(request, caller.token, caller.session, params.uri)
         return types.EmptyResult()
 
     async def unsubscribe(
         self, request: Request, params: types.UnsubscribeRequestParams
     ) -> types.EmptyResult:
-        memory, _, session, _ = self._identify(request)
-        memory.updates.unsubscribe(session, params.uri)
+        caller = self._identify(request)
+        async with caller.turn(writes=True):
+            caller.memory.updates.unsubscribe(caller.token, caller.session, params.uri)
         return types.EmptyResult()
 
     async def listen(
@@ -140,28 +160,22 @@ class _Handlers:
         return await self._identify(request).memory.updates.listen(request, params)
 
 
+@asynccontextmanager
+async def _background_tasks(_: Server[TaskGroup]) -> AsyncIterator[TaskGroup]:
+    async with anyio.create_task_group() as tasks:
+        yield tasks
+        tasks.cancel_scope.cancel()
+
+
 def make_server(
-    memories: Memories, instructions: str | None, identify: Callable[[Request], Caller]
-) -> Server[None]:
-    async def watch() -> None:
-        while True:
-            await anyio.sleep(POLL_SECONDS)
-            for memory in memories.in_use():
-                await memory.updates.check()
-
-    @asynccontextmanager
-    async def lifespan(_: Server[None]) -> AsyncIterator[None]:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(watch)
-            yield
-            tasks.cancel_scope.cancel()
-
+    instructions: str | None, identify: Callable[[Request], Caller]
+) -> Server[TaskGroup]:
     handlers = _Handlers(identify)
     return Server(
         "leangraph",
         version=leangraph.__version__,
         instructions=instructions,
-        lifespan=lifespan,
+        lifespan=_background_tasks,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=handlers.list_resources,
@@ -171,15 +185,3 @@ def make_server(
         on_unsubscribe_resource=handlers.unsubscribe,
         on_subscriptions_listen=handlers.listen,
     )
-
-
-def serve_stdio(memories: Memories, instructions: str | None) -> None:
-    caller = Caller(memories.default, memories.toolboxes[False], memories.default.graph.session)
-    server = make_server(memories, instructions, lambda _: caller)
-    server.middleware.clear()  # The SDK's default is OpenTelemetry, and we have no telemetry.
-
-    async def run() -> None:
-        async with stdio_server(*pipes()) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
-    anyio.run(run)

@@ -1,75 +1,118 @@
-"""Tells subscribers, of either protocol era, when a graph has changed."""
+"""Tells subscribers when a graph has changed.
 
-from collections import Counter
+Clients before protocol 2026-07-28 use `resources/subscribe`; later ones use `subscriptions/listen`.
+"""
+
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Any
 
 import anyio
+import attrs
 import mcp_types as types
 from anyio import to_thread
+from anyio.abc import TaskGroup
 from mcp.server.context import ServerRequestContext
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
 from leangraph import Graph, LeangraphError
 
-POLL_SECONDS = 0.4
+_POLL_SECONDS = 0.4
 _MOST_SUBSCRIPTIONS = 10_000
+
+
+@attrs.define
+class _Subscription:
+    """Has one notification on its way at most, so a client that stops reading costs nothing."""
+
+    session: ServerSession
+    uri: str
+    _due: bool = False
+    _sending: bool = False
+
+    def notify(self, tasks: TaskGroup) -> None:
+        self._due = True
+        if not self._sending:
+            self._sending = True
+            tasks.start_soon(self._send)
+
+    async def _send(self) -> None:
+        # After the connection has closed, `_sending` stays set and nothing more is tried.
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            while self._due:
+                self._due = False
+                await self.session.send_resource_updated(self.uri)
+            self._sending = False
 
 
 class Updates:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._bus = InMemorySubscriptionBus()
-        self._listen = ListenHandler(self._bus)
+        self._listen = ListenHandler(self._bus, max_subscriptions=_MOST_SUBSCRIPTIONS)
         self._listened: Counter[str] = Counter()
-        self._subscribed: dict[tuple[str, str], ServerSession] = {}
+        # By token, then by session and address.
+        self._subscribed: dict[str, dict[tuple[str, str], _Subscription]] = defaultdict(dict)
         self._version: str | None = None
+        self._written: anyio.Event | None = None
 
-    async def subscribe(self, client: str, uri: str, session: ServerSession) -> None:
-        await self._start_watching()
-        self._subscribed[client, uri] = session
-        # An HTTP client can vanish without a word, so the oldest make way.
-        if len(self._subscribed) > _MOST_SUBSCRIPTIONS:
-            del self._subscribed[next(iter(self._subscribed))]
+    async def subscribe(
+        self, request: ServerRequestContext[TaskGroup], token: str, session: str, uri: str
+    ) -> None:
+        await self._start_watching(request.lifespan_context)
+        subscriptions = self._subscribed[token]
+        subscriptions[session, uri] = _Subscription(request.session, uri)
+        # An HTTP client can vanish without unsubscribing, so a token's oldest are dropped.
+        if len(subscriptions) > _MOST_SUBSCRIPTIONS:
+            del subscriptions[next(iter(subscriptions))]
 
-    def unsubscribe(self, client: str, uri: str) -> None:
-        self._subscribed.pop((client, uri), None)
+    def unsubscribe(self, token: str, session: str, uri: str) -> None:
+        self._subscribed[token].pop((session, uri), None)
 
     async def listen(
-        self, context: ServerRequestContext[Any], params: types.SubscriptionsListenRequestParams
+        self, request: ServerRequestContext[Any], params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
         uris = Counter(params.notifications.resource_subscriptions or ())
         if uris:
-            await self._start_watching()
+            await self._start_watching(request.lifespan_context)
         self._listened += uris
         try:
-            return await self._listen(context, params)
+            return await self._listen(request, params)
         finally:
             self._listened -= uris
 
-    async def check(self) -> None:
-        """Notify if anyone, in any process, has written. Costs nothing while nobody listens."""
-        if not self._listened and not self._subscribed:
-            return
-        version = await self._current()
-        if version in (None, self._version):
-            return
-        self._version = version
-        for uri in list(self._listened):
-            await self._bus.publish(ResourceUpdated(uri=uri))
-        for key, session in list(self._subscribed.items()):
-            try:
-                with anyio.move_on_after(1):
-                    await session.send_resource_updated(key[1])
-            except (anyio.BrokenResourceError, anyio.ClosedResourceError):
-                self._subscribed.pop(key, None)
+    def check_soon(self) -> None:
+        """Look for a change now instead of at the next poll. The caller does not wait."""
+        if self._written:
+            self._written.set()
 
-    async def _start_watching(self) -> None:
-        if not self._listened and not self._subscribed:
-            self._version = await self._current()
+    def _has_subscribers(self) -> bool:
+        return bool(self._listened) or any(self._subscribed.values())
 
-    async def _current(self) -> str | None:
-        with suppress(LeangraphError):
+    async def _start_watching(self, tasks: TaskGroup) -> None:
+        if not self._has_subscribers():
+            self._version = await self._current_version()
+        if self._written is None:
+            self._written = anyio.Event()
+            tasks.start_soon(self._watch, tasks)
+
+    async def _watch(self, tasks: TaskGroup) -> None:
+        """Polls, because the write may come from another process."""
+        while self._written:
+            with anyio.move_on_after(_POLL_SECONDS):
+                await self._written.wait()
+            self._written = anyio.Event()
+            version = await self._current_version() if self._has_subscribers() else None
+            if version not in (None, self._version):
+                self._version = version
+                for uri in list(self._listened):
+                    await self._bus.publish(ResourceUpdated(uri=uri))
+                for subscriptions in self._subscribed.values():
+                    for subscription in subscriptions.values():
+                        subscription.notify(tasks)
+
+    async def _current_version(self) -> str | None:
+        with suppress(LeangraphError, OSError):
             return await to_thread.run_sync(self._graph.version)
         return None

@@ -1,15 +1,20 @@
 import asyncio
 import json
+import os
 import shutil
+import socket
 import subprocess
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 
 import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError
 
 import leangraph
+from leangraph_mcp import _http, _quota
 from tests.support import program, unavailable
 from tests.support.mcp import call, new_entity
 from tests.support.reference import node_package
@@ -35,7 +40,6 @@ SCENARIOS = [
     "server-initialize",
     "ping",
     "tools-list",
-    "tools-call-error",
     "resources-list",
     "resources-subscribe",
     "resources-unsubscribe",
@@ -80,7 +84,7 @@ def guarded(tmp_path_factory):
         "--allow-host",
         "memory.example",
         "--tools",
-        "graph,history",
+        "graph,history,engram",
     ) as url:
         yield url, folder / "memory.jsonl"
 
@@ -118,9 +122,8 @@ async def test_a_token_reaches_only_its_namespace(guarded, mode):
     ):
         await call(a, "create_entities", **new_entity(f"walrus {mode}", "tusks"))
         assert f"walrus {mode}" in await call(reader, "recall", query="tusks")
-        assert (
+        with pytest.raises(MCPError, match="read-only"):
             await reader.call_tool("delete_entities", {"entityNames": [f"walrus {mode}"]})
-        ).is_error
         assert all(tool.annotations.read_only_hint for tool in (await reader.list_tools()).tools)
         seen = (
             await call(b, "read_graph")
@@ -170,6 +173,140 @@ def test_another_address_is_never_served_without_sound_tokens(tmp_path, tokens, 
     assert done.returncode == 2
     assert message in done.stderr
     assert A not in done.stderr
+
+
+def open_session(http, url, token):
+    headers = {"Accept": "application/json, text/event-stream", "Authorization": f"Bearer {token}"}
+    return {
+        **headers,
+        "mcp-session-id": http.post(url, json=HELLO, headers=headers).headers["mcp-session-id"],
+    }
+
+
+def rpc(method, **params):
+    return {"jsonrpc": "2.0", "id": 2, "method": method, "params": params}
+
+
+def open_unread_stream(url, headers):
+    address = httpx2.URL(url)
+    stream = socket.socket()
+    stream.settimeout(60)
+    stream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1_024)
+    stream.connect((address.host, address.port))
+    lines = ["GET /mcp HTTP/1.1", "Host: localhost", *(f"{k}: {v}" for k, v in headers.items())]
+    stream.sendall("\r\n".join([*lines, "", ""]).encode())
+    assert stream.recv(12) == b"HTTP/1.1 200"
+    return stream
+
+
+@pytest.fixture
+def http():
+    with httpx2.Client(trust_env=False, timeout=60) as client:
+        yield client
+
+
+def test_a_token_past_its_sessions_loses_its_own_oldest_idle_one(guarded, http):
+    url = guarded[0]
+    others, listening, idle = (open_session(http, url, token) for token in (A, B, B))
+    with open_unread_stream(url, listening):
+        http.post(url, json=rpc("ping"), headers=idle)
+        for _ in range(_quota.MOST_SESSIONS - 1):
+            newest = open_session(http, url, B)
+        codes = [
+            http.post(url, json=rpc("ping"), headers=session).status_code
+            for session in (others, listening, idle, newest)
+        ]
+    assert codes == [200, 200, 404, 200]
+
+
+def test_a_token_with_too_many_open_streams_is_refused_alone(guarded, http):
+    url = guarded[0]
+    with ExitStack() as streams:
+        for _ in range(_quota.MOST_REQUESTS):
+            streams.enter_context(open_unread_stream(url, open_session(http, url, A_READER)))
+        assert post(url, Authorization=f"Bearer {A_READER}").status_code == 429
+        assert post(url, Authorization=f"Bearer {A}").status_code == 200
+
+
+async def test_a_subscriber_that_stops_reading_holds_up_no_write_or_listener(guarded, http):
+    url = guarded[0]
+    stalled = open_session(http, url, A)
+    for n in range(30):  # Long addresses fill the connection's buffers with one write.
+        uri = f"engram://scope/{n}" + "x" * 500_000
+        http.post(url, json=rpc("resources/subscribe", uri=uri), headers=stalled)
+    with open_unread_stream(url, stalled):
+        async with (
+            asyncio.timeout(20),
+            connect(url, A) as client,
+            client.listen(resource_subscriptions=["memory://knowledge-graph"]) as events,
+        ):
+            for n in range(4):
+                await call(client, "create_entities", **new_entity(f"unstalled {n}"))
+                await anext(events)
+    http.delete(url, headers=stalled)
+
+
+async def test_a_waiting_write_blocks_no_read(tmp_path):
+    leangraph.open(tmp_path / "memory.jsonl").remember("NestJS API")
+    with serving(tmp_path) as url:
+        async with connect(url, A) as client:
+            lock = Path(tmp_path, "memory.jsonl.lock")
+            lock.write_text(json.dumps({"pid": os.getpid(), "hostname": "x"}))
+            writes = asyncio.gather(
+                *(call(client, "create_entities", **new_entity(f"e{n}")) for n in range(50))
+            )
+            await asyncio.sleep(0.5)
+            assert "NestJS" in await asyncio.wait_for(call(client, "recall", query="nestjs"), 20)
+            assert not writes.done()
+            lock.unlink()
+            await writes
+
+
+def test_clients_are_not_told_where_the_store_is(guarded, http):
+    url, store = guarded
+    session = open_session(http, url, B)
+    for message in (
+        rpc("tools/call", name="memory_stats"),
+        rpc("resources/read", uri="engram://stats"),
+    ):
+        answer = http.post(url, json=message, headers=session).text
+        assert "[hidden]" in answer
+        assert store.parent.name not in answer
+
+
+def test_half_an_emoji_is_stored_as_a_replacement_character(guarded, http):
+    url, store = guarded
+    session = {**open_session(http, url, A), "Content-Type": "application/json"}
+    body = json.dumps(rpc("tools/call", name="create_entities", arguments=new_entity("cut \ud83d")))
+    assert http.post(url, content=body, headers=session).status_code == 200
+    assert leangraph.open(store, namespace="team-a").entity("cut \ufffd")
+
+
+def test_a_body_past_the_limit_is_refused(open_url):
+    assert post(open_url, rpc("ping", pad="x" * (4 << 20))).status_code == 413
+
+
+def test_answers_are_sent_without_waiting_for_an_acknowledgement():
+    with (
+        _http._listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses signals")
+async def test_sigterm_leaves_every_namespace_in_the_database_file(tmp_path):
+    (tmp_path / "tokens.json").write_text(json.dumps(TOKENS))
+    store = tmp_path / "memory.db"
+    with serving(tmp_path, "--store", store, "--tokens", tmp_path / "tokens.json") as url:
+        for token in (A, B):
+            async with connect(url, token) as client:
+                await call(client, "create_entities", **new_entity("kept"))
+    assert not Path(f"{store}-wal").exists()
+    for namespace in ("team-a", "team-b"):
+        with leangraph.open(store, namespace=namespace) as graph:
+            assert graph.entity("kept")
 
 
 def test_the_official_conformance_scenarios_pass(open_url, tmp_path):

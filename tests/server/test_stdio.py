@@ -88,7 +88,7 @@ def test_every_protocol_version_is_served_with_nothing_else_on_stdout(tmp_path, 
     assert b"damaged at line 2" in log
 
 
-async def test_parallel_calls_all_land_and_a_waiting_write_blocks_no_read(store):
+async def test_parallel_calls_all_land_and_a_read_waits_for_the_writes_before_it(store):
     async with connect(store) as client:
         (lock := Path(f"{store}.lock")).write_text(
             json.dumps({"pid": os.getpid(), "hostname": "x"})
@@ -97,9 +97,11 @@ async def test_parallel_calls_all_land_and_a_waiting_write_blocks_no_read(store)
             *(call(client, "create_entities", **new_entity(f"e{n}")) for n in range(60))
         )
         await asyncio.sleep(0.3)
-        assert "NestJS" in await asyncio.wait_for(call(client, "recall", query="nestjs"), 20)
+        read = asyncio.ensure_future(call(client, "read_graph"))
+        await asyncio.wait_for(client.list_tools(), 20)
         assert not writes.done()
         lock.unlink()
+        assert "e59" in await read
         await writes
     assert leangraph.open(store).stats().entities == 61
 
@@ -189,7 +191,8 @@ def test_a_bad_setting_stops_the_server_with_one_line(arguments, message):
 async def test_read_only_serves_no_writing_tool_and_engram_has_its_resources(store):
     async with connect(store, "--tools", "graph,notes,engram,history", "--read-only") as client:
         assert all(tool.annotations.read_only_hint for tool in (await client.list_tools()).tools)
-        assert (await client.call_tool("memory_add", {"text": "x"})).is_error
+        with pytest.raises(MCPError, match="read-only"):
+            await client.call_tool("memory_add", {"text": "x"})
         assert len((await client.list_resource_templates()).resource_templates) == 2
         assert (
             json.loads((await client.read_resource("engram://stats")).contents[0].text)["facts"]
