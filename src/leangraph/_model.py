@@ -139,7 +139,7 @@ class Fact:
     updated_at: datetime | None = None
     archived: bool = False
     superseded_by: str | None = None
-    unknown_keys: JsonText = attrs.field(default="", converter=_as_json, repr=False)
+    unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
     position: int = 0
 
     @property
@@ -204,7 +204,7 @@ def combined(keeper: Fact, repeat: Fact) -> dict[str, Any]:
         if field.type is JsonText:
             # Where both have a key, the one that was written later wins.
             older, newer = (given, kept) if 0 < repeat.position < keeper.position else (kept, given)
-            values[name] = json.loads(older or "{}") | json.loads(newer or "{}")
+            values[name] = _as_json(json.loads(older or "{}") | json.loads(newer or "{}"))
         elif rule := field.metadata.get("on_repeat"):
             values[name] = rule(kept, given)
         elif name in DETAILS and kept == field.default:

@@ -99,7 +99,7 @@ def _with_unknown_keys_apart(details: dict[str, Any]) -> dict[str, Any]:
     unknown = {key: details[key] for key in details if key not in _KEYS}
     for part, value in details.get("source", {}).items():
         (options if part in _SOURCE_PARTS else unknown).setdefault("source", {})[part] = value
-    return {**options, "unknown_keys": unknown}
+    return {**options, "unknown_keys": json.dumps(unknown, separators=(",", ":"))}
 
 
 def edit_to_row(edit: Edit) -> Row:
