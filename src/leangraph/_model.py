@@ -133,7 +133,7 @@ class Fact:
     importance: int = attrs.field(default=3, metadata=_detail(max))
     pinned: bool = attrs.field(default=False, metadata=_detail())
     source: Source | None = attrs.field(default=None, metadata=_detail())
-    _metadata: JsonText = attrs.field(default="", converter=_as_json, metadata=_detail())
+    _metadata: JsonText = attrs.field(default=JsonText(""), converter=_as_json, metadata=_detail())
     occurred_at: datetime | None = attrs.field(default=None, metadata=_detail())
     created_at: datetime | None = None
     updated_at: datetime | None = None
@@ -189,7 +189,7 @@ Record: TypeAlias = Entity | Relation | Fact | Link
 
 # A Fact's fields that have a default, and those of them that callers set, by argument name.
 OPTIONAL_FIELDS = {
-    field.alias: field
+    field.name.removeprefix("_"): field
     for field in attrs.fields(Fact)
     if field.default is not attrs.NOTHING and field.name != "position"
 }

@@ -66,6 +66,6 @@ def record(row: Row) -> Record:
             raise InputError(f"its {key} has the wrong type")
     if not isinstance(metadata, dict) or too_deep(metadata):
         raise InputError(f"its metadata is not an object of at most {NESTING} levels")
-    weight = found.importance
-    whole = isinstance(weight, float) and weight.is_integer()
-    return attrs.evolve(found, metadata=metadata, importance=int(weight) if whole else weight)
+    if isinstance(weight := dict(row[5]).get("importance"), float) and weight.is_integer():
+        found = attrs.evolve(found, importance=int(weight))
+    return attrs.evolve(found, metadata=metadata)
