@@ -29,17 +29,21 @@ def without(change: Change, keys: Collection[str]) -> Change:
 
 
 @contextmanager
-def turn(lock: threading.Lock, location: str) -> Iterator[None]:
+def turn(lock: threading.Lock, location: str, timeout: float | None = None) -> Iterator[None]:
     """Wait for this process's other writers."""
-    if not lock.acquire(timeout=_limits.LOCK_SECONDS):
-        raise StoreError(
-            f"Another transaction has held {location} for {_limits.LOCK_SECONDS:g} s.",
-            written=False,
-        )
+    timeout = _limits.LOCK_SECONDS if timeout is None else timeout
+    acquired: list[bool] = []
     try:
+        # One built-in call takes the lock and notes it, so that Ctrl-C cannot come in between.
+        acquired.extend(map(lock.acquire, [True], [timeout]))
+        if acquired != [True]:
+            raise StoreError(
+                f"Another transaction has held {location} for {timeout:g} s.", written=False
+            )
         yield
     finally:
-        lock.release()
+        if acquired == [True]:
+            lock.release()
 
 
 class HeldReader:
@@ -100,6 +104,7 @@ class HeldWriter(Overlay):
 
     change: Change | None = None
     erased: Collection[Record] = ()
+    erased_text_remains: list[str]
     seeded: tuple[list[Record], list[Change]] | None = None
     seeded_uses: Uses
     forget_before: datetime | None = None
@@ -108,8 +113,9 @@ class HeldWriter(Overlay):
         edits = tuple(self.pending())
         self.change = attrs.evolve(change, edits=edits, size=len(edits))
 
-    def erase(self, records: Collection[Record]) -> None:
-        self.erased = records
+    def erase(self, records: Collection[Record]) -> Sequence[str]:
+        self.erased, self.erased_text_remains = records, []
+        return self.erased_text_remains
 
     def forget_history(self, before: datetime) -> None:
         self.forget_before = before

@@ -44,7 +44,14 @@ class MemoryStore:
             writer = HeldWriter(self._reader())
             yield writer
             with self._reading:
-                self._commit(writer)
+                try:
+                    self._commit(writer)
+                except KeyboardInterrupt:
+                    # Finish the commit, with new indexes: the old ones may be half updated.
+                    stopped, self._tables = self._tables, Tables(self._tables.by_key.values())
+                    self._tables.last_position = stopped.last_position
+                    self._commit(writer)
+                    raise
 
     def touch(self, ids: Collection[str]) -> None:
         with self._reading:

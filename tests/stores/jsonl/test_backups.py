@@ -8,9 +8,10 @@ import leangraph
 from leangraph import NotFoundError
 from leangraph._model import now
 from leangraph._stores.jsonl import backups, commit
+from leangraph._stores.jsonl.layout import Layout
 from leangraph.results._plain import plain
 from tests.support import DATA
-from tests.support.files import entity, facts_of, files_in, write_records
+from tests.support.files import entity, facts_of, files_in, read_records, write_records
 
 
 @pytest.fixture
@@ -91,11 +92,37 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     assert graph.warnings() == ()
     assert holds(plain(list(graph.records())), expected["records"])
     assert holds(plain(graph.history(limit=99).changes), expected["history"])
+    journal = store / "memory.jsonl.leangraph" / "journal.jsonl"
+    assert journal.read_bytes().startswith(b'{"leangraph":1,')
     graph.undo(graph.revision)
+    assert journal.read_bytes().startswith(b'{"leangraph":2,')
+    migrated = leangraph.open(store / "memory.jsonl").history(limit=99).changes
+    assert holds(plain(migrated[1:]), expected["history"])
     write_records(store / "memory.jsonl", [entity("shop", "removed by hand")])
     assert graph.find_fact("shop", "removed by hand").tags == ("tombstone",)
     graph.restore_backup(graph.backups()[-1])
     assert graph.stats().facts == 1
+
+
+def test_reading_an_outside_edit_leaves_a_journal_in_format_1(tmp_path):
+    store = shutil.copytree(DATA / "jsonl-format-1", tmp_path / "store")
+    write_records(store / "memory.jsonl", [entity("shop", "by hand")])
+    for _ in range(2):
+        assert leangraph.open(store / "memory.jsonl").history().changes[0].effects.outside
+    lines = read_records(store / "memory.jsonl.leangraph" / "journal.jsonl")
+    assert (lines[0]["leangraph"], lines[-1]["change"][4:5]) == (1, ["outside edit"])
+    assert len(lines[-1]["change"]) == 6
+
+
+def test_rewrites_of_a_growing_journal_cost_a_fixed_multiple_of_its_size(path, monkeypatch):
+    monkeypatch.setattr(commit, "_SMALLEST_TAIL", 0)
+    graph, journal = leangraph.open(path), Layout(path).journal
+    note, rewrites = graph.remember("note").fact.id, {}
+    for n in range(100):
+        graph.update(note, text=f"step {n}")
+        data = journal.read_bytes()
+        rewrites.setdefault(data.partition(b"\n")[0], len(data))
+    assert sum(rewrites.values()) < 12 * len(data)
 
 
 def holds(value, expected):

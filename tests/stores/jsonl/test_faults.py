@@ -159,6 +159,7 @@ def test_a_full_disk_at_every_step_either_fails_cleanly_or_lands(tmp_path, situa
                 transfer(graph)
             except StoreError as error:
                 assert "No space left" in str(error)  # noqa: PT017
+                assert error.written is False  # noqa: PT017
                 expected, failures = BEFORE, failures + 1
         assert facts_of(graph) == expected
         assert_whole(path, situation, [expected])
@@ -181,6 +182,29 @@ def test_a_real_size_limit_fails_the_write_and_the_next_one_works(path):
 
     assert run(write) == 0
     assert_whole(path, "plain", [AFTER])
+
+
+def test_a_failure_after_the_commit_says_that_the_write_was_saved(path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    graph = leangraph.open(path)
+    monkeypatch.setattr(commit, "rewrite_journal", fail)
+    with pytest.raises(StoreError, match="Purge again") as caught:
+        graph.purge("a")
+    assert (caught.value.written, facts_of(graph)) == (True, {"b": ["two"]})
+
+
+def test_a_rename_that_fails_after_it_took_effect_is_not_called_unwritten(path, monkeypatch):
+    def rename_then_fail(source, target):
+        source.replace(target)
+        raise OSError(errno.EIO, "Input/output error")
+
+    graph = leangraph.open(path)
+    monkeypatch.setattr(commit.disk, "rename", rename_then_fail)
+    with pytest.raises(StoreError) as caught:
+        transfer(graph)
+    assert (caught.value.written, facts_of(graph)) == (None, AFTER)
 
 
 def test_a_torn_journal_tail_is_cut(path):
@@ -238,7 +262,7 @@ def test_a_damaged_journal_is_reported_and_kept_in_a_backup(path):
 
 def test_a_journal_of_a_newer_format_is_refused(path):
     journal(path).write_bytes(
-        journal(path).read_bytes().replace(b'"leangraph":1', b'"leangraph":2')
+        journal(path).read_bytes().replace(b'"leangraph":2', b'"leangraph":3')
     )
     before = files_in(path.parent)
     for use in (leangraph.open(path).stats, lambda: transfer(leangraph.open(path))):

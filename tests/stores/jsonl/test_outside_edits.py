@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -227,3 +228,54 @@ def test_a_link_dangles_while_its_fact_is_away(graph, path):
     assert [f.check for f in graph.doctor().findings if f.damage] == ["dangling-link"]
     path.write_bytes(data)
     assert not graph.doctor().damaged
+
+
+@pytest.mark.parametrize("another_writer", [False, True])
+def test_a_hand_deletion_from_a_file_we_never_wrote_can_be_undone_later(path, another_writer):
+    write_records(path, [entity("a", "one", "two"), entity("b", "three")])
+    running = leangraph.open(path)
+    assert running.revision == 0
+    write_records(path, [entity("a", "one", "two")])
+    (shown,) = running.history().changes
+    assert read_records(path) == [entity("a", "one", "two")]
+    if another_writer:
+        leangraph.open(path).remember("four", entity="a")
+    leangraph.open(path).undo(shown.revision)
+    assert facts_of(running)["b"] == ["three"]
+
+
+def test_hand_edits_that_a_reader_saw_stay_separate(graph, path):
+    write_records(path, [entity("a", "one", type="entity"), entity("b", "three", type="entity")])
+    first = leangraph.open(path).history().changes[0]
+    write_records(path, [*read_records(path), entity("c", "four")])
+    assert (graph.revision, graph.history().changes[1]) == (7, first)
+    graph.undo(first.revision)
+    assert facts_of(graph) == {"a": ["one", "two"], "b": ["three"], "c": ["four"]}
+
+
+def test_an_outside_edit_has_no_number_while_a_writer_could_take_it(graph, path):
+    reader = leangraph.open(path)
+    with graph.transaction() as tx:
+        tx.remember("ours", entity="a")
+        write_records(path, [*read_records(path), entity("c", "theirs")])
+        assert facts_of(reader)["c"] == ["theirs"]
+        assert reader.revision == reader.history().changes[0].revision == 5
+    assert [change.agent for change in reader.history(limit=2).changes] == ["external", "library"]
+
+
+def test_an_outside_edit_keeps_its_number_after_a_write_that_was_abandoned(graph, path):
+    write_records(path, [*read_records(path), entity("c", "theirs")])
+    with suppress(KeyError), graph.transaction() as tx:
+        shown = tx.history().changes[0]
+        raise KeyError
+    write_records(path, [*read_records(path), entity("d")])
+    assert leangraph.open(path).history().changes[1] == shown
+
+
+def test_the_warning_of_a_loss_lasts_until_the_facts_are_back(graph, path):
+    data = path.read_bytes()
+    for records in ([], [entity("c")]):
+        write_records(path, records)
+        assert leangraph.open(path).warnings()[0].endswith("leangraph undo 6")
+    path.write_bytes(data)
+    assert graph.warnings() == ()

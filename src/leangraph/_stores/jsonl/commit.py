@@ -8,7 +8,9 @@ from contextlib import AbstractContextManager, suppress
 from datetime import datetime, timedelta
 from itertools import dropwhile
 
-from leangraph._model import Change, now
+import attrs
+
+from leangraph._model import Change, Effects, now
 from leangraph._stores.jsonl import backups, disk, journal
 from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.parsing import GraphFile, line_numbers, parse
@@ -23,7 +25,11 @@ _SMALLEST_TAIL = 256 * 1024
 
 
 class Committer:
-    """One writer's turn. `publishing` keeps this process's readers out while the mirror changes."""
+    """One writer's turn. `publishing` keeps this process's readers out while the mirror changes.
+
+    Attributes:
+        written: Whether the caller's write has been committed, or `None` while that is unknown.
+    """
 
     def __init__(
         self,
@@ -33,11 +39,37 @@ class Committer:
     ) -> None:
         self._mirror, self._layout = mirror, mirror.layout
         self._publishing, self._still_locked = publishing, still_locked
-        self.like = disk.status_of(self._layout.graph)
+        self.like = disk.status_of(self._layout.graph) or mirror.last_status
+        self.written: bool | None = False
         self.notices: list[str] = []
 
     def settle(self) -> None:
-        """Clear up after a writer that died: cut what did not happen, and mark what did."""
+        """Bring the journal up to date: clear up after a dead writer, and add an outside edit."""
+        mirror = self._mirror
+        with self._publishing:
+            outside, takes_archive = mirror.outside, mirror.takes_archive
+            mirror.take_back()
+            self._recover()
+            if outside:
+                self._record_outside(outside, takes_archive)
+
+    def _record_outside(self, change: Change, takes_archive: bool) -> None:
+        ledger = self._mirror.ledger
+        if ledger.cursor is None:
+            self.rewrite_journal()
+        elif not ledger.cursor.is_outdated:
+            self.compact_if_due()
+        assert ledger.cursor is not None
+        change = attrs.evolve(change, revision=ledger.revision + 1)
+        # Readers come here too, and reading must not migrate a journal. Format 1 has no effects.
+        stored = attrs.evolve(change, effects=Effects()) if ledger.cursor.is_outdated else change
+        line = journal.change_line(stored, archive=int(takes_archive))
+        self._append(line)
+        self._mirror.committed(change, line)
+        ledger.took_archive = ledger.took_archive or takes_archive
+
+    def _recover(self) -> None:
+        """Cut from the journal what did not happen, and mark what did."""
         ledger = self._mirror.ledger
         if ledger.cursor and not ledger.damaged:
             if self._layout.journal.stat().st_size > ledger.cursor.offset:
@@ -54,20 +86,17 @@ class Committer:
 
     def commit(self, change: Change, after: Overlay, backups_kept: int | None) -> None:
         mirror = self._mirror
-        going_back = change.action.startswith(("undo", "restore backup"))
+        going_back = change.effects.reverses
         revived = journal.dropped_keys(mirror.history_lines().values()) if going_back else {}
         self.notices += [] if going_back else mirror.loss()
         if mirror.ledger.cursor is None:
             self.rewrite_journal()
-        elif outside := mirror.outside:
-            line = journal.change_line(outside, archive=int(mirror.takes_archive))
-            self._append(line)
-            with self._publishing:
-                mirror.committed(outside, line)
 
         file, data = mirror.file, mirror.data or b""
         with suppress(OSError):  # A backup that fails is no reason to refuse a write.
             backups.take_daily(self._layout, data, self.like, backups_kept)
+        if mirror.ledger.cursor and mirror.ledger.cursor.is_outdated:
+            self.rewrite_journal()
         for _ in range(_ATTEMPTS):
             new_file = patched(file, mirror.ledger.tables, after, change.edits, revived)
             new_data = new_file.render()
@@ -98,7 +127,7 @@ class Committer:
         """The Change's line once it is committed, or `None` if the graph file changed meanwhile."""
         if new_data == data:
             line = journal.change_line(change)
-            self._append(line)
+            self._append(line, commits=True)
             return line
         if file.odd:
             self._tidy(file, data)
@@ -115,16 +144,19 @@ class Committer:
                 )
             if not disk.holds(layout.graph, data):
                 return None
+            self.written = None
             disk.rename(staged, layout.graph)
+            self.written = True
         finally:
-            if staged.exists():
+            if not self.written and staged.exists():
+                self.written = False
                 # The line goes first, and if it cannot, the staged file stays to disown it.
                 ledger.cursor = start
                 disk.truncate(layout.journal, start.offset)
                 staged.unlink()
         disk.sync_folder(layout.graph.parent)
         ledger.unmarked = change.revision
-        with suppress(OSError):
+        with suppress(OSError, StoreError):
             self._append(journal.mark_line(change.revision), sync=False)
             ledger.unmarked = None
         return line
@@ -152,29 +184,41 @@ class Committer:
     def _keep_copy(self, reason: str, data: bytes) -> str:
         return backups.take(self._layout, reason, data, self.like)
 
-    def _append(self, line: bytes, *, sync: bool = True) -> None:
+    def _append(self, line: bytes, *, sync: bool = True, commits: bool = False) -> None:
         ledger = self._mirror.ledger
         cursor = ledger.cursor
         assert cursor is not None
         if not cursor.guard.endswith(b"\n"):
             line = b"\n" + line
+        if self._layout.journal.stat().st_size != cursor.offset:
+            raise StoreError(f"{self._layout.journal} changed during the write. Try again.")
+        before = self.written
+        self.written = None if commits else before
         try:
-            if self._layout.journal.stat().st_size != cursor.offset:
-                raise StoreError(f"{self._layout.journal} changed during the write. Try again.")
             disk.write(self._layout.journal, [line], self.like, append=True, sync=sync)
         except OSError:
             with suppress(OSError):
                 disk.truncate(self._layout.journal, cursor.offset)
+                self.written = before
             raise
+        self.written = commits or before
         ledger.cursor = cursor.past(line)
 
     def compact_if_due(self) -> None:
-        """Keep opening fast: replaying Changes must never cost much more than the snapshot."""
+        """Take a new snapshot when the Changes after the last one make opening slow."""
         ledger = self._mirror.ledger
-        start, end = ledger.snapshot_span
-        if ledger.cursor and ledger.cursor.offset - end > max(_SMALLEST_TAIL, (end - start) // 4):
+        history_bytes, end = ledger.snapshot_span
+        # A rewrite copies all the history, so the longer that is, the rarer rewrites must be.
+        allowed = max(_SMALLEST_TAIL, (end - history_bytes) // 4, history_bytes // 8)
+        if ledger.cursor and ledger.cursor.offset - end > allowed:
             with suppress(OSError):
                 self.rewrite_journal(since=now() - timedelta(days=HISTORY_DAYS))
+
+    def prune(self, before: datetime) -> None:
+        rewrite_journal(self._mirror, self.like, before)
+        self.written = True
+        with self._publishing:
+            self._mirror.rewritten()
 
     def rewrite_journal(
         self, *, since: datetime | None = None, past: Iterable[bytes] | None = None
@@ -194,7 +238,6 @@ def rewrite_journal(
     ledger = mirror.ledger
     if past is None:
         past = list(journal.change_lines(mirror.layout.journal, ledger.revision).values())
-        past += [journal.change_line(mirror.outside)] if mirror.outside else []
     if since:
         past = dropwhile(lambda line: _time_of(line) < since, past)
     lines = journal.whole(

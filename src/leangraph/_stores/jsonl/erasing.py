@@ -4,9 +4,11 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
-from leangraph._model import Edit, Entity, Fact, Record, entities_of
+from leangraph._model import ANY_STATE, Edit, Entity, Fact, Record, entities_of
 from leangraph._stores.held import without
 from leangraph._stores.jsonl import backups, disk, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
@@ -14,84 +16,136 @@ from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.patching import patched
 from leangraph._stores.tables import Tables
+from leangraph._text.decoding import decode_keeping_bytes, is_text
 from leangraph.protocols._where import Where
 
 # Shorter text than this, outside quotes or cut off, could be a part of anything.
-_TELLING_BYTES = 12
+_DISTINCTIVE_BYTES = 12
 _CUT_STRING = re.compile(rb'"((?:[^"\\]|\\.)*+)\\?\Z')
 
 
-def _spellings(texts: Iterable[str]) -> set[bytes]:
-    escaped = (json.dumps(t, ensure_ascii=a)[1:-1] for t in texts if t for a in (True, False))
-    return {text.encode() for text in escaped}
+def _spellings(texts: Iterable[str]) -> set[str]:
+    """Each text as it is, and in the two ways that JSON writers escape it."""
+    texts = set(filter(None, texts))
+    return texts | {json.dumps(t, ensure_ascii=a)[1:-1] for t in texts for a in (True, False)}
+
+
+def _is_distinctive(text: str) -> bool:
+    return len(text.encode()) >= _DISTINCTIVE_BYTES
+
+
+def _contains_any(data: bytes, wanted: Collection[bytes]) -> bool:
+    if len(wanted) < 200:
+        return any(text in data for text in wanted)
+    # A large entity has too many texts for a pass each. Once no text starts with another, the only
+    # one that can match at a position is the last that sorts before the bytes there.
+    ordered: list[bytes] = []
+    for text in sorted(wanted):
+        if not ordered or not text.startswith(ordered[-1]):
+            ordered.append(text)
+    starts, longest = {text[:3] for text in ordered}, max(map(len, ordered))
+    return any(
+        data.startswith(ordered[bisect_right(ordered, data[at : at + longest]) - 1], at)
+        for at in range(len(data))
+        if data[at : at + 3] in starts
+    )
+
+
+def history_without(mirror: Mirror, keys: Collection[str]) -> list[bytes]:
+    """The journal's Changes, with nothing about these records."""
+    lines = []
+    for line in mirror.history_lines().values():
+        entry = json.loads(line)
+        dropped = {key: kept for key, kept in entry.get("dropped", {}).items() if key not in keys}
+        lines.append(journal.change_line(without(journal.change_of(entry), keys), dropped=dropped))
+    return lines
 
 
 class Erasure:
-    def __init__(self, records: Collection[Record]) -> None:
-        self.keys = {record.key for record in records}
-        self._facts = {(r.entity, r.text) for r in records if isinstance(r, Fact)}
-        self._names = {r.name for r in records if isinstance(r, Entity)}
-        self._texts = sorted(_spellings(text for _, text in self._facts), key=len, reverse=True)
-        self._quoted_names = _spellings(self._names)
+    """One purge. `store` no longer has the records, but its tombstones and copies may.
 
-    def victims(self, mirror: Mirror) -> Callable[[Record], bool]:
-        """Which records of a copy must go. Ids decide, where the copy has a sound journal."""
-        by_id = mirror.ledger.cursor is not None and not mirror.ledger.damaged
-        entities = mirror.ledger.tables.scan(Where(Entity))
-        names = {
-            e.name for e in entities if e.id in self.keys or (not by_id and e.name in self._names)
+    Ids are not enough to find them there: the same text gets a new id when it is stored again.
+    """
+
+    def __init__(self, records: Collection[Record], store: Mirror) -> None:
+        self._layout, self._live = store.layout, store.ledger.tables
+        self._keys = {record.key for record in records}
+        self._entities_by_text: dict[str, set[str]] = {}
+        self._names: set[str] = set()
+        self._learn(records)
+        self._learn(self._covered(store.ledger.tombstones.values()))
+
+    def _learn(self, records: Iterable[Record]) -> None:
+        for record in records:
+            if isinstance(record, Fact):
+                self._entities_by_text.setdefault(record.text, set()).add(record.entity)
+            elif isinstance(record, Entity):
+                self._names.add(record.name)
+        self._quoted_names = {name.encode() for name in _spellings(self._names)}
+        # Each form that the text can take in a file, and what replaces it in a damaged line.
+        self._forms = {
+            (text if _is_distinctive(text) else f'"{text}"').encode(encoding): (
+                b"" if _is_distinctive(text) else '""'.encode(encoding)
+            )
+            for text in sorted(_spellings(self._entities_by_text), key=len, reverse=True)
+            for encoding in ("utf-8", "utf-16-le", "utf-16-be")
         }
 
-        def covers(record: Record) -> bool:
-            if (
-                not by_id
-                and isinstance(record, Fact)
-                and (record.entity, record.text) in self._facts
-            ):
-                return True
-            return record.key in self.keys or not names.isdisjoint(entities_of(record))
+    def _covered(self, records: Collection[Record]) -> list[Record]:
+        """Those that must go, of the records of one copy or of one set of tombstones."""
+        entities = [record for record in records if isinstance(record, Entity)]
+        # A name that has passed to another entity, or from one, must not take that entity along.
+        names = self._names - {e.name for e in self._live.scan(Where(Entity, entities=self._names))}
+        names -= {entity.name for entity in entities if entity.id in self._live.by_key}
+        names |= {entity.name for entity in entities if entity.id in self._keys}
+        return [
+            record
+            for record in records
+            if record.key in self._keys
+            or not names.isdisjoint(entities_of(record))
+            or (isinstance(record, Fact) and self._has_erased_text(record))
+        ]
 
-        return covers
+    def _has_erased_text(self, fact: Fact) -> bool:
+        entities = self._entities_by_text.get(fact.text)
+        if not entities or not (fact.entity in entities or _is_distinctive(fact.text)):
+            return False
+        # A fact that the store still has was not purged, so its copies stay.
+        live = self._live.by_key.get(fact.id)
+        twin = Where(Fact, entities=(fact.entity,), texts=(fact.text,), states=ANY_STATE)
+        return not (isinstance(live, Fact) and live.text == fact.text) and not self._live.count(
+            twin
+        )
 
     def blanked(self, line: bytes) -> bytes:
         """A damaged line without the erased text; nothing, if it is about an erased entity."""
         about = re.findall(rb'"(?:name|from|to)"\s*:\s*"((?:[^"\\]|\\.)*+)"', line)
         if not self._quoted_names.isdisjoint(about):
             return b""
-        for text in self._texts:
-            line = (
-                line.replace(text, b"")
-                if len(text) >= _TELLING_BYTES
-                else line.replace(b'"%b"' % text, b'""')
-            )
+        for form, blank in self._forms.items():
+            line = line.replace(form, blank)
         cut = _CUT_STRING.search(line)
         if (
             cut
-            and len(cut[1]) >= _TELLING_BYTES
-            and any(text.startswith(cut[1]) for text in self._texts)
+            and len(cut[1]) >= _DISTINCTIVE_BYTES
+            and any(form.startswith(cut[1]) for form in self._forms)
         ):
             return line[: cut.start()]
         return line
 
-    def history(self, mirror: Mirror, keys: Collection[str]) -> list[bytes]:
-        changes = reversed(list(mirror.history(0, mirror.revision + 1)))
-        return [journal.change_line(without(change, keys)) for change in changes]
+    def forget_tombstones(self, mirror: Mirror) -> set[str]:
+        """Returns the keys of those that the store does not have, whose history must go too."""
+        tombstones = mirror.ledger.tombstones
+        keys = {record.key for record in self._covered(tombstones.values())}
+        for key in keys:
+            del tombstones[key]
+        return {key for key in keys if key not in self._live.by_key}
 
-    def forget_tombstones(self, mirror: Mirror) -> None:
-        ledger = mirror.ledger
-        free = self._names - {entity.name for entity in ledger.tables.scan(Where(Entity))}
-        ledger.tombstones = {
-            key: record
-            for key, record in ledger.tombstones.items()
-            if key not in self.keys
-            and free.isdisjoint(entities_of(record))
-            and not (isinstance(record, Fact) and (record.entity, record.text) in self._facts)
-        }
-
-    def scrub_copies(self, layout: Layout, like: os.stat_result | None) -> None:
+    def scrub_copies(self, like: os.stat_result | None) -> None:
+        layout = self._layout
         for name in backups.names(layout):
             self._scrub_backup(layout.backup(name), like)
-        lines = disk.read(layout.unreadable).splitlines()
+        lines = disk.read(layout.unreadable).split(b"\n")
         if (kept := list(map(self.blanked, lines))) != lines:
             disk.write_atomically(
                 layout.unreadable, [line + b"\n" for line in kept if line], like, layout.folder
@@ -99,25 +153,49 @@ class Erasure:
         if layout.cache.exists():
             shutil.rmtree(layout.cache)
 
+    def places_left(self) -> list[str]:
+        """The files that still have the text: in another fact, say, or in another program's key."""
+        layout = self._layout
+        lean_archive = layout.graph.parent.glob("archive/*.md")
+        files = [layout.graph, layout.unreadable, *layout.folder.rglob("*"), *lean_archive]
+        return [
+            f"{path.relative_to(layout.graph.parent)}{doubt}"
+            for path in sorted(files)
+            if path.is_file() and path != layout.lock and (doubt := self._search(path)) is not None
+        ]
+
+    def _search(self, path: Path) -> str | None:
+        """`None` if the text is not in the file. Otherwise, what to say after the file's name."""
+        data = disk.read(path)
+        if _contains_any(data, self._forms):
+            return ""
+        if all(map(str.isascii, self._entities_by_text)) or is_text(decode_keeping_bytes(data)):
+            return None
+        return " (perhaps: it has lines in an unknown encoding)"
+
     def _scrub_backup(self, layout: Layout, like: os.stat_result | None) -> None:
+        for staged in layout.folder.glob(f"{disk.STAGED}*"):
+            staged.unlink()
         mirror = Mirror(layout)
         mirror.refresh()
-        tables, file, covers = mirror.ledger.tables, mirror.file, self.victims(mirror)
-        edits = [Edit(record, None) for record in tables.by_key.values() if covers(record)]
+        tables, file = mirror.ledger.tables, mirror.file
+        edits = [Edit(record, None) for record in self._covered(tables.by_key.values())]
+        past = self._covered(list(_ever(mirror)))
+        if found := [*past, *(edit.record for edit in edits)]:
+            self._learn(record for record in found if record.key not in self._live.by_key)
         damaged = file.damaged_lines()
         kept = list(map(self.blanked, damaged))
-        keys = {record.key for record in _ever(mirror) if record.key in self.keys}
-        keys.update(edit.record.key for edit in edits)
         if edits or kept != damaged:
-            after = Tables(record for record in tables.by_key.values() if not covers(record))
+            gone = {edit.record.key for edit in edits}
+            after = Tables(record for key, record in tables.by_key.items() if key not in gone)
             clean = patched(file, tables, after, edits)
             clean.lines += filter(None, kept)
             disk.write_atomically(layout.graph, [clean.render()], like, layout.folder)
-        if layout.journal.exists() and (keys or mirror.ledger.damaged):
-            past = self.history(mirror, keys)
+        if layout.journal.exists() and (found or mirror.ledger.damaged):
+            history = history_without(mirror, {record.key for record in found})
             tables.apply(edits)
             self.forget_tombstones(mirror)
-            rewrite_journal(mirror, like, past=past)
+            rewrite_journal(mirror, like, past=history)
 
 
 def _ever(mirror: Mirror) -> Iterator[Record]:

@@ -15,7 +15,7 @@ from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import StoreError
 from leangraph.protocols import _rows as rows
 
-FORMAT = 1
+FORMAT = 2
 
 _ROWS_PER_LINE = 500
 _GUARD_BYTES = 256
@@ -90,6 +90,11 @@ class Cursor(NamedTuple):
     header: bytes
     offset: int
     guard: bytes
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the journal has an earlier format than the one that this release writes."""
+        return not self.header.startswith(b'{"leangraph":%d,' % FORMAT)
 
     def past(self, data: bytes) -> "Cursor":
         guard = (self.guard + data[-_GUARD_BYTES:])[-_GUARD_BYTES:]

@@ -3,26 +3,30 @@
 from collections.abc import Collection
 from typing import Any
 
-from leangraph._model import EXTERNAL, Change, Record
+from leangraph._model import Change, Fact, Record
 from leangraph._stores.jsonl import journal
 from leangraph._stores.jsonl.journal import Cursor, Unread
 from leangraph._stores.jsonl.reconcile import Tombstones, update_tombstones
 from leangraph._stores.tables import Tables
 from leangraph.protocols._rows import from_row
 
-OUTSIDE_EDIT = "outside edit"
+
+def removed_facts(change: Change) -> list[str]:
+    return [e.before.id for e in change.edits if isinstance(e.before, Fact) and e.after is None]
 
 
 class Ledger:
     """Attributes:
     cursor: The end of the last committed line, or `None` if there is no journal on disk.
     unmarked: A revision that happened, and whose writer did not get to say so.
+    removed_outside: The ids of the facts that each outside edit since our last write removed.
     took_archive: Whether memory-lean's archive has been taken in.
     """
 
     def __init__(self) -> None:
         self.tables = Tables()
         self.tombstones: Tombstones = {}
+        self.removed_outside: dict[int, list[str]] = {}
         self.revision = 0
         self.took_archive = False
         self.cursor: Cursor | None = None
@@ -32,8 +36,11 @@ class Ledger:
 
     def apply(self, change: Change) -> None:
         self.tables.apply(change.edits)
-        external = change.agent == EXTERNAL and change.action == OUTSIDE_EDIT
-        update_tombstones(self.tombstones, change.edits, external=external)
+        update_tombstones(self.tombstones, change.edits, external=change.effects.outside)
+        if not change.effects.outside:
+            self.removed_outside = {}
+        elif removed := removed_facts(change):
+            self.removed_outside[change.revision] = removed
         self.revision = max(self.revision, change.revision)
 
     def read(self, unread: Unread, staged: Collection[str]) -> list[Change]:
@@ -55,6 +62,8 @@ class Ledger:
                 self.unmarked = changes[-1].revision if "staged" in entry else None
                 self.took_archive = self.took_archive or "archive" in entry
             elif "done" in entry:
+                # Even if the Change's own line is damaged, its number must not be used again.
+                self.revision = max(self.revision, entry["done"])
                 self.unmarked = None
             elif entry:
                 # Any Change before the snapshot is history, and is already part of it.

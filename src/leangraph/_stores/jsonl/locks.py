@@ -5,10 +5,11 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import filelock
 
@@ -22,42 +23,73 @@ _STALE_NAMED, _STALE_EMPTY = 30.0, 10.0
 _POLL = 0.005
 
 
-@contextmanager
-def exclusive(
-    ours: Path, peers: Sequence[Path], like: os.stat_result | None, deadline: float, owner: int
-) -> Iterator[Callable[[], bool]]:
-    """Hold every lock. The function that it gives says whether they are still ours.
+class FileLocks:
+    """The locks of one write. Call `acquire` inside a `try` whose `finally` calls `release`.
 
-    `owner` tells apart the stores of one process.
+    A thread of their own takes and frees them. Python raises KeyboardInterrupt only in the main
+    thread, so Ctrl-C cannot come between taking a lock and noting that it must be freed.
+
+    Attributes:
+        release: Tells the thread to free the locks. It is a built-in method, because Ctrl-C can
+            stop a Python function before its first line. Call `wait` after it.
     """
-    if not ours.exists():
-        disk.write(ours, (), like, append=True, sync=False)
-    pid = os.getpid()
-    lock = _file_lock(ours, pid, owner)
-    try:
-        lock.acquire(timeout=max(deadline - time.monotonic(), 0), poll_interval=_POLL)
-    except filelock.Timeout:
-        raise _timed_out(ours) from None
-    holder = {"pid": pid, "hostname": _hostname(), "token": _OURS + os.urandom(12).hex()}
-    body = json.dumps(holder).encode()
-    stack = ExitStack()
-    stack.callback(lock.release)
-    try:
-        for path in peers:
-            _take(path, body, deadline)
-            stack.callback(_release, path, body)
-        stack.enter_context(_Heartbeat.of(pid).keeping_fresh(peers))
-        yield lambda: all(disk.holds(path, body) for path in peers)
-    finally:
-        # A child forked during the write must not release its parent's locks.
-        if os.getpid() == pid:
-            stack.close()
 
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        self._peers: Sequence[Path] = ()
+        holder = {"pid": self._pid, "hostname": _hostname(), "token": _OURS + os.urandom(12).hex()}
+        self._body = json.dumps(holder).encode()
+        self._outcome: SimpleQueue[BaseException | None] = SimpleQueue()
+        self._stop: SimpleQueue[None] = SimpleQueue()
+        self._acquired = False
+        self.release = partial(self._stop.put, None)
 
-@lru_cache(maxsize=64)
-def _file_lock(path: Path, pid: int, owner: int) -> "filelock.BaseFileLock":
-    """A lock object lets its holder in again, and raises in a forked child: so one for each."""
-    return filelock.FileLock(path, thread_local=False)
+    def acquire(
+        self, ours: Path, peers: Sequence[Path], like: os.stat_result | None, deadline: float
+    ) -> None:
+        if not ours.exists():
+            disk.write(ours, (), like, append=True, sync=False)
+        self._peers = peers
+        threading.Thread(target=self._hold, args=(ours, deadline), daemon=True).start()
+        if error := self._outcome.get():
+            raise error
+        self._acquired = True
+
+    def are_held(self) -> bool:
+        return all(disk.holds(path, self._body) for path in self._peers)
+
+    def wait(self) -> None:
+        """Wait until the locks are free. A child forked during the write has no such thread."""
+        if self._acquired and os.getpid() == self._pid:
+            self._outcome.get()
+
+    def _hold(self, ours: Path, deadline: float) -> None:
+        try:
+            with ExitStack() as stack:
+                lock = filelock.FileLock(ours)
+                lock.acquire(timeout=max(deadline - time.monotonic(), 0), poll_interval=_POLL)
+                stack.callback(lock.release)
+                for path in self._peers:
+                    _take(path, self._body, lambda: self._gave_up(deadline))
+                    stack.callback(_release, path, self._body)
+                self._outcome.put(None)
+                self._keep_fresh()
+        except BaseException as error:
+            self._outcome.put(_timed_out(ours) if isinstance(error, filelock.Timeout) else error)
+        else:
+            self._outcome.put(None)
+
+    def _gave_up(self, deadline: float) -> bool:
+        return time.monotonic() > deadline or not self._stop.empty()
+
+    def _keep_fresh(self) -> None:
+        """Touch the locks every second, because memory-lean breaks one that is five seconds old."""
+        while True:
+            with suppress(Empty):
+                return self._stop.get(timeout=1.0)
+            for path in self._peers:
+                with suppress(OSError):
+                    os.utime(path)
 
 
 def _hostname() -> str:
@@ -90,7 +122,7 @@ def _create(path: Path, body: bytes) -> bool:
     return True
 
 
-def _take(path: Path, body: bytes, deadline: float) -> None:
+def _take(path: Path, body: bytes, gave_up: Callable[[], bool]) -> None:
     breaker = Path(f"{path}.break")
     while not _create(path, body):
         if _is_stale(path):
@@ -102,7 +134,7 @@ def _take(path: Path, body: bytes, deadline: float) -> None:
                     breaker.unlink(missing_ok=True)
             elif _is_stale(breaker):
                 breaker.unlink(missing_ok=True)
-        if time.monotonic() > deadline:
+        if gave_up():
             raise _timed_out(path)
         time.sleep(_POLL)
 
@@ -137,42 +169,3 @@ def _release(path: Path, body: bytes) -> None:
     with suppress(OSError):
         if disk.holds(path, body):
             path.unlink()
-
-
-class _Heartbeat:
-    """Touches held locks every second, because memory-lean breaks one that is five seconds old."""
-
-    def __init__(self) -> None:
-        self._guard = threading.Lock()
-        self._held: list[Path] = []
-        self._beating = False
-
-    @staticmethod
-    @cache
-    def of(pid: int) -> "_Heartbeat":
-        """One for each process: a forked child has none of its parent's threads."""
-        return _Heartbeat()
-
-    @contextmanager
-    def keeping_fresh(self, paths: Sequence[Path]) -> Iterator[None]:
-        with self._guard:
-            self._held += paths
-            if not self._beating:
-                threading.Thread(target=self._beat, daemon=True).start()
-                self._beating = True
-        try:
-            yield
-        finally:
-            with self._guard:
-                for path in paths:
-                    self._held.remove(path)
-
-    def _beat(self) -> None:
-        beating = True
-        while beating:
-            time.sleep(1.0)
-            with self._guard:
-                for path in self._held:
-                    with suppress(OSError):
-                        os.utime(path)
-                beating = self._beating = bool(self._held)

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from leangraph._model import EXTERNAL, Change, Edit, Fact, net_edits
+from leangraph._model import EXTERNAL, Change, Edit, Effects, Fact, net_edits
 from leangraph._stores.jsonl import disk, journal
 from leangraph._stores.jsonl.disk import Stamp
 from leangraph._stores.jsonl.journal import Unread
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.lean_archive import archive_edits
-from leangraph._stores.jsonl.ledger import OUTSIDE_EDIT, Ledger
+from leangraph._stores.jsonl.ledger import Ledger, removed_facts
 from leangraph._stores.jsonl.parsing import Content, GraphFile, parse
 from leangraph._stores.jsonl.reconcile import Tombstones, differences, update_tombstones
 from leangraph.errors import StoreError
@@ -35,17 +35,22 @@ class _Sight(NamedTuple):
 class Mirror:
     """The ledger's tables show the journal plus `outside`: what the graph file adds to it.
 
-    `outside` is provisional. It is taken back whenever the journal moves, and worked out again.
+    `outside` is taken back and worked out again whenever the journal changes. Callers see it in
+    the history only once it is in the journal, because until then a writer can take its number.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+        self.serial = 0
+        self.last_status: os.stat_result | None = None
+        self._reset()
+
+    def _reset(self) -> None:
         self.ledger = Ledger()
         self.file = GraphFile()
         self.data: bytes | None = None
         self.outside: Change | None = None
         self.takes_archive = False
-        self.serial = 0
         self._before_outside: tuple[Tombstones, int] = ({}, 0)
         self._stamps: tuple[Stamp | None, Stamp | None] | None = None
         self._history: dict[int, bytes] | None = None
@@ -53,7 +58,7 @@ class Mirror:
 
     @property
     def revision(self) -> int:
-        return self.outside.revision if self.outside else self.ledger.revision
+        return self.ledger.revision
 
     def refresh(self, *, distrust: bool = False) -> None:
         """With `distrust`, compare the bytes even if the files look untouched."""
@@ -62,26 +67,28 @@ class Mirror:
         self._stamps = None
         for patient in (True, False):
             sight = self._look()
-            if self._take_in(sight, patient):
-                break
+            try:
+                if self._take_in(sight, patient):
+                    break
+            except BaseException as error:
+                self.distrust(error)
+                raise
             time.sleep(_MID_SAVE_SECONDS)
         self._stamps = sight.stamps if sight.settled else None
 
-    def distrust(self) -> None:
-        """Read the journal from its start at the next look."""
+    def distrust(self, error: BaseException) -> None:
+        """After a failure, read the journal from its start at the next look."""
+        if not isinstance(error, Exception):
+            # Ctrl-C can stop the tables halfway through an update, so none of them can be reused.
+            self._reset()
         if cursor := self.ledger.cursor:
             self.ledger.cursor = cursor._replace(header=b"?")
         self.data = self._stamps = None
 
     def committed(self, change: Change, line: bytes) -> None:
         """Our own writer has journaled a Change."""
-        if change is self.outside:
-            self.outside = None
-            self.ledger.revision = change.revision
-            self.ledger.took_archive = self.ledger.took_archive or self.takes_archive
-        else:
-            self.ledger.apply(change)
-            self.serial += 1
+        self.ledger.apply(change)
+        self.serial += 1
         if self._history is not None:
             self._history[change.revision] = line
 
@@ -92,9 +99,8 @@ class Mirror:
         assert unread is not None
         ledger.cursor = unread.start.past(unread.data)
         ledger.snapshot_span = (unread.start.offset, ledger.cursor.offset)
-        ledger.revision, ledger.unmarked, ledger.damaged = self.revision, None, False
-        ledger.took_archive = ledger.took_archive or self.takes_archive
-        self.outside, self._history, self._lost_journal = None, None, False
+        ledger.unmarked, ledger.damaged = None, False
+        self._history, self._lost_journal = None, False
         self.serial += 1
 
     def history_lines(self) -> dict[int, bytes]:
@@ -103,8 +109,6 @@ class Mirror:
         return self._history
 
     def history(self, after: int, before: int) -> Iterable[Change]:
-        if self.outside and after < self.outside.revision < before:
-            yield self.outside
         if after < self.ledger.revision:
             lines = self.history_lines()
             for revision in range(min(before - 1, self.ledger.revision), max(after, 0), -1):
@@ -135,15 +139,22 @@ class Mirror:
         return found + self.loss()
 
     def loss(self) -> list[str]:
-        """The warning, if an outside edit has removed most of the facts."""
-        edits = self.outside.edits if self.outside else ()
-        lost = sum(isinstance(edit.before, Fact) and edit.after is None for edit in edits)
-        if lost < 2 or lost <= self.ledger.tables.count(Where(Fact)):
-            return []
-        return [
-            f"An outside edit removed {lost:,} facts from {self.layout.graph.name}. "
-            f"To bring them back: leangraph undo {self.revision}"
+        """A warning for each outside edit since our last write that removed most of the facts."""
+        removals = [
+            (ids, f"leangraph undo {revision}")
+            for revision, ids in self.ledger.removed_outside.items()
         ]
+        if self.outside:
+            removals.append((removed_facts(self.outside), "see `leangraph history`"))
+        tables, found = self.ledger.tables, []
+        remaining = tables.count(Where(Fact)) if removals else 0
+        for ids, remedy in removals:
+            if (lost := sum(id_ not in tables.by_key for id_ in ids)) > max(remaining, 1):
+                found.append(
+                    f"An outside edit removed {lost:,} facts from {self.layout.graph.name}. "
+                    f"To bring them back: {remedy}"
+                )
+        return found
 
     def _stat(self) -> tuple[Stamp | None, Stamp | None]:
         return disk.stamp(self.layout.graph), disk.stamp(self.layout.journal)
@@ -207,6 +218,7 @@ class Mirror:
         if previous is not ledger.tables and previous.by_key:
             ledger.tables = previous.become(ledger.tables)
         self.file, self.data = file, sight.data
+        self.last_status = disk.status_of(self.layout.graph) or self.last_status
         self.serial += 1
         return True
 
@@ -228,7 +240,7 @@ class Mirror:
                 return True
         changes = self.ledger.read(unread, sight.staged)
         if changes:
-            self._take_back()
+            self.take_back()
             self._history = None
         for change in changes:
             self.ledger.apply(change)
@@ -258,13 +270,14 @@ class Mirror:
             revision=ledger.revision + 1,
             time=datetime.fromtimestamp(seconds, UTC),
             agent=EXTERNAL,
-            action=OUTSIDE_EDIT,
+            action="outside edit",
+            effects=Effects(outside=True),
             size=len(net),
             edits=net,
         )
         self.outside = change if net else None
 
-    def _take_back(self) -> None:
+    def take_back(self) -> None:
         if self.outside:
             self.ledger.tables.apply(edit.inverse() for edit in reversed(self.outside.edits))
             self.ledger.tombstones, self.ledger.tables.last_position = self._before_outside

@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,8 @@ from leangraph.protocols import Reader, Writer
 if TYPE_CHECKING:
     from leangraph._stores.jsonl.commit import Committer
 
+# How long a reader waits for the lock in order to record an outside edit that is new to it.
+_READER_WAIT_SECONDS = 0.5
 _STORES: "weakref.WeakSet[JsonlStore]" = weakref.WeakSet()
 
 
@@ -61,6 +63,7 @@ class JsonlStore:
         self._reading = threading.RLock()
         self._writing = threading.Lock()
         self._locked = False
+        self._waited_for: Change | None = None
         self._notices: list[str] = []
         self._target = ""
         self._follow()
@@ -86,47 +89,87 @@ class JsonlStore:
             # While our own writer has the locks, it alone moves the mirror.
             if not self._locked:
                 self._refresh()
+                self._record_outside_edit()
             yield self._reader()
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
-        from leangraph._stores.jsonl import locks
-        from leangraph._stores.jsonl.commit import Committer
-
         deadline = time.monotonic() + _limits.LOCK_SECONDS
-        with turn(self._writing, self.location), ExitStack() as stack:
-            with self._reading:
+        with turn(self._writing, self.location):
+            with self._explained("write"), self._reading:
                 # A first load is slow, and may show that this file is none of ours to lock.
                 self._refresh(only_first=not self._mirror.file.foreign)
             layout = self._mirror.layout
+            linked = self._path != layout.graph and os.path.islink(self._path)  # noqa: PTH114
+            names = {self._path, layout.graph} if linked else {layout.graph}
+            peers = sorted(Path(f"{name}.lock") for name in names)
+            with self._committer(peers, deadline) as committer:
+                writer = HeldWriter(self._reader())
+                yield writer
+                with self._changing(committer):
+                    self._commit(writer, committer)
+
+    @contextmanager
+    def _committer(self, peers: Sequence[Path], deadline: float) -> Iterator["Committer"]:
+        """Hold the file locks, with the journal brought up to date."""
+        from leangraph._stores.jsonl.commit import Committer
+        from leangraph._stores.jsonl.locks import FileLocks
+
+        layout, locks = self._mirror.layout, FileLocks()
+        try:
             with self._explained("write"):
-                like = self._check_writable()
+                like = self._check_writable() or self._mirror.last_status
                 disk.make_folder(layout.folder, like)
-                linked = self._path != layout.graph and self._path.is_symlink()
-                names = {self._path, layout.graph} if linked else {layout.graph}
-                peers = sorted(Path(f"{name}.lock") for name in names)
-                held = stack.enter_context(
-                    locks.exclusive(layout.lock, peers, like, deadline, id(self))
-                )
-                stack.callback(setattr, self, "_locked", False)
+                locks.acquire(layout.lock, peers, like, deadline)
                 with self._reading:
                     # Writers re-read the bytes: an editor can save twice within one mtime tick.
                     self._mirror.refresh(distrust=True)
                     self._locked = True
                 self._check_writable()
-                committer = Committer(self._mirror, self._reading, held)
-                writer = HeldWriter(self._reader())
+                committer = Committer(self._mirror, self._reading, locks.are_held)
+            with self._reading, self._changing(committer):
                 committer.settle()
-            yield writer
-            try:
-                with self._explained("write"):
-                    self._commit(writer, committer)
-            except BaseException:
-                # The files are the truth, wherever the failure left the mirror.
-                with self._reading:
-                    self._mirror.distrust()
-                    self._locked = False
-                raise
+            yield committer
+        finally:
+            self._locked = False
+            locks.release()
+            locks.wait()
+
+    @contextmanager
+    def _changing(self, committer: "Committer") -> Iterator[None]:
+        """After a failure, forget what may no longer match the files, and say what was written."""
+        try:
+            yield
+        except BaseException as error:
+            with self._reading:
+                self._mirror.distrust(error)
+                self._locked = False
+            if isinstance(error, OSError | StoreError):
+                raise self._failure("write", error, committer.written) from error
+            raise
+
+    def _record_outside_edit(self) -> None:
+        """Put an outside edit in the journal, if we can, so that its revision number lasts."""
+        mirror, outside = self._mirror, self._mirror.outside
+        is_backup = self._folder is not None
+        # A damaged journal is left for a writer to replace, so that `doctor` can report it.
+        if (
+            not outside
+            or is_backup
+            or mirror.ledger.damaged
+            or not mirror.layout.graph.parent.exists()
+        ):
+            return
+        wait = 0 if outside is self._waited_for else _READER_WAIT_SECONDS
+        self._waited_for = outside
+        # Other servers' locks are not needed, because the graph file is left alone.
+        with (
+            suppress(StoreError),
+            turn(self._writing, self.location, timeout=0),
+            self._committer((), time.monotonic() + wait),
+        ):
+            return
+        self._refresh()
 
     def touch(self, ids: Collection[str]) -> None:
         with self._reading:
@@ -204,11 +247,19 @@ class JsonlStore:
         try:
             yield
         except OSError as error:
-            where = f" ({error.filename})" if error.filename not in (None, self._target) else ""
-            written = False if verb == "write" else None
-            raise StoreError(
-                f"Cannot {verb} {self.location}: {error.strerror or error}{where}.", written=written
-            ) from error
+            raise self._failure(verb, error, None if verb == "read" else False) from error
+        except StoreError as error:
+            if verb == "read":
+                raise
+            raise self._failure(verb, error, written=False) from error
+
+    def _failure(self, verb: str, error: OSError | StoreError, written: bool | None) -> StoreError:
+        if isinstance(error, StoreError):
+            return StoreError(error.reason, written=written)
+        where = f" ({error.filename})" if error.filename not in (None, self._target) else ""
+        return StoreError(
+            f"Cannot {verb} {self.location}: {error.strerror or error}{where}.", written=written
+        )
 
     def _commit(self, writer: HeldWriter, committer: "Committer") -> None:
         if writer.seeded:
@@ -221,26 +272,29 @@ class JsonlStore:
             committer.commit(writer.change, writer, self._backups_kept)
             committer.compact_if_due()
         if writer.forget_before:
-            committer.rewrite_journal(since=writer.forget_before)
+            committer.prune(writer.forget_before)
         self._notices = committer.notices or self._notices
 
     def _erase(self, writer: HeldWriter, change: Change, committer: "Committer") -> None:
         """A delete first, and the journal last: if this is cut short, it can be run again."""
-        from leangraph._stores.jsonl.erasing import Erasure
+        from leangraph._stores.jsonl.erasing import Erasure, history_without
 
-        mirror, erasure = self._mirror, Erasure(writer.erased)
-        live = filter(None, map(mirror.ledger.tables.by_key.get, erasure.keys))
+        mirror = self._mirror
+        keys = {record.key for record in writer.erased}
+        live = filter(None, map(mirror.ledger.tables.by_key.get, keys))
         writer.apply([Edit(record, None) for record in live])
         committer.commit(
             attrs.evolve(change, edits=tuple(writer.pending())), writer, self._backups_kept
         )
         try:
-            erasure.scrub_copies(mirror.layout, committer.like)
             with self._reading:
-                erasure.forget_tombstones(mirror)
-                self._usage.save(without=erasure.keys)
-            committer.rewrite_journal(past=erasure.history(mirror, erasure.keys))
-        except OSError as error:
+                erasure = Erasure(writer.erased, mirror)
+                erasure.scrub_copies(committer.like)
+                keys |= erasure.forget_tombstones(mirror)
+                self._usage.save(without=keys)
+            committer.rewrite_journal(past=history_without(mirror, keys))
+            writer.erased_text_remains += erasure.places_left()
+        except (OSError, StoreError) as error:
             raise StoreError(
                 f"Deleted, but not yet erased everywhere: {error}. Purge again."
             ) from error
@@ -253,7 +307,9 @@ class JsonlStore:
         file = patched(mirror.file, Tables(), tables, [Edit(None, record) for record in records])
         data = file.render()
         disk.write_atomically(mirror.layout.graph, [data], committer.like, mirror.layout.folder)
+        committer.written = None  # The current facts are in place, and the rest is not yet.
         with self._reading:
             mirror.file, mirror.data, mirror.ledger.tables = file, data, tables
             mirror.ledger.revision = history[-1].revision if history else 0
         committer.rewrite_journal(past=map(journal.change_line, history))
+        committer.written = True
