@@ -11,8 +11,8 @@ import leangraph
 from leangraph import _limits
 from tests.support.files import facts_of
 
-# Every step passes too, but takes too long for each run.
-STRIDE = 1
+# A stride of 1 tries every place, which takes too long for each run.
+STRIDE = 11
 
 
 def interrupt(graph, step):
