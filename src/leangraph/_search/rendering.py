@@ -118,7 +118,7 @@ def memory_block(
     opening, closing = "<memory>", "</memory>"
     page = Page(max_tokens, closing)
     chars = (UNLIMITED if max_chars is None else max_chars) - len(opening) - len(closing) - 1
-    shown = []
+    shown: list[Hit] = []
     page.add(opening)
     for hit in hits:
         fact = hit.fact
