@@ -79,7 +79,7 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
     if path.suffix.lower() in _SQLITE_ENDINGS:
         from leangraph._stores.sqlite import SqliteStore
 
-        return SqliteStore(path, key)
+        return SqliteStore(path, key, backups_kept=limits.backups_kept)
     from leangraph._stores.jsonl import JsonlStore
 
     return JsonlStore(keyed_file(path, key), backups_kept=limits.backups_kept)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import attrs
 import pytest
 
 import leangraph
@@ -84,7 +85,7 @@ def test_a_full_disk_writes_nothing_even_if_the_caller_carries_on(graph):
         facts = [Fact(id=f"f{n}", entity="shop", text="x" * n, position=n) for n in range(9, 999)]
         with pytest.raises(StoreError, match=r"disk is full\. Nothing was written"):
             writer.apply([leangraph.Edit(None, fact) for fact in facts])
-        writer.record(graph._change(writer, "test", len(facts)))
+        writer.record(attrs.evolve(graph.history().changes[0], revision=2))
     assert [fact.text for fact in graph.facts().items] == ["kept"]
 
 
@@ -137,10 +138,11 @@ def test_a_purge_that_a_reader_holds_up_says_so_and_the_next_write_ends_it(
     monkeypatch.setattr("leangraph._stores.sqlite.store.SCRUB_SECONDS", 0.05)
     fact = graph.remember("the code is xyzzyplugh", entity="vault").fact
     with graph._store.read():
-        with pytest.raises(StoreError, match="Purged, but old bytes are still on disk"):
-            graph.purge(fact.id)
+        with graph._store.write() as writer:
+            remains = writer.erase([fact])
+        assert "until the next write" in remains[0]
         graph.remember("this write is not held up")
-    assert b"xyzzyplugh" in on_disk(tmp_path)
+        assert b"xyzzyplugh" in on_disk(tmp_path)
     graph.remember("this one finishes the job")
     assert b"xyzzyplugh" not in on_disk(tmp_path)
 

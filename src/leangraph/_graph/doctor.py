@@ -52,6 +52,19 @@ def examine(reader: Reader, limits: Limits, oddities: Sequence[str]) -> Report:
     return Report(text=_text(findings), findings=tuple(findings), pending=pending)
 
 
+def damaged_file(location: str, faults: Sequence[str]) -> Report:
+    """The report on a file that fails its integrity check, whose records cannot be trusted."""
+    remedy = (
+        "Keep a copy of the file, and save what can be read with `leangraph export`. Then copy "
+        "the newest backup over it; they are in the folder beside it whose name ends in .leangraph."
+    )
+    findings = tuple(
+        Finding(check="damaged", message=f"{location}: {fault}.", remedy=remedy, damage=True)
+        for fault in faults
+    )
+    return Report(text=_text(findings), findings=findings, pending=())
+
+
 def _text(findings: Sequence[Finding]) -> str:
     damage = sum(finding.damage for finding in findings)
     lines = [f"{counted(damage, 'fault')}, {counted(len(findings) - damage, 'suggestion')}."]

@@ -10,7 +10,7 @@ from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_st
 from leangraph._search.similarity import clusters, text_similarity
 from leangraph._text.display import counted, label
 from leangraph.protocols import Reader
-from leangraph.protocols._abilities import KeepsBackups
+from leangraph.protocols._abilities import ChecksIntegrity, KeepsBackups
 from leangraph.protocols._where import Where
 from leangraph.results import Cluster, Listing, Outcome, Report
 from leangraph.results import _browsing as browsing
@@ -19,8 +19,12 @@ from leangraph.results._lines import fact_details
 
 class Upkeep(Base):
     def doctor(self) -> Report:
-        from leangraph._graph.doctor import examine
+        from leangraph._graph.doctor import damaged_file, examine
 
+        if isinstance(self._store, ChecksIntegrity):
+            self._check_open()
+            if faults := self._store.integrity_faults():
+                return damaged_file(self.location, faults)
         oddities = self._odd_files.oddities() if self._odd_files else ()
         with self._reading() as reader:
             return examine(reader, self._limits, oddities)

@@ -21,6 +21,12 @@ class KeepsBackups(Protocol):
 
 
 @runtime_checkable
+class ChecksIntegrity(Protocol):
+    def integrity_faults(self) -> Sequence[str]:
+        """What is physically damaged in the store's file. It reads the whole file."""
+
+
+@runtime_checkable
 class ReadsOddFiles(Protocol):
     def oddities(self) -> Sequence[str]:
         """Harmless irregularities, such as repeated lines, that the next write tidies."""

@@ -4,9 +4,9 @@ import os
 import threading
 import time
 import weakref
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -14,6 +14,9 @@ from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from leangraph import _limits
+from leangraph._stores.postgres.link import WatchedConnection, keep_if_busy
+
+Pool = ConnectionPool[WatchedConnection]
 
 POOL_SIZE = 10
 RECONNECT_SECONDS = 15.0
@@ -30,28 +33,43 @@ class Connections:
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         self._arguments = {**arguments, "autocommit": True}
-        self._pool: ConnectionPool | None = None
+        self._pool: Pool | None = None
         self._closer: weakref.finalize[Any, Any] | None = None
         self._lock = threading.RLock()
-        self._held: Counter[int] = Counter()
+        self._loans: dict[object, int] = {}  # The thread that has each connection.
         self._was_up = False
 
     @contextmanager
-    def lend(self, *, patient: bool = True) -> Iterator[psycopg.Connection]:
+    def lend(self, *, patient: bool = True) -> Iterator[WatchedConnection]:
         """A connection, which may prove dead. What it leaves open is rolled back."""
-        thread, process = threading.get_ident(), os.getpid()
-        pool, connection = self._take(patient, nested=thread in self._held)
-        with self._lock:
-            self._held[thread] += 1
+        thread, process, loan = threading.get_ident(), os.getpid(), object()
+        connection = None
         try:
-            yield connection
-        finally:
+            pool, connection = self._take(patient, nested=thread in list(self._loans.values()))
+            try:
+                self._loans[loan] = thread
+                yield connection
+            finally:
+                if process == os.getpid():
+                    self._loans.pop(loan, None)
+                    self._reset(pool, connection)
+                    returned, connection = connection, None
+                    if pool:
+                        pool.putconn(returned)
+        except (KeyboardInterrupt, SystemExit):
+            # The pool may have lost count of a connection, so the next call starts a new pool.
             if process == os.getpid():
-                with self._lock:
-                    self._held -= Counter([thread])
-                self._give_back(pool, connection)
+                self._loans.pop(loan, None)
+                if connection:
+                    connection.close()
+                self.close()
+            raise
 
-    def close(self, only: ConnectionPool | None = None) -> None:
+    def watch(self, connection: WatchedConnection, backend: int, started: object) -> None:
+        """Let a transaction that has begun wait for as long as the server works on it."""
+        connection.is_busy = partial(keep_if_busy, self._arguments, backend, started)
+
+    def close(self, only: Pool | None = None) -> None:
         with self._lock:
             if self._closer and only in (None, self._pool):
                 self._pool = None
@@ -60,11 +78,9 @@ class Connections:
     def after_fork(self) -> None:
         _INHERITED.append(self._pool)
         self._pool = self._closer = None
-        self._lock, self._held = threading.RLock(), Counter()
+        self._lock, self._loans = threading.RLock(), {}
 
-    def _take(
-        self, patient: bool, nested: bool
-    ) -> tuple[ConnectionPool | None, psycopg.Connection]:
+    def _take(self, patient: bool, nested: bool) -> tuple[Pool | None, WatchedConnection]:
         deadline = time.monotonic() + _limits.LOCK_SECONDS
         while pool := self._pool:
             with suppress(PoolTimeout, PoolClosed):
@@ -78,18 +94,24 @@ class Connections:
         connection = self._connect(patient)
         with self._lock:
             if self._pool is None:
-                self._pool = pool = ConnectionPool(
-                    kwargs=self._arguments, min_size=0, max_size=POOL_SIZE, num_workers=1, open=True
+                pool = ConnectionPool(
+                    connection_class=WatchedConnection,
+                    kwargs=self._arguments,
+                    min_size=0,
+                    max_size=POOL_SIZE,
+                    num_workers=1,
+                    open=True,
                 )
                 self._closer = weakref.finalize(self, _close, pool, os.getpid())
+                self._pool = pool
         return None, connection
 
-    def _connect(self, patient: bool) -> psycopg.Connection:
+    def _connect(self, patient: bool) -> WatchedConnection:
         # A server that never answered is more likely a wrong address than a restart.
         deadline = time.monotonic() + (RECONNECT_SECONDS if patient else 0)
         while True:
             try:
-                connection = psycopg.connect(**self._arguments)
+                connection = WatchedConnection.connect(**self._arguments)
             except psycopg.OperationalError as error:
                 restarting = self._was_up or "the database system is" in str(error)
                 if not restarting or time.monotonic() >= deadline:
@@ -99,21 +121,20 @@ class Connections:
                 self._was_up = True
                 return connection
 
-    def _give_back(self, pool: ConnectionPool | None, connection: psycopg.Connection) -> None:
+    def _reset(self, pool: Pool | None, connection: WatchedConnection) -> None:
+        """End the connection's transaction, and close the connection unless it can be reused."""
         try:
             if pool and connection.info.transaction_status != TransactionStatus.IDLE:
                 connection.rollback()
         except psycopg.Error:
             connection.close()
-        finally:
-            if pool is None:
-                connection.close()
-            else:
-                if connection.closed:
-                    self.close(pool)  # Its other connections most likely died too.
-                pool.putconn(connection)
+        connection.is_busy = None
+        if pool is None:
+            connection.close()
+        elif connection.closed:
+            self.close(pool)  # Its other connections have most likely died too.
 
 
-def _close(pool: ConnectionPool, process: int) -> None:
+def _close(pool: Pool, process: int) -> None:
     if process == os.getpid():
         pool.close(timeout=1)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
+from psycopg.rows import TupleRow
 
 from leangraph import _limits
 from leangraph._stores.held import turn
@@ -26,6 +27,7 @@ _WRITE = f"""{_BEGIN}; SET LOCAL tcp_keepalives_idle = 20; SET LOCAL tcp_keepali
     SET LOCAL tcp_keepalives_count = 3"""
 _TOUCH = f"{_BEGIN}; SET LOCAL lock_timeout = 50; SET LOCAL synchronous_commit = off"
 _SCHEMA_LOCK = int.from_bytes(b"leangrph")
+_IDENTITY = "pg_backend_pid(), extract(epoch FROM now())"
 _ATTEMPTS = 3
 
 
@@ -106,7 +108,8 @@ class PostgresDatabase(Database):
                 connection = None
                 try:
                     connection = stack.enter_context(self._connections.lend(patient=patient))
-                    version = _start(connection, begin)
+                    version, backend, started = _start(connection, begin)
+                    self._connections.watch(connection, backend, started)
                 except psycopg.Error as error:
                     # It died while idle, and nothing has been done yet.
                     if connection and connection.closed and attempts_left:
@@ -126,13 +129,13 @@ def has_table(session: Session, name: str) -> bool:
     return bool(session.run(statement, name))
 
 
-def _start(connection: psycopg.Connection, begin: str) -> int:
-    """Begin, and return the schema's version, in one round trip."""
+def _start(connection: psycopg.Connection, begin: str) -> TupleRow:
+    """Begin, and in the same round trip get the schema's version, backend and start time."""
     try:
-        cursor = connection.execute(f"{begin}; {schema.VERSION_QUERY}", prepare=False)
+        query = f"{begin}; SELECT ({schema.VERSION_QUERY}), {_IDENTITY}"
+        cursor = connection.execute(query, prepare=False)
     except psycopg.errors.UndefinedTable:
-        connection.execute(f"ROLLBACK; {begin}", prepare=False)
-        return 0
+        cursor = connection.execute(f"ROLLBACK; {begin}; SELECT 0, {_IDENTITY}", prepare=False)
     while cursor.nextset():
         pass
-    return int(cursor.fetchall()[0][0])
+    return cursor.fetchall()[0]

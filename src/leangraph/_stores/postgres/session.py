@@ -71,7 +71,7 @@ class PostgresSession:
     @contextmanager
     def _explained(self) -> Iterator[psycopg.Cursor]:
         if self.cursor is None:
-            raise StoreError(ENDED)
+            raise StoreError(ENDED, written=False if self._verb == "write" else None)
         try:
             yield self.cursor
         except (psycopg.Error, UnicodeEncodeError) as error:

@@ -7,10 +7,13 @@ from leangraph._model import Change
 from leangraph._stores.postgres import vectors
 from leangraph._stores.postgres.database import PostgresDatabase
 from leangraph._stores.postgres.session import CommitLostError
+from leangraph._stores.sql.session import outcome_unknown
 from leangraph._stores.sql.store import SqlStore
 from leangraph.errors import StoreError
 from leangraph.protocols import Writer
 from leangraph.protocols._abilities import Vectors
+
+_REMAINS = "PostgreSQL's dead rows (until VACUUM FULL), its WAL, and any backups of the server"
 
 
 class PostgresStore(SqlStore[PostgresDatabase]):
@@ -25,30 +28,33 @@ class PostgresStore(SqlStore[PostgresDatabase]):
                 return
             if writer.erased:
                 vectors.drop_unused(writer.session, self._key, writer.namespace.id)
+                writer.remains.append(_REMAINS)
             try:
                 writer.session.commit()
             except CommitLostError as error:
                 lost = error
             else:
                 return
-        self._settle(writer.change, lost)
+        self._check_lost_commit(writer.change, lost)
 
     def vectors(self, model: str) -> Vectors | None:
         return vectors.open_vectors(self._database, self._key, model)
 
-    def _settle(self, change: Change | None, lost: CommitLostError) -> None:
-        """Find out whether a commit landed, so that the caller is told the truth."""
+    def _check_lost_commit(self, change: Change | None, lost: CommitLostError) -> None:
+        """Return if the commit took effect. Otherwise raise, saying what is known of it."""
         if change is None:
-            raise StoreError(f"{lost} It is safe to do this again.")
+            raise outcome_unknown(f"{lost} Repeating this call does no harm.") from lost
         revision = change.revision
         try:
             # The lock makes us wait for the lost transaction, should it still be running.
             with self._locked() as writer:
+                latest = writer.revision
                 found = list(writer.changes(after=revision - 1, before=revision + 1))
         except StoreError:
-            raise StoreError(
-                f"{lost} The server has not come back, so the write may or may not have landed. "
-                f"Before you repeat it, look at change #{revision} in the history."
+            raise outcome_unknown(
+                f"{lost} The server has not come back. The write would be change #{revision}."
             ) from lost
+        if not found and latest >= revision:
+            raise outcome_unknown(f"{lost} The history has been pruned since.") from lost
         if [(c.time, c.session) for c in found] != [(change.time, change.session)]:
-            raise StoreError(lost.reason, written=False)
+            raise StoreError(lost.reason, written=False) from lost

@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar
 
 import attrs
 
+from leangraph.errors import StoreError
+
 T = TypeVar("T")
 Rows = Sequence[Any]
 
@@ -46,6 +48,13 @@ class Namespace:
     last_position: int
     tokeniser: int
     counts: dict[str, int] = attrs.field(converter=json.loads)
+
+
+def outcome_unknown(reason: str) -> StoreError:
+    """The error for a commit that may or may not have taken effect."""
+    error = StoreError(reason, written=False)  # Giving any value makes the message state it.
+    error.written = None
+    return error
 
 
 def as_json(value: object) -> str:

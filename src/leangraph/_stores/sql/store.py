@@ -1,8 +1,9 @@
 """One namespace of a database, as a Store."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Generic, TypeVar
 
 from leangraph._model import now
@@ -19,7 +20,7 @@ from leangraph.protocols import Reader, Writer
 D = TypeVar("D", bound=Database)
 
 
-class SqlStore(Generic[D]):
+class SqlStore(ABC, Generic[D]):
     def __init__(self, database: D, key: str) -> None:
         self._database, self._key = database, key
         database.users.add(self)
@@ -45,12 +46,9 @@ class SqlStore(Generic[D]):
             with self.write():
                 pass
 
-    @contextmanager
-    def write(self) -> Iterator[Writer]:
-        with self._locked() as writer:
-            yield writer
-            if writer.finish():
-                writer.session.commit()
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Writer]:
+        """Give the Writer of `_locked`, and commit what it holds."""
 
     def touch(self, ids: Collection[str]) -> None:
         if not ids:
@@ -75,14 +73,16 @@ class SqlStore(Generic[D]):
     @contextmanager
     def _locked(self) -> Iterator[SqlWriter]:
         # Revisions come from this locked row: a sequence would leave gaps, and commit out of order.
-        with self._database.writing(self._key) as session:
-            while (namespace := self._namespace(session, session.row_lock)) is None:
-                session.run(
-                    "INSERT INTO leangraph_namespaces "
-                    "(name, revision, last_position, tokeniser, counts) "
-                    "VALUES (?, 0, 0, ?, '{}') ON CONFLICT DO NOTHING",
-                    *(self._key, TOKENISER_VERSION),
-                )
+        with ExitStack() as stack:
+            with before_commit():
+                session = stack.enter_context(self._database.writing(self._key))
+                while (namespace := self._namespace(session, session.row_lock)) is None:
+                    session.run(
+                        "INSERT INTO leangraph_namespaces "
+                        "(name, revision, last_position, tokeniser, counts) "
+                        "VALUES (?, 0, 0, ?, '{}') ON CONFLICT DO NOTHING",
+                        *(self._key, TOKENISER_VERSION),
+                    )
             yield SqlWriter(session, namespace)
 
     def _namespace(self, session: Session, lock: str = "") -> Namespace | None:
@@ -98,3 +98,12 @@ class SqlStore(Generic[D]):
                 written=False,
             )
         return namespace
+
+
+@contextmanager
+def before_commit() -> Iterator[None]:
+    """Marks a step that comes before the caller's commit, so a failure in it wrote nothing."""
+    try:
+        yield
+    except StoreError as error:
+        raise StoreError(error.reason, written=False) from error.__cause__

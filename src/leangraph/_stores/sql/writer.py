@@ -21,12 +21,19 @@ _BATCH = 4_000
 
 
 class SqlWriter(SqlReader):
-    """`change` is the last Change that this write adds, and `erased` says whether it erases."""
+    """One write to one namespace.
+
+    Attributes:
+        change: The last Change that this write adds.
+        erased: The records that it erases.
+        remains: The places where their text remains. The store adds to it while it commits.
+    """
 
     def __init__(self, session: Session, namespace: Namespace) -> None:
         super().__init__(session, namespace)
         self.change: Change | None = None
-        self.erased = False
+        self.erased: list[Record] = []
+        self.remains: list[str] = []
         self._applied = 0
         self._altered = False
         if namespace.tokeniser < TOKENISER_VERSION:
@@ -43,7 +50,7 @@ class SqlWriter(SqlReader):
         self.change = attrs.evolve(change, size=self._applied, edits=())
         self._history.put_changes([self.change])
 
-    def erase(self, records: Collection[Record]) -> None:
+    def erase(self, records: Collection[Record]) -> Sequence[str]:
         keys = {record.key for record in records}
         live = [r for where in all_classes() for r in self.scan(attrs.evolve(where, keys=keys))]
         self._store([Edit(record, None) for record in live])
@@ -52,7 +59,9 @@ class SqlWriter(SqlReader):
             "DELETE FROM leangraph_uses WHERE namespace = ? AND fact IN ?",
             *(self.namespace.id, list(map(labels.short, keys))),
         )
-        self.erased = self._altered = True
+        self.erased += records
+        self._altered = True
+        return self.remains
 
     def forget_history(self, before: datetime) -> None:
         self._history.forget(before, self.revision + 1)

@@ -2,36 +2,28 @@
 
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from leangraph import _limits
-from leangraph._stores.held import turn
 from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
 from leangraph._stores.sql.session import Session
-from leangraph._stores.sqlite.connections import Connections
-from leangraph._stores.sqlite.session import SqliteSession
+from leangraph._stores.sqlite.connection import BusyError, Connection
+from leangraph._stores.sqlite.connections import RETRY_SECONDS, Connections
+from leangraph._stores.sqlite.session import SqliteSession, error_code
 from leangraph.errors import StoreError
 
 T = TypeVar("T")
 
-_READ = "PRAGMA cache_size = -8000; BEGIN"
-_WRITE = """
-    PRAGMA cache_size = -48000; PRAGMA journal_size_limit = 16000000;
-    PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE
-"""
-_TOUCH = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
-_RETRY_SECONDS = 0.002
-
-
-class BusyError(Exception):
-    """Another connection is in the way."""
+_READ = "PRAGMA cache_size = -8000; PRAGMA fullfsync = ON; BEGIN"
+_DURABLE = "PRAGMA cache_size = -48000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
+_WRITE = f"{_DURABLE}; BEGIN IMMEDIATE"
+_TOUCH = "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE"
 
 
 class SqliteDatabase(Database):
@@ -40,146 +32,161 @@ class SqliteDatabase(Database):
         self.location = address
         self._path = Path(address)
         self._connections = Connections(self._path)
-        self._turn = threading.Lock()
-        self._writer: int | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Session | None]:
-        with self._if_written("read", _READ, _limits.LOCK_SECONDS) as session:
-            yield session
+        if not self._exists("read"):
+            yield None
+            return
+        with self._transaction("read", _READ, _limits.LOCK_SECONDS) as session:
+            yield session if session.version else None
+            if session.connection.is_unlocked:
+                with self.explained("read"):
+                    session.connection.check_file()
 
     @contextmanager
     def touching(self) -> Iterator[Session | None]:
-        with self._if_written("write", _TOUCH, 0) as session:
-            yield session
+        with self._transaction("write", _TOUCH, 0) as session:
+            yield session if session.version else None
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Session]:
-        if self._writer == threading.get_ident():
+        if any(connection.is_writer for connection in self._connections.of_this_thread()):
             raise StoreError(
                 f"This thread has a transaction open on {self.location}, and SQLite takes one "
                 "writer at a time, whatever the namespace. End that one first."
             )
-        with turn(self._turn, self.location):
-            self._writer = threading.get_ident()
-            try:
-                self._prepare()
-                with self._transaction("write", _WRITE, _limits.LOCK_SECONDS) as session:
-                    schema.is_current(session.version, self.location)
-                    yield session
-            finally:
-                self._writer = None
+        if not self._exists("write"):
+            with self.explained("write"):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                # Not `touch`: closing any descriptor of a file drops this process's locks on it.
+                sqlite3.connect(self._path).close()
+        asked_for_wal = False
+        while True:
+            with self._transaction("write", _WRITE, _limits.LOCK_SECONDS) as session:
+                current = schema.is_current(session.version, self.location)
+                if session.connection.has_wal or asked_for_wal:
+                    if current:
+                        yield session
+                        return
+                    schema.migrate(session)
+                    session.commit()
+                    continue
+            # A new file, or a backup that was put in place.
+            self.outside_transaction("PRAGMA journal_mode = WAL", _limits.LOCK_SECONDS)
+            asked_for_wal = True
 
     def outside_transaction(self, statement: str, seconds: float) -> None:
-        """Run VACUUM or a checkpoint, trying for so long while others are in the way."""
+        """Run VACUUM or a checkpoint, retrying for up to `seconds` while the file is busy."""
 
         def attempt() -> None:
-            row = connection.execute(statement).fetchone()
-            if row and row[0] == 1:  # How a checkpoint says that it was blocked.
+            connection.begin(_DURABLE, write=True)
+            rows = connection.run(statement)
+            if rows and rows[0][0] == 1:  # This is how a checkpoint says that it was blocked.
                 raise BusyError
 
-        with self._explained("write"), self._connections.lend() as connection:
-            _patiently(attempt, seconds)
+        with self.explained("write"), closing(self._connections.open()) as connection:
+            _retry_while_busy(attempt, seconds)
+
+    def copy_into(self, target: Path) -> None:
+        """Write the last committed state to an empty file. A damaged database fails here."""
+        with self.explained("back up"), closing(self._connections.open()) as connection:
+            copy = partial(connection.run, "VACUUM INTO ?", (target.as_uri(),))
+            _retry_while_busy(copy, _limits.LOCK_SECONDS)
+
+    def integrity_faults(self) -> list[str]:
+        try:
+            with self.reading() as session:
+                rows = session.run("PRAGMA integrity_check") if session else []
+        except StoreError as error:
+            if error_code(error.__cause__) != sqlite3.SQLITE_CORRUPT:
+                raise
+            return [str(error.__cause__)]
+        lines = (line for (text,) in rows for line in text.splitlines())
+        return [line for line in lines if line != "ok" and not line.startswith("***")]
 
     def disconnect(self) -> None:
-        self._connections.close()
+        """There is nothing to do: no connection outlasts its transaction."""
 
     def before_fork(self) -> None:
         self._connections.before_fork()
 
     def after_fork(self, *, child: bool) -> None:
         self._connections.after_fork(child=child)
-        if child:
-            self._turn, self._writer = threading.Lock(), None
 
-    def _prepare(self) -> None:
-        """Create the file, or migrate it, unless it is somebody else's."""
-        with self.reading() as session:
-            if session and schema.is_current(session.version, self.location):
-                return
-        with self._explained("write"):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            # Not `touch`: closing any descriptor of a file drops this process's locks on it.
-            sqlite3.connect(self._path).close()
-        self.outside_transaction("PRAGMA journal_mode = WAL", _limits.LOCK_SECONDS)
-        with self._transaction("write", _WRITE, _limits.LOCK_SECONDS) as session:
-            schema.migrate(session)
-            session.commit()
-
-    @contextmanager
-    def _if_written(self, verb: str, begin: str, seconds: float) -> Iterator[Session | None]:
-        with self._explained(verb):
-            exists = self._path.exists()
-        if not exists:
-            yield None
-            return
-        with self._transaction(verb, begin, seconds) as session:
-            yield session if session.version else None
+    def _exists(self, verb: str) -> bool:
+        with self.explained(verb):
+            if self._path.exists():
+                return True
+            self._connections.close_stale()
+            return False
 
     @contextmanager
     def _transaction(self, verb: str, begin: str, seconds: float) -> Iterator[SqliteSession]:
         def start() -> int:
-            connection.rollback()
-            connection.executescript(begin)
+            connection.begin(begin, write=verb == "write")
             return self._version(connection)
 
-        with ExitStack() as stack:
-            with self._explained(verb):
-                connection = stack.enter_context(self._connections.lend())
-                version = _patiently(start, seconds)
+        with self.explained(verb):
+            connection = self._connections.open()
+        with closing(connection):
+            with self.explained(verb):
+                version = _retry_while_busy(start, seconds)
             session = SqliteSession(connection, version, partial(self._error, verb))
-            stack.callback(setattr, session, "connection", None)
-            yield session
+            try:
+                yield session
+            finally:
+                session.ended = True
 
-    def _version(self, connection: sqlite3.Connection) -> int:
+    def _version(self, connection: Connection) -> int:
         try:
-            return int(connection.execute(schema.VERSION_QUERY).fetchone()[0])
+            return int(connection.run(schema.VERSION_QUERY)[0][0])
         except sqlite3.OperationalError as error:
             if "no such table" not in str(error):
                 raise
-        if table := connection.execute("SELECT name FROM sqlite_master LIMIT 1").fetchone():
+        if tables := connection.run("SELECT name FROM sqlite_master LIMIT 1"):
             raise StoreError(
                 f"{self.location} is another program's SQLite database (it has a table "
-                f"{table[0]!r:.60}), and was left alone. Choose another file; `leangraph import` "
-                "reads claude-memory's database into it."
+                f"{tables[0][0]!r:.60}), and was left alone. Choose another file; "
+                "`leangraph import` reads claude-memory's database into it."
             )
         return 0
 
     @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
+    def explained(self, verb: str) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError, BusyError) as error:
             raise self._error(verb, error) from error
 
     def _error(self, verb: str, error: Exception) -> StoreError:
+        written = False if verb == "write" else None
+        if isinstance(error, BusyError):
+            return StoreError(
+                f"Another transaction has held {self.location} for too long.", written=written
+            )
         reason = getattr(error, "strerror", None) or str(error)
         with suppress(OSError):
-            if isinstance(error, BusyError):
-                reason = "another transaction holds it"
-            elif self._path.is_dir():
+            if self._path.is_dir():
                 reason = "it is a folder"
-            elif _code(error) == sqlite3.SQLITE_NOTADB:
+            elif error_code(error) == sqlite3.SQLITE_NOTADB:
                 reason = "it is not a SQLite database. If it is JSONL, give it the ending .jsonl"
+            elif error_code(error) == sqlite3.SQLITE_CORRUPT:
+                reason += ". Run `leangraph doctor`"
             elif self._path.exists() and not os.access(self._path, os.R_OK):
                 reason = "permission denied"
-        written = False if verb == "write" else None
         return StoreError(f"Cannot {verb} {self.location}: {reason}.", written=written)
 
 
-def _code(error: Exception) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _patiently(attempt: Callable[[], T], seconds: float) -> T:
+def _retry_while_busy(attempt: Callable[[], T], seconds: float) -> T:
     """SQLite's own waiting ignores Ctrl-C, and backs off until a busy writer starves the rest."""
     deadline = time.monotonic() + seconds
     while True:
         try:
             return attempt()
         except (sqlite3.OperationalError, BusyError) as error:
-            if not isinstance(error, BusyError) and _code(error) != sqlite3.SQLITE_BUSY:
+            if not isinstance(error, BusyError) and error_code(error) != sqlite3.SQLITE_BUSY:
                 raise
             if time.monotonic() >= deadline:
                 raise BusyError from error
-        time.sleep(_RETRY_SECONDS)
+        time.sleep(RETRY_SECONDS)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from leangraph._stores.sql.session import ENDED, Rows
+from leangraph._stores.sql.session import ENDED, Rows, outcome_unknown
+from leangraph._stores.sqlite.connection import Connection, FileChangedError
 from leangraph.errors import StoreError
 
 
 class SqliteSession:
-    row_lock = ""  # A writer has the whole file.
+    row_lock = ""  # A writer locks the whole file.
     column_types: Mapping[str, str] = MappingProxyType(
         {
             "serial": "INTEGER PRIMARY KEY",
@@ -22,23 +23,21 @@ class SqliteSession:
     )
 
     def __init__(
-        self,
-        connection: sqlite3.Connection,
-        version: int,
-        explain: Callable[[Exception], StoreError],
+        self, connection: Connection, version: int, explain: Callable[[Exception], StoreError]
     ) -> None:
-        self.connection: sqlite3.Connection | None = connection
+        self.connection = connection
         self.version = version
+        self.ended = False
         self._explain = explain
 
     def run(self, statement: str, *values: object) -> Rows:
         statement = statement.replace("IN ?", "IN (SELECT value FROM json_each(?))")
         bound = [json.dumps(v, ensure_ascii=False) if isinstance(v, list) else v for v in values]
-        return self._call(sqlite3.Connection.execute, statement, bound)
+        return self._run(statement, bound)
 
     def run_each(self, statement: str, rows: Rows) -> None:
         if rows:
-            self._call(sqlite3.Connection.executemany, statement, rows)
+            self._run(statement, rows, many=True)
 
     def insert(self, table: str, rows: Rows, on_conflict: str = "") -> None:
         if rows:
@@ -46,14 +45,34 @@ class SqliteSession:
             self.run_each(statement + (on_conflict and f" ON CONFLICT {on_conflict}"), rows)
 
     def commit(self) -> None:
-        self.run("COMMIT")
-
-    def _call(self, method: Callable[..., sqlite3.Cursor], statement: str, values: Any) -> Rows:
-        if self.connection is None:
-            raise StoreError(ENDED)
+        if self.ended:
+            raise StoreError(ENDED, written=False)
         try:
-            return method(self.connection, statement, values).fetchall()
-        except (sqlite3.Error, UnicodeEncodeError) as error:
-            # SQLite may have rolled back by itself, and would then commit each later statement.
-            self.connection = None
+            self.connection.check_file()
+        except OSError as error:
             raise self._explain(error) from error
+        try:
+            self.connection.run("COMMIT")
+            if self.connection.is_stale():
+                raise FileChangedError
+        except (sqlite3.Error, OSError) as error:
+            failure = self._explain(error)
+            if error_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY):
+                raise failure from error
+            # After a failed sync, for one, the write may be on the disk all the same.
+            raise outcome_unknown(failure.reason) from error
+
+    def _run(self, statement: str, values: Any, *, many: bool = False) -> Rows:
+        if self.ended:
+            raise StoreError(ENDED, written=False if self.connection.is_writer else None)
+        try:
+            return self.connection.run(statement, values, many=many)
+        except (sqlite3.Error, OSError, UnicodeEncodeError) as error:
+            # SQLite may have rolled back by itself, and would then commit each later statement.
+            self.ended = True
+            raise self._explain(error) from error
+
+
+def error_code(error: BaseException | None) -> int:
+    """SQLite's primary result code, or 0 for any other error."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -1,14 +1,17 @@
-"""One namespace of a SQLite file, and what it takes to leave no trace of a purge."""
+"""One namespace of a SQLite file, with its backups and the clean-up after a purge."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from leangraph._stores.sql.store import SqlStore
+from leangraph._model import Record
+from leangraph._stores.sql.store import SqlStore, before_commit
+from leangraph._stores.sql.writer import SqlWriter
+from leangraph._stores.sqlite.backups import Backups
 from leangraph._stores.sqlite.database import SqliteDatabase
+from leangraph._stores.sqlite.erasing import versions_in_backup
 from leangraph.errors import StoreError
-from leangraph.protocols import Writer
 
 SCRUB_SECONDS = 20.0
 # In this order. `secure_delete` is not enough: a page that was split keeps copies of its rows.
@@ -16,9 +19,11 @@ _SCRUBBING = {"vacuum": "VACUUM", "checkpoint": "PRAGMA wal_checkpoint(TRUNCATE)
 
 
 class SqliteStore(SqlStore[SqliteDatabase]):
-    def __init__(self, path: Path, key: str) -> None:
+    def __init__(self, path: Path, key: str, *, backups_kept: int | None) -> None:
         super().__init__(SqliteDatabase.at(os.path.realpath(path)), key)
         self._path = path
+        self._folder = Path(f"{self._database.address}.leangraph")
+        self._backups = Backups(self._database, self._folder / "backups", backups_kept)
 
     @property
     def location(self) -> str:
@@ -26,33 +31,51 @@ class SqliteStore(SqlStore[SqliteDatabase]):
 
     @property
     def cache_folder(self) -> Path:
-        return Path(f"{self._database.address}.leangraph") / "cache" / self._key
+        return self._folder / "cache" / self._key
+
+    def backups(self) -> Sequence[str]:
+        return self._backups.names()
+
+    def back_up(self) -> str:
+        with before_commit():
+            return self._backups.take_manual()
+
+    def open_backup(self, name: str) -> "SqliteStore":
+        return SqliteStore(self._backups.path(name), self._key, backups_kept=0)
+
+    def integrity_faults(self) -> Sequence[str]:
+        return self._database.integrity_faults()
 
     @contextmanager
-    def write(self) -> Iterator[Writer]:
+    def write(self) -> Iterator[SqlWriter]:
         with self._locked() as writer:
             yield writer
-            if not writer.finish():
-                return
             session = writer.session
-            if writer.erased:
-                self._drop_cache()
-                session.insert("leangraph_chores", [(name,) for name in _SCRUBBING], "DO NOTHING")
+            changed = writer.finish()
+            if changed:
+                with before_commit():
+                    self._prepare_commit(writer)
             due = {name for (name,) in session.run("SELECT name FROM leangraph_chores")}
-            session.commit()
-        if not writer.erased:
-            with suppress(StoreError):
-                self._scrub(due, 0)
-            return
+            if changed:
+                session.commit()
         try:
-            self._scrub(due, SCRUB_SECONDS)
+            self._scrub(due, SCRUB_SECONDS if writer.erased else 0)
         except StoreError as error:
-            reason = error.reason
-            raise StoreError(
-                f"Purged, but old bytes are still on disk; the next write removes them. {reason}"
-            ) from error
+            writer.remains.append(
+                f"unused space in {self.location}, until the next write ({_cause(error)})"
+            )
+
+    def _prepare_commit(self, writer: SqlWriter) -> None:
+        if writer.erased:
+            # The copies go first, so that a purge which is cut short can be run again.
+            writer.remains += self._erase_from_copies(writer.erased)
+            chores = [(name,) for name in _SCRUBBING]
+            writer.session.insert("leangraph_chores", chores, "DO NOTHING")
+        elif writer.change:
+            self._backups.take_daily()
 
     def _scrub(self, due: set[str], seconds: float) -> None:
+        """Remove the bytes of erased rows from the file and its WAL."""
         for name, statement in _SCRUBBING.items():
             if name in due:
                 self._database.outside_transaction(statement, seconds)
@@ -60,13 +83,25 @@ class SqliteStore(SqlStore[SqliteDatabase]):
                     session.run("DELETE FROM leangraph_chores WHERE name = ?", name)
                     session.commit()
 
-    def _drop_cache(self) -> None:
+    def _erase_from_copies(self, records: Collection[Record]) -> Iterator[str]:
+        """Erase from the cache and the backups, and yield each place where that failed."""
         import shutil
 
         try:
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.cache_folder)
+            self._backups.remove_unfinished()
         except OSError as error:
-            raise StoreError(
-                f"Cannot remove {self.cache_folder}: {error.strerror}.", written=False
-            ) from error
+            yield f"{error.filename} ({error.strerror})"
+        for name in self.backups():
+            try:
+                with closing(self.open_backup(name)) as backup, backup.write() as writer:
+                    if found := versions_in_backup(writer, records):
+                        writer.erase(found)
+                yield from writer.remains
+            except StoreError as error:
+                yield f"the backup {name} ({_cause(error)})"
+
+
+def _cause(error: StoreError) -> str:
+    return error.reason.rstrip(".")
