@@ -1,9 +1,13 @@
 """A Change says as data what it merged or reversed."""
 
+from contextlib import contextmanager
+
 import attrs
 import pytest
 
+import leangraph
 from leangraph import Change, Effects
+from leangraph._stores.memory import MemoryStore
 from leangraph.protocols._rows import change_from_row, change_to_row
 
 
@@ -59,3 +63,22 @@ def test_a_change_stored_without_effects_gets_them_from_its_wording(action, effe
     assert Change(revision=1, time=change.time, agent="bot", action=action) == change
     reworded = attrs.evolve(change, action="other words")
     assert change_from_row(change_to_row(reworded)) == reworded
+
+
+def test_undo_and_purge_work_on_a_store_that_keeps_only_the_released_fields():
+    class Released(MemoryStore):
+        @contextmanager
+        def write(self):
+            with super().write() as writer:
+                record = writer.record
+                kept = ("revision", "time", "agent", "session", "action", "size")
+                writer.record = lambda c: record(Change(**{n: getattr(c, n) for n in kept}))
+                yield writer
+
+    graph = leangraph.open(Released())
+    ids = [graph.remember(text, entity="a").fact.id for text in ("kept", "walrus")]
+    graph.merge(ids)
+    purged = graph.purge(ids[0])
+    assert "walrus" not in repr(graph.history().changes)
+    with pytest.raises(leangraph.ConflictError, match="purge"):
+        graph.undo(purged.revision)
