@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from itertools import dropwhile
 
 from leangraph._model import Change
-from leangraph._stores.held import (
-    HeldReader,
-    HeldWriter,
+from leangraph._stores.locking import turn
+from leangraph._stores.table_access import (
+    BufferedWriter,
+    TablesReader,
     Uses,
     count_uses,
     last_position,
-    turn,
     without,
 )
 from leangraph._stores.tables import Tables
@@ -41,7 +41,7 @@ class MemoryStore:
     @contextmanager
     def write(self) -> Iterator[Writer]:
         with turn(self._writing, self.location):
-            writer = HeldWriter(self._reader())
+            writer = BufferedWriter(self._reader())
             yield writer
             with self._reading:
                 try:
@@ -60,14 +60,14 @@ class MemoryStore:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _reader(self) -> HeldReader:
-        return HeldReader(self._tables, self._revision, self._between, self._uses)
+    def _reader(self) -> TablesReader:
+        return TablesReader(self._tables, self._revision, self._between, self._uses)
 
     def _between(self, after: int, before: int) -> Iterable[Change]:
         revisions = range(min(before - 1, self._revision), max(after, 0), -1)
         return (self._history[n] for n in revisions if n in self._history)
 
-    def _commit(self, writer: HeldWriter) -> None:
+    def _commit(self, writer: BufferedWriter) -> None:
         if writer.seeded:
             records, history = writer.seeded
             self._tables, self._uses = Tables(records), writer.seeded_uses

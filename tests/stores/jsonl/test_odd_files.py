@@ -234,7 +234,7 @@ VALUES = st.recursive(
     )
 )
 def test_any_bytes_give_a_result_or_our_own_error_and_a_write_loses_no_fact(scraps):
-    no_wait = mock.patch("leangraph._stores.jsonl.mirror._MID_SAVE_SECONDS", 0)
+    no_wait = mock.patch("leangraph._stores.jsonl.file_cache._MID_SAVE_SECONDS", 0)
     with tempfile.TemporaryDirectory() as folder, no_wait, suppress(LeangraphError):
         (path := Path(folder) / "memory.jsonl").write_bytes(b"".join(scraps))
         graph = leangraph.open(path)

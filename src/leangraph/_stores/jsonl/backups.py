@@ -14,19 +14,19 @@ def names(layout: Layout) -> list[str]:
     return rules.newest_first(path.name for path in found)
 
 
-def take(layout: Layout, reason: str, graph: bytes, like: os.stat_result | None) -> str:
-    return _copy(layout, rules.timed_name(names(layout), now(), reason), graph, like)
+def take(layout: Layout, reason: str, graph: bytes, access: os.stat_result | None) -> str:
+    return _copy(layout, rules.timed_name(names(layout), now(), reason), graph, access)
 
 
-def _copy(layout: Layout, name: str, graph: bytes, like: os.stat_result | None) -> str:
+def _copy(layout: Layout, name: str, graph: bytes, access: os.stat_result | None) -> str:
     """The copy appears whole or not at all."""
-    disk.make_folder(layout.backups, like)
+    disk.make_folder(layout.backups, access)
     staged, copy = disk.staged_path(layout.folder), layout.backup(name)
     try:
-        disk.make_folder(staged, like)
-        disk.write(staged / copy.graph.name, [graph], like)
+        disk.make_folder(staged, access)
+        disk.write(staged / copy.graph.name, [graph], access)
         if journal := disk.read(layout.journal):
-            disk.write(staged / copy.journal.name, [journal], like)
+            disk.write(staged / copy.journal.name, [journal], access)
         disk.rename(staged, copy.folder)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
@@ -34,9 +34,11 @@ def _copy(layout: Layout, name: str, graph: bytes, like: os.stat_result | None) 
     return name
 
 
-def take_daily(layout: Layout, graph: bytes, like: os.stat_result | None, kept: int | None) -> None:
+def take_daily(
+    layout: Layout, graph: bytes, access: os.stat_result | None, kept: int | None
+) -> None:
     if graph and (name := rules.due_daily(names(layout), now(), kept)):
-        _copy(layout, name, graph, like)
+        _copy(layout, name, graph, access)
         rotate(layout, kept)
 
 

@@ -66,39 +66,39 @@ def staged_path(folder: Path) -> Path:
     return folder / f"{STAGED}{os.urandom(8).hex()}"
 
 
-def make_folder(path: Path, like: os.stat_result | None) -> None:
+def make_folder(path: Path, access: os.stat_result | None) -> None:
     if not path.is_dir():
         path.mkdir(parents=True, exist_ok=True)
         sync_folder(path.parent)
-    match_access(path, like, folder=True)
+    match_access(path, access, folder=True)
 
 
-def match_access(path: Path, like: os.stat_result | None, *, folder: bool = False) -> None:
-    """Give a file of ours the mode and owner of the graph file, as far as we may."""
-    if like is None:
+def match_access(path: Path, access: os.stat_result | None, *, folder: bool = False) -> None:
+    """Give a file the mode and owner in `access`, the graph file's status, where permitted."""
+    if access is None:
         return
-    mode, now = stat.S_IMODE(like.st_mode) & 0o777, path.stat()
+    mode, now = stat.S_IMODE(access.st_mode) & 0o777, path.stat()
     if folder:
         mode |= 0o700 | (mode & 0o044) >> 2 | now.st_mode & stat.S_ISGID
     with suppress(OSError):
         if stat.S_IMODE(now.st_mode) != mode:
             path.chmod(mode)
-        if sys.platform != "win32" and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
-            os.chown(path, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
+        if sys.platform != "win32" and (now.st_uid, now.st_gid) != (access.st_uid, access.st_gid):
+            os.chown(path, access.st_uid if os.geteuid() == 0 else -1, access.st_gid)
 
 
 def write(
     path: Path,
     chunks: Iterable[bytes],
-    like: os.stat_result | None,
+    access: os.stat_result | None,
     *,
     append: bool = False,
     sync: bool = True,
 ) -> None:
     flags = os.O_WRONLY | os.O_CREAT | _BINARY | (os.O_APPEND if append else os.O_EXCL)
-    descriptor = os.open(path, flags, 0o600 if like else 0o666)
+    descriptor = os.open(path, flags, 0o600 if access else 0o666)
     try:
-        match_access(path, like)
+        match_access(path, access)
         for chunk in chunks:
             rest = memoryview(chunk)
             while rest:
@@ -110,11 +110,11 @@ def write(
 
 
 def write_atomically(
-    path: Path, chunks: Iterable[bytes], like: os.stat_result | None, folder: Path
+    path: Path, chunks: Iterable[bytes], access: os.stat_result | None, folder: Path
 ) -> None:
     staged = staged_path(folder)
     try:
-        write(staged, chunks, like)
+        write(staged, chunks, access)
         rename(staged, path)
     finally:
         staged.unlink(missing_ok=True)

@@ -9,17 +9,17 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Record, entities_of
-from leangraph._stores.held import without
 from leangraph._stores.jsonl import backups, disk, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
+from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.layout import Layout
-from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.patching import patched
+from leangraph._stores.table_access import without
 from leangraph._stores.tables import Tables
 from leangraph._text.decoding import decode_keeping_bytes, is_text
 from leangraph.protocols._where import Where
 
-# Shorter text than this, outside quotes or cut off, could be a part of anything.
+# Shorter text could occur by chance in other text, so it matches only as a whole JSON string.
 _DISTINCTIVE_BYTES = 12
 _CUT_STRING = re.compile(rb'"((?:[^"\\]|\\.)*+)\\?\Z')
 
@@ -51,10 +51,10 @@ def _contains_any(data: bytes, wanted: Collection[bytes]) -> bool:
     )
 
 
-def history_without(mirror: Mirror, keys: Collection[str]) -> list[bytes]:
+def history_without(cache: GraphFileCache, keys: Collection[str]) -> list[bytes]:
     """The journal's Changes, with nothing about these records."""
     lines = []
-    for line in mirror.history_lines().values():
+    for line in cache.history_lines().values():
         entry = json.loads(line)
         dropped = {key: kept for key, kept in entry.get("dropped", {}).items() if key not in keys}
         lines.append(journal.change_line(without(journal.change_of(entry), keys), dropped=dropped))
@@ -67,13 +67,13 @@ class Erasure:
     Ids are not enough to find them there: the same text gets a new id when it is stored again.
     """
 
-    def __init__(self, records: Collection[Record], store: Mirror) -> None:
-        self._layout, self._live = store.layout, store.ledger.tables
+    def __init__(self, records: Collection[Record], store: GraphFileCache) -> None:
+        self._layout, self._live = store.layout, store.state.tables
         self._keys = {record.key for record in records}
         self._entities_by_text: dict[str, set[str]] = {}
         self._names: set[str] = set()
         self._learn(records)
-        self._learn(self._covered(store.ledger.tombstones.values()))
+        self._learn(self._to_erase(store.state.tombstones.values()))
 
     def _learn(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -91,7 +91,7 @@ class Erasure:
             for encoding in ("utf-8", "utf-16-le", "utf-16-be")
         }
 
-    def _covered(self, records: Collection[Record]) -> list[Record]:
+    def _to_erase(self, records: Collection[Record]) -> list[Record]:
         """Those that must go, of the records of one copy or of one set of tombstones."""
         entities = [record for record in records if isinstance(record, Entity)]
         # A name that has passed to another entity, or from one, must not take that entity along.
@@ -133,22 +133,22 @@ class Erasure:
             return line[: cut.start()]
         return line
 
-    def forget_tombstones(self, mirror: Mirror) -> set[str]:
+    def forget_tombstones(self, cache: GraphFileCache) -> set[str]:
         """Returns the keys of those that the store does not have, whose history must go too."""
-        tombstones = mirror.ledger.tombstones
-        keys = {record.key for record in self._covered(tombstones.values())}
+        tombstones = cache.state.tombstones
+        keys = {record.key for record in self._to_erase(tombstones.values())}
         for key in keys:
             del tombstones[key]
         return {key for key in keys if key not in self._live.by_key}
 
-    def scrub_copies(self, like: os.stat_result | None) -> None:
+    def scrub_copies(self, access: os.stat_result | None) -> None:
         layout = self._layout
         for name in backups.names(layout):
-            self._scrub_backup(layout.backup(name), like)
+            self._scrub_backup(layout.backup(name), access)
         lines = disk.read(layout.unreadable).split(b"\n")
         if (kept := list(map(self.blanked, lines))) != lines:
             disk.write_atomically(
-                layout.unreadable, [line + b"\n" for line in kept if line], like, layout.folder
+                layout.unreadable, [line + b"\n" for line in kept if line], access, layout.folder
             )
         if layout.cache.exists():
             shutil.rmtree(layout.cache)
@@ -173,14 +173,14 @@ class Erasure:
             return None
         return " (perhaps: it has lines in an unknown encoding)"
 
-    def _scrub_backup(self, layout: Layout, like: os.stat_result | None) -> None:
+    def _scrub_backup(self, layout: Layout, access: os.stat_result | None) -> None:
         for staged in layout.folder.glob(f"{disk.STAGED}*"):
             staged.unlink()
-        mirror = Mirror(layout)
-        mirror.refresh()
-        tables, file = mirror.ledger.tables, mirror.file
-        edits = [Edit(record, None) for record in self._covered(tables.by_key.values())]
-        past = self._covered(list(_ever(mirror)))
+        cache = GraphFileCache(layout)
+        cache.refresh()
+        tables, file = cache.state.tables, cache.file
+        edits = [Edit(record, None) for record in self._to_erase(tables.by_key.values())]
+        past = self._to_erase(list(_ever(cache)))
         if found := [*past, *(edit.record for edit in edits)]:
             self._learn(record for record in found if record.key not in self._live.by_key)
         damaged = file.damaged_lines()
@@ -190,16 +190,16 @@ class Erasure:
             after = Tables(record for key, record in tables.by_key.items() if key not in gone)
             clean = patched(file, tables, after, edits)
             clean.lines += filter(None, kept)
-            disk.write_atomically(layout.graph, [clean.render()], like, layout.folder)
-        if layout.journal.exists() and (found or mirror.ledger.damaged):
-            history = history_without(mirror, {record.key for record in found})
+            disk.write_atomically(layout.graph, [clean.render()], access, layout.folder)
+        if layout.journal.exists() and (found or cache.state.damaged):
+            history = history_without(cache, {record.key for record in found})
             tables.apply(edits)
-            self.forget_tombstones(mirror)
-            rewrite_journal(mirror, like, past=history)
+            self.forget_tombstones(cache)
+            rewrite_journal(cache, access, past=history)
 
 
-def _ever(mirror: Mirror) -> Iterator[Record]:
-    yield from mirror.ledger.tombstones.values()
-    for change in mirror.history(0, mirror.revision + 1):
+def _ever(cache: GraphFileCache) -> Iterator[Record]:
+    yield from cache.state.tombstones.values()
+    for change in cache.history(0, cache.revision + 1):
         for edit in change.edits:
             yield from edit.versions

@@ -70,7 +70,7 @@ def change_lines(path: Path, through: int) -> dict[int, bytes]:
     return found
 
 
-def whole(
+def full_journal(
     past: Sequence[bytes], records: Collection[Record], gone: Collection[Record], **state: object
 ) -> Iterator[bytes]:
     """The lines of a new journal."""

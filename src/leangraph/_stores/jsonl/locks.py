@@ -45,10 +45,10 @@ class FileLocks:
         self.release = partial(self._stop.put, None)
 
     def acquire(
-        self, ours: Path, peers: Sequence[Path], like: os.stat_result | None, deadline: float
+        self, ours: Path, peers: Sequence[Path], access: os.stat_result | None, deadline: float
     ) -> None:
         if not ours.exists():
-            disk.write(ours, (), like, append=True, sync=False)
+            disk.write(ours, (), access, append=True, sync=False)
         self._peers = peers
         threading.Thread(target=self._hold, args=(ours, deadline), daemon=True).start()
         if error := self._outcome.get():
@@ -148,7 +148,7 @@ def _is_stale(path: Path) -> bool:
         return False
     except (PermissionError, ValueError, TypeError, KeyError):
         return age > _STALE_EMPTY
-    # We hold our own lock, so a leangraph process that left this one is gone.
+    # We hold our own lock, so no running leangraph process can be holding this one.
     abandoned = str(holder.get("token")).startswith(_OURS) or not _is_running(pid)
     return age > _STALE_NAMED or (here and abandoned)
 

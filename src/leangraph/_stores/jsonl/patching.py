@@ -23,11 +23,11 @@ def patched(
     before: Tables,
     after: Overlay | Tables,
     edits: Sequence[Edit],
-    revived: Mapping[str, Json] = {},
+    restored_keys: Mapping[str, Json] = {},
 ) -> GraphFile:
     """The file after the edits. Where it already differs from `before`, that difference stays.
 
-    `revived` gives back, by record key, the unknown keys that an earlier result had `dropped`.
+    `restored_keys` gives back, by record key, the unknown keys that were `dropped` earlier.
     """
     file = attrs.evolve(
         file,
@@ -65,7 +65,7 @@ def patched(
             "name": now.name,
             "entityType": now.type if retyped else record["entityType"],
             "observations": list(dict.fromkeys(kept + from_outside)),
-            **({} if record else revived.get(id_, {})),
+            **({} if record else restored_keys.get(id_, {})),
         }
         if at is None:
             at = len(file.lines)
@@ -75,7 +75,10 @@ def patched(
         file.entity_lines[now.name] = at
     if relations := [edit for edit in edits if isinstance(edit.record, Relation)]:
         _patch_relations(
-            file, relations, {old[i].name: new[i].name for i in old.keys() & new.keys()}, revived
+            file,
+            relations,
+            {old[i].name: new[i].name for i in old.keys() & new.keys()},
+            restored_keys,
         )
     return file
 
@@ -118,7 +121,10 @@ def _within_limit(line: bytes, entity: Entity) -> bytes:
 
 
 def _patch_relations(
-    file: GraphFile, edits: Sequence[Edit], renamed: dict[str, str], revived: Mapping[str, Json]
+    file: GraphFile,
+    edits: Sequence[Edit],
+    renamed: dict[str, str],
+    restored_keys: Mapping[str, Json],
 ) -> None:
     file.relation_lines = dict(file.relation_lines)
     # A relation that follows a renamed entity keeps its line, and any keys that we do not know.
@@ -127,13 +133,13 @@ def _patch_relations(
         if isinstance(gone, Relation) and gone.key in file.relation_lines:
             at = file.relation_lines.pop(gone.key)
             subject, object_ = (renamed.get(end, end) for end in (gone.subject, gone.object))
-            heir = Relation(subject=subject, type=gone.type, object=object_)
-            freed[heir.key] = at, _drop(file, at, gone.key)
+            successor = Relation(subject=subject, type=gone.type, object=object_)
+            freed[successor.key] = at, _drop(file, at, gone.key)
     for relation in (edit.after for edit in edits):
         if isinstance(relation, Relation) and relation.key not in file.relation_lines:
             at, record = freed.get(relation.key, (len(file.lines), {"type": "relation"}))
             ends = {"from": relation.subject, "to": relation.object, "relationType": relation.type}
             file.lines[at : at + 1] = [
-                file.encode({**record, **ends, **revived.get(relation.key, {})})
+                file.encode({**record, **ends, **restored_keys.get(relation.key, {})})
             ]
             file.relation_lines[relation.key] = at

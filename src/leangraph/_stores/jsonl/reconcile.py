@@ -1,4 +1,4 @@
-"""The graph file wins on what is current: this finds the edits that make our records agree."""
+"""Finds the edits that make our current records agree with the graph file."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -31,14 +31,14 @@ def _is_hidden(record: Record | None) -> bool:
 
 
 def update_tombstones(tombstones: Tombstones, edits: Iterable[Edit], *, external: bool) -> None:
-    """Keep what an outside edit removed or uncovered, so that the reverse edit can put it back."""
+    """Keep what an outside edit removed or made current, in case a later one reverses it."""
     for edit in edits:
         before, after = edit.before, edit.after
-        uncovered = _is_hidden(before) and not _is_hidden(after)
+        made_current = _is_hidden(before) and not _is_hidden(after)
         if (
             external
             and before
-            and (after is None or uncovered)
+            and (after is None or made_current)
             and not isinstance(before, Relation)
         ):
             tombstones[before.key] = before
@@ -103,36 +103,42 @@ class _Reconciler:
         current: list[Fact],
     ) -> None:
         tables = self._tables
-        dead = [record for key, record in self._tombstones.items() if key not in tables.by_key]
-        dead_facts = [record for record in dead if isinstance(record, Fact)]
+        deleted = [record for key, record in self._tombstones.items() if key not in tables.by_key]
+        deleted_facts = [record for record in deleted if isinstance(record, Fact)]
         hidden = list(tables.scan(Where(Fact, entities=[*changed, *gone], states=_HIDDEN)))
-        matches = _match(changed, [*dead_facts, *hidden, *current])
+        matches = _match(changed, [*deleted_facts, *hidden, *current])
         claimed = {fact.id for fact in matches.values()}
-        departed = {record.name: record for record in dead if isinstance(record, Entity)}
-        departed.update((name, known[name]) for name in gone if name in known)
+        removed_entities = {record.name: record for record in deleted if isinstance(record, Entity)}
+        removed_entities.update((name, known[name]) for name in gone if name in known)
 
         moved = {name: name for name in changed if name in known}
         for name, node in changed.items():
             entity = known.get(name)
             if entity is None:
-                entity = _forebear(name, node, matches, departed, dead_facts)
+                entity = _previous_entity(name, node, matches, removed_entities, deleted_facts)
                 if entity:
-                    moved[departed.pop(entity.name).name] = name
+                    moved[removed_entities.pop(entity.name).name] = name
             if entity is None:
                 entity = Entity(id=self._id(name), name=name, type=node.type, position=self._next())
             self._set(attrs.evolve(entity, name=name, type=node.type))
             self._reconcile_facts(name, node, matches)
 
-        # The archive follows an entity that was renamed or came back, and leaves with it.
+        # Archived facts move with a renamed entity, and are removed or restored along with it.
         returning = [
-            f for f in dead_facts if _is_hidden(f) and f.entity in moved and f.entity not in known
+            f
+            for f in deleted_facts
+            if _is_hidden(f) and f.entity in moved and f.entity not in known
         ]
         for fact in (*current, *hidden, *returning):
             if fact.id in claimed:
                 continue
-            covered = fact if _is_hidden(fact) else self._tombstones.get(fact.id)
-            if isinstance(covered, Fact) and _is_hidden(covered) and fact.entity in moved:
-                self._cover(attrs.evolve(covered, entity=moved[fact.entity]))
+            hidden_version = fact if _is_hidden(fact) else self._tombstones.get(fact.id)
+            if (
+                isinstance(hidden_version, Fact)
+                and _is_hidden(hidden_version)
+                and fact.entity in moved
+            ):
+                self._hide_again(attrs.evolve(hidden_version, entity=moved[fact.entity]))
             else:
                 self.edits.append(Edit(fact, None))
         self.edits += [Edit(known[n], None) for n in gone if n in known and n not in moved]
@@ -160,7 +166,7 @@ class _Reconciler:
                 attrs.evolve(fact, entity=name, position=last, archived=False, superseded_by=None)
             )
 
-    def _cover(self, fact: Fact) -> None:
+    def _hide_again(self, fact: Fact) -> None:
         self._set(fact)
         if fact.superseded_by is not None:
             link = Link(source=fact.superseded_by, type=SUPERSEDES, target=fact.id)
@@ -192,21 +198,25 @@ def _match(changed: dict[str, Node], candidates: list[Fact]) -> dict[tuple[str, 
     return matches
 
 
-def _forebear(
+def _previous_entity(
     name: str,
     node: Node,
     matches: dict[tuple[str, str], Fact],
-    departed: dict[str, Entity],
-    dead_facts: list[Fact],
+    removed_entities: dict[str, Entity],
+    deleted_facts: list[Fact],
 ) -> Entity | None:
-    """The entity that this one was. Its facts are the proof: a name alone inherits nothing."""
-    if not departed:
+    """The removed entity that this one continues, judged by its facts, as names get reused."""
+    if not removed_entities:
         return None
-    homes = [fact.entity for text in node.texts if (fact := matches.get((name, text)))]
-    if name in homes and name in departed:
-        return departed[name]
-    if not node.texts and name in departed:
-        had_facts = any(fact.entity == name and not _is_hidden(fact) for fact in dead_facts)
-        return None if had_facts else departed[name]
-    home = max(dict.fromkeys(homes), key=homes.count, default=None)
-    return departed.get(home) if home and 2 * homes.count(home) >= len(node.texts) else None
+    owners = [fact.entity for text in node.texts if (fact := matches.get((name, text)))]
+    if name in owners and name in removed_entities:
+        return removed_entities[name]
+    if not node.texts and name in removed_entities:
+        had_facts = any(fact.entity == name and not _is_hidden(fact) for fact in deleted_facts)
+        return None if had_facts else removed_entities[name]
+    owner = max(dict.fromkeys(owners), key=owners.count, default=None)
+    return (
+        removed_entities.get(owner)
+        if owner and 2 * owners.count(owner) >= len(node.texts)
+        else None
+    )

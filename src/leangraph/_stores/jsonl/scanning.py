@@ -21,7 +21,7 @@ _RECORD_START = re.compile(
 )
 # What is left of a document's own brackets once its records have been picked out.
 _SCAFFOLD = re.compile(r'(?:[\s\[\]{},]|"(?:entities|relations)"\s*:)*')
-# A failed attempt can cost a pass over the text, so a hopeless file gets only so many.
+# A failed attempt can cost a pass over the text, so the number of failures is limited.
 _ATTEMPTS = 500
 
 
@@ -36,7 +36,7 @@ class Piece(NamedTuple):
 
 
 def scan(text: str) -> Iterator[Piece]:
-    mended: str | None = None
+    without_commas: str | None = None
     at, number, attempts = 0, 1, _ATTEMPTS
     while at < len(text):
         end = text.find("\n", at)
@@ -61,9 +61,11 @@ def scan(text: str) -> Iterator[Piece]:
             continue
         if text[start] in "{[" and attempts:
             # Spaces take the commas' places, so that positions in both texts agree.
-            mended = mended or _TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
+            without_commas = without_commas or _TRAILING_COMMA.sub(
+                lambda match: match[1] or " ", text
+            )
             try:
-                value, at = _LENIENT.raw_decode(mended, start)
+                value, at = _LENIENT.raw_decode(without_commas, start)
             except (ValueError, RecursionError):
                 attempts -= 1
             else:

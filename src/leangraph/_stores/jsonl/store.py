@@ -1,4 +1,4 @@
-"""The JSONL Store: ties the mirror, the locks and the commit protocol together."""
+"""The JSONL Store: ties the cache, the locks and the commit protocol together."""
 
 import os
 import re
@@ -15,11 +15,12 @@ import attrs
 from leangraph import _limits
 from leangraph._model import Change, Edit, Record
 from leangraph._stores.backups import MANUAL
-from leangraph._stores.held import HeldReader, HeldWriter, last_position, turn
 from leangraph._stores.jsonl import disk, journal
+from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.layout import Layout
-from leangraph._stores.jsonl.mirror import Mirror
 from leangraph._stores.jsonl.usage import Usage
+from leangraph._stores.locking import turn
+from leangraph._stores.table_access import BufferedWriter, TablesReader, last_position
 from leangraph._stores.tables import Tables
 from leangraph._text.decoding import decode_keeping_bytes
 from leangraph._text.words import fold_name
@@ -35,9 +36,9 @@ _STORES: "weakref.WeakSet[JsonlStore]" = weakref.WeakSet()
 
 
 def _after_fork() -> None:
-    # Another thread may have been halfway through anything, and it does not exist in the child.
+    # The parent's other threads do not exist in the child, so their locks would never be freed.
     for store in _STORES:
-        store.start_afresh()
+        store.reset()
 
 
 if hasattr(os, "register_at_fork"):
@@ -56,10 +57,10 @@ class JsonlStore:
         self, path: Path, *, backups_kept: int | None = 7, folder: Path | None = None
     ) -> None:
         self._path, self._folder, self._backups_kept = path, folder, backups_kept
-        self.start_afresh()
+        self.reset()
         _STORES.add(self)
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         self._reading = threading.RLock()
         self._writing = threading.Lock()
         self._locked = False
@@ -72,8 +73,8 @@ class JsonlStore:
         """Work on the file that the path leads to now."""
         if (target := os.path.realpath(self._path)) != self._target:
             self._target = target
-            self._mirror = Mirror(Layout(Path(target), self._folder))
-            self._usage = Usage(self._mirror.layout)
+            self._cache = GraphFileCache(Layout(Path(target), self._folder))
+            self._usage = Usage(self._cache.layout)
 
     @property
     def location(self) -> str:
@@ -81,12 +82,12 @@ class JsonlStore:
 
     @property
     def cache_folder(self) -> Path:
-        return self._mirror.layout.cache
+        return self._cache.layout.cache
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
         with self._reading:
-            # While our own writer has the locks, it alone moves the mirror.
+            # While this store's writer has the locks, only it may update the cache.
             if not self._locked:
                 self._refresh()
                 self._record_outside_edit()
@@ -96,15 +97,15 @@ class JsonlStore:
     def write(self) -> Iterator[Writer]:
         deadline = time.monotonic() + _limits.LOCK_SECONDS
         with turn(self._writing, self.location):
-            with self._explained("write"), self._reading:
-                # A first load is slow, and may show that this file is none of ours to lock.
-                self._refresh(only_first=not self._mirror.file.foreign)
-            layout = self._mirror.layout
+            with self._as_store_error("write"), self._reading:
+                # A first load is slow, and may show that the file is no graph and needs no lock.
+                self._refresh(only_first=not self._cache.file.foreign)
+            layout = self._cache.layout
             linked = self._path != layout.graph and os.path.islink(self._path)  # noqa: PTH114
             names = {self._path, layout.graph} if linked else {layout.graph}
             peers = sorted(Path(f"{name}.lock") for name in names)
             with self._committer(peers, deadline) as committer:
-                writer = HeldWriter(self._reader())
+                writer = BufferedWriter(self._reader())
                 yield writer
                 with self._changing(committer):
                     self._commit(writer, committer)
@@ -115,20 +116,20 @@ class JsonlStore:
         from leangraph._stores.jsonl.commit import Committer
         from leangraph._stores.jsonl.locks import FileLocks
 
-        layout, locks = self._mirror.layout, FileLocks()
+        layout, locks = self._cache.layout, FileLocks()
         try:
-            with self._explained("write"):
-                like = self._check_writable() or self._mirror.last_status
-                disk.make_folder(layout.folder, like)
-                locks.acquire(layout.lock, peers, like, deadline)
+            with self._as_store_error("write"):
+                access = self._check_writable() or self._cache.last_status
+                disk.make_folder(layout.folder, access)
+                locks.acquire(layout.lock, peers, access, deadline)
                 with self._reading:
                     # Writers re-read the bytes: an editor can save twice within one mtime tick.
-                    self._mirror.refresh(distrust=True)
+                    self._cache.refresh(force=True)
                     self._locked = True
                 self._check_writable()
-                committer = Committer(self._mirror, self._reading, locks.are_held)
+                committer = Committer(self._cache, self._reading, locks.are_held)
             with self._reading, self._changing(committer):
-                committer.settle()
+                committer.catch_up()
             yield committer
         finally:
             self._locked = False
@@ -142,7 +143,7 @@ class JsonlStore:
             yield
         except BaseException as error:
             with self._reading:
-                self._mirror.distrust(error)
+                self._cache.invalidate(error)
                 self._locked = False
             if isinstance(error, OSError | StoreError):
                 raise self._failure("write", error, committer.written) from error
@@ -150,14 +151,14 @@ class JsonlStore:
 
     def _record_outside_edit(self) -> None:
         """Put an outside edit in the journal, if we can, so that its revision number lasts."""
-        mirror, outside = self._mirror, self._mirror.outside
+        cache, outside = self._cache, self._cache.outside
         is_backup = self._folder is not None
         # A damaged journal is left for a writer to replace, so that `doctor` can report it.
         if (
             not outside
             or is_backup
-            or mirror.ledger.damaged
-            or not mirror.layout.graph.parent.exists()
+            or cache.state.damaged
+            or not cache.layout.graph.parent.exists()
         ):
             return
         wait = 0 if outside is self._waited_for else _READER_WAIT_SECONDS
@@ -181,7 +182,7 @@ class JsonlStore:
 
     def version(self) -> str:
         with self.read() as reader:
-            return f"{reader.revision}.{self._mirror.serial}"
+            return f"{reader.revision}.{self._cache.load_count}"
 
     def take_notices(self) -> Sequence[str]:
         notices, self._notices = self._notices, []
@@ -189,10 +190,10 @@ class JsonlStore:
 
     def oddities(self) -> Sequence[str]:
         with self.read():
-            return list(self._mirror.file.oddities)
+            return list(self._cache.file.oddities)
 
     def peek_entity(self, name: str) -> str | None:
-        text = decode_keeping_bytes(disk.read(self._mirror.layout.graph))
+        text = decode_keeping_bytes(disk.read(self._cache.layout.graph))
         names = (match[1] for match in re.finditer(r'"name": ?"([^"\\]*)"', text))
         wanted = fold_name(name)
         alike = [other for other in names if fold_name(other) == wanted]
@@ -201,49 +202,49 @@ class JsonlStore:
     def backups(self) -> Sequence[str]:
         from leangraph._stores.jsonl import backups
 
-        with self._explained("read"):
-            return backups.names(self._mirror.layout)
+        with self._as_store_error("read"):
+            return backups.names(self._cache.layout)
 
     def back_up(self) -> str:
         from leangraph._stores.jsonl import backups
 
-        layout = self._mirror.layout
-        with self._explained("back up"):
-            like = disk.status_of(layout.graph)
-            name = backups.take(layout, MANUAL, self._mirror.data or b"", like)
+        layout = self._cache.layout
+        with self._as_store_error("back up"):
+            access = disk.status_of(layout.graph)
+            name = backups.take(layout, MANUAL, self._cache.data or b"", access)
             backups.rotate(layout, self._backups_kept)
         return name
 
     def open_backup(self, name: str) -> "JsonlStore":
-        layout = self._mirror.layout.backup(name)
+        layout = self._cache.layout.backup(name)
         return JsonlStore(layout.graph, folder=layout.folder)
 
     def _refresh(self, *, only_first: bool = False) -> None:
-        with self._explained("read"):
+        with self._as_store_error("read"):
             # Resolving every folder on the way is too slow to do for each read.
             if only_first or self._target != self.location or self._path.is_symlink():
                 self._follow()
-            if not (only_first and self._mirror.serial):
-                self._mirror.refresh()
+            if not (only_first and self._cache.load_count):
+                self._cache.refresh()
 
-    def _reader(self) -> HeldReader:
-        mirror = self._mirror
-        warnings = mirror.warnings()
-        tables = mirror.ledger.tables
-        return HeldReader(tables, mirror.revision, mirror.history, self._usage.counts, warnings)
+    def _reader(self) -> TablesReader:
+        cache = self._cache
+        warnings = cache.warnings()
+        tables = cache.state.tables
+        return TablesReader(tables, cache.revision, cache.history, self._usage.counts, warnings)
 
     def _check_writable(self) -> os.stat_result | None:
-        if refusal := self._mirror.refusal():
+        if refusal := self._cache.refusal():
             raise StoreError(refusal, written=False)
         # A rename would replace a read-only file without complaint.
-        graph = self._mirror.layout.graph
-        like = disk.status_of(graph)
-        if like and not os.access(graph, os.W_OK):
+        graph = self._cache.layout.graph
+        access = disk.status_of(graph)
+        if access and not os.access(graph, os.W_OK):
             raise StoreError(f"{graph} is read-only.", written=False)
-        return like
+        return access
 
     @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
+    def _as_store_error(self, verb: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -261,7 +262,7 @@ class JsonlStore:
             f"Cannot {verb} {self.location}: {error.strerror or error}{where}.", written=written
         )
 
-    def _commit(self, writer: HeldWriter, committer: "Committer") -> None:
+    def _commit(self, writer: BufferedWriter, committer: "Committer") -> None:
         if writer.seeded:
             self._seed(*writer.seeded, committer)
             with self._reading:
@@ -275,24 +276,24 @@ class JsonlStore:
             committer.prune(writer.forget_before)
         self._notices = committer.notices or self._notices
 
-    def _erase(self, writer: HeldWriter, change: Change, committer: "Committer") -> None:
-        """A delete first, and the journal last: if this is cut short, it can be run again."""
+    def _erase(self, writer: BufferedWriter, change: Change, committer: "Committer") -> None:
+        """The journal is rewritten last, so that an interrupted purge can be run again."""
         from leangraph._stores.jsonl.erasing import Erasure, history_without
 
-        mirror = self._mirror
+        cache = self._cache
         keys = {record.key for record in writer.erased}
-        live = filter(None, map(mirror.ledger.tables.by_key.get, keys))
+        live = filter(None, map(cache.state.tables.by_key.get, keys))
         writer.apply([Edit(record, None) for record in live])
         committer.commit(
             attrs.evolve(change, edits=tuple(writer.pending())), writer, self._backups_kept
         )
         try:
             with self._reading:
-                erasure = Erasure(writer.erased, mirror)
-                erasure.scrub_copies(committer.like)
-                keys |= erasure.forget_tombstones(mirror)
+                erasure = Erasure(writer.erased, cache)
+                erasure.scrub_copies(committer.access)
+                keys |= erasure.forget_tombstones(cache)
                 self._usage.save(without=keys)
-            committer.rewrite_journal(past=history_without(mirror, keys))
+            committer.rewrite_journal(past=history_without(cache, keys))
             writer.erased_text_remains += erasure.places_left()
         except (OSError, StoreError) as error:
             raise StoreError(
@@ -302,14 +303,14 @@ class JsonlStore:
     def _seed(self, records: list[Record], history: list[Change], committer: "Committer") -> None:
         from leangraph._stores.jsonl.patching import patched
 
-        mirror, tables = self._mirror, Tables(records)
+        cache, tables = self._cache, Tables(records)
         tables.last_position = last_position(records, history)
-        file = patched(mirror.file, Tables(), tables, [Edit(None, record) for record in records])
+        file = patched(cache.file, Tables(), tables, [Edit(None, record) for record in records])
         data = file.render()
-        disk.write_atomically(mirror.layout.graph, [data], committer.like, mirror.layout.folder)
+        disk.write_atomically(cache.layout.graph, [data], committer.access, cache.layout.folder)
         committer.written = None  # The current facts are in place, and the rest is not yet.
         with self._reading:
-            mirror.file, mirror.data, mirror.ledger.tables = file, data, tables
-            mirror.ledger.revision = history[-1].revision if history else 0
+            cache.file, cache.data, cache.state.tables = file, data, tables
+            cache.state.revision = history[-1].revision if history else 0
         committer.rewrite_journal(past=map(journal.change_line, history))
         committer.written = True

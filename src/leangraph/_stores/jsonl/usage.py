@@ -1,4 +1,4 @@
-"""Use counts for a JSONL store. They are bookkeeping: losing some is no error."""
+"""Use counts for a JSONL store. They only help ranking, so a failure to save is ignored."""
 
 import json
 import time
@@ -6,9 +6,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 
-from leangraph._stores.held import Uses, count_uses
 from leangraph._stores.jsonl import disk
 from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.table_access import Uses, count_uses
 
 _SAVE_EVERY_SECONDS = 60
 
@@ -38,8 +38,8 @@ class Usage:
         self.counts, layout = counts, self._layout
         rows = {id_: [count, last.isoformat()] for id_, (count, last) in counts.items()}
         with suppress(OSError):
-            like = disk.status_of(layout.graph)
-            disk.write_atomically(layout.uses, [json.dumps(rows).encode()], like, layout.folder)
+            access = disk.status_of(layout.graph)
+            disk.write_atomically(layout.uses, [json.dumps(rows).encode()], access, layout.folder)
 
     def _load(self) -> Uses:
         try:

@@ -9,7 +9,7 @@ import psycopg
 from psycopg.rows import TupleRow
 
 from leangraph import _limits
-from leangraph._stores.held import turn
+from leangraph._stores.locking import turn
 from leangraph._stores.postgres import url
 from leangraph._stores.postgres.connections import Connections
 from leangraph._stores.postgres.session import PostgresSession, failure

@@ -1,4 +1,4 @@
-"""What the journal says: the records, tombstones and revision, replayed from its lines."""
+"""The records, tombstones and revision that result from replaying the journal."""
 
 from collections.abc import Collection
 from typing import Any
@@ -15,10 +15,10 @@ def removed_facts(change: Change) -> list[str]:
     return [e.before.id for e in change.edits if isinstance(e.before, Fact) and e.after is None]
 
 
-class Ledger:
+class JournalState:
     """Attributes:
     cursor: The end of the last committed line, or `None` if there is no journal on disk.
-    unmarked: A revision that happened, and whose writer did not get to say so.
+    unmarked: A committed revision whose writer stopped before it added the "done" line.
     removed_outside: The ids of the facts that each outside edit since our last write removed.
     took_archive: Whether memory-lean's archive has been taken in.
     """
@@ -88,5 +88,5 @@ class Ledger:
         )
         self.revision = max(self.revision, state.get("revision", 0))
         self.took_archive = self.took_archive or state.get("archive", False)
-        # This also catches a repeated id.
+        # A row count that differs means that a line was lost or an id repeated.
         self.damaged = self.damaged or state.get("rows") != len(self.tables.by_key)

@@ -1,18 +1,14 @@
-"""What the two stores that hold their records in memory have in common."""
+"""The Reader and Writer of the memory and JSONL stores, which keep their records in Tables."""
 
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
 import attrs
 
-from leangraph import _limits
 from leangraph._model import Change, Edit, Record, now
 from leangraph._stores.overlay import Overlay
 from leangraph._stores.tables import Tables
-from leangraph.errors import StoreError
 
 Uses = dict[str, tuple[int, datetime]]
 
@@ -28,25 +24,7 @@ def without(change: Change, keys: Collection[str]) -> Change:
     return attrs.evolve(change, edits=edits, size=len(edits))
 
 
-@contextmanager
-def turn(lock: threading.Lock, location: str, timeout: float | None = None) -> Iterator[None]:
-    """Wait for this process's other writers."""
-    timeout = _limits.LOCK_SECONDS if timeout is None else timeout
-    acquired: list[bool] = []
-    try:
-        # One built-in call takes the lock and notes it, so that Ctrl-C cannot come in between.
-        acquired.extend(map(lock.acquire, [True], [timeout]))
-        if acquired != [True]:
-            raise StoreError(
-                f"Another transaction has held {location} for {timeout:g} s.", written=False
-            )
-        yield
-    finally:
-        if acquired == [True]:
-            lock.release()
-
-
-class HeldReader:
+class TablesReader:
     """A Reader over Tables. `history(after, before)` gives whole Changes, newest first."""
 
     def __init__(
@@ -99,8 +77,8 @@ class HeldReader:
         return self._warnings
 
 
-class HeldWriter(Overlay):
-    """Collects what a write asks for. The store acts on it once the block has ended well."""
+class BufferedWriter(Overlay):
+    """Collects what a write asks for. The store acts on it if the block raises no error."""
 
     change: Change | None = None
     erased: Collection[Record] = ()

@@ -1,4 +1,4 @@
-"""This process's picture of the two files, kept up to date without taking a lock."""
+"""The contents of the graph file and the journal, cached and refreshed without taking a lock."""
 
 import json
 import os
@@ -12,9 +12,9 @@ from leangraph._model import EXTERNAL, Change, Edit, Effects, Fact, net_edits
 from leangraph._stores.jsonl import disk, journal
 from leangraph._stores.jsonl.disk import Stamp
 from leangraph._stores.jsonl.journal import Unread
+from leangraph._stores.jsonl.journal_state import JournalState, removed_facts
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.lean_archive import archive_edits
-from leangraph._stores.jsonl.ledger import Ledger, removed_facts
 from leangraph._stores.jsonl.parsing import Content, GraphFile, parse
 from leangraph._stores.jsonl.reconcile import Tombstones, differences, update_tombstones
 from leangraph.errors import StoreError
@@ -24,7 +24,7 @@ _READ_ATTEMPTS = 400
 _MID_SAVE_SECONDS = 0.3
 
 
-class _Sight(NamedTuple):
+class _Contents(NamedTuple):
     stamps: tuple[Stamp | None, Stamp | None]
     settled: bool
     data: bytes
@@ -32,21 +32,21 @@ class _Sight(NamedTuple):
     staged: list[str]
 
 
-class Mirror:
-    """The ledger's tables show the journal plus `outside`: what the graph file adds to it.
+class GraphFileCache:
+    """`state.tables` holds the journal's records plus `outside`, the graph file's difference.
 
-    `outside` is taken back and worked out again whenever the journal changes. Callers see it in
+    `outside` is reverted and computed again whenever the journal changes. Callers see it in
     the history only once it is in the journal, because until then a writer can take its number.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.serial = 0
+        self.load_count = 0
         self.last_status: os.stat_result | None = None
         self._reset()
 
     def _reset(self) -> None:
-        self.ledger = Ledger()
+        self.state = JournalState()
         self.file = GraphFile()
         self.data: bytes | None = None
         self.outside: Change | None = None
@@ -58,68 +58,68 @@ class Mirror:
 
     @property
     def revision(self) -> int:
-        return self.ledger.revision
+        return self.state.revision
 
-    def refresh(self, *, distrust: bool = False) -> None:
-        """With `distrust`, compare the bytes even if the files look untouched."""
-        if not distrust and self._stamps == self._stat():
+    def refresh(self, *, force: bool = False) -> None:
+        """With `force`, compare the bytes even if the files look untouched."""
+        if not force and self._stamps == self._stat():
             return
         self._stamps = None
-        for patient in (True, False):
-            sight = self._look()
+        for may_wait in (True, False):
+            contents = self._read_files()
             try:
-                if self._take_in(sight, patient):
+                if self._load(contents, may_wait):
                     break
             except BaseException as error:
-                self.distrust(error)
+                self.invalidate(error)
                 raise
             time.sleep(_MID_SAVE_SECONDS)
-        self._stamps = sight.stamps if sight.settled else None
+        self._stamps = contents.stamps if contents.settled else None
 
-    def distrust(self, error: BaseException) -> None:
-        """After a failure, read the journal from its start at the next look."""
+    def invalidate(self, error: BaseException) -> None:
+        """After a failure, read the journal from its start at the next refresh."""
         if not isinstance(error, Exception):
             # Ctrl-C can stop the tables halfway through an update, so none of them can be reused.
             self._reset()
-        if cursor := self.ledger.cursor:
-            self.ledger.cursor = cursor._replace(header=b"?")
+        if cursor := self.state.cursor:
+            self.state.cursor = cursor._replace(header=b"?")
         self.data = self._stamps = None
 
     def committed(self, change: Change, line: bytes) -> None:
         """Our own writer has journaled a Change."""
-        self.ledger.apply(change)
-        self.serial += 1
+        self.state.apply(change)
+        self.load_count += 1
         if self._history is not None:
             self._history[change.revision] = line
 
     def rewritten(self) -> None:
         """Our own writer has replaced the journal by a snapshot of these tables."""
-        ledger = self.ledger
+        state = self.state
         unread = journal.read_after(self.layout.journal, None)
         assert unread is not None
-        ledger.cursor = unread.start.past(unread.data)
-        ledger.snapshot_span = (unread.start.offset, ledger.cursor.offset)
-        ledger.unmarked, ledger.damaged = None, False
+        state.cursor = unread.start.past(unread.data)
+        state.snapshot_span = (unread.start.offset, state.cursor.offset)
+        state.unmarked, state.damaged = None, False
         self._history, self._lost_journal = None, False
-        self.serial += 1
+        self.load_count += 1
 
     def history_lines(self) -> dict[int, bytes]:
         if self._history is None:
-            self._history = journal.change_lines(self.layout.journal, self.ledger.revision)
+            self._history = journal.change_lines(self.layout.journal, self.state.revision)
         return self._history
 
     def history(self, after: int, before: int) -> Iterable[Change]:
-        if after < self.ledger.revision:
+        if after < self.state.revision:
             lines = self.history_lines()
-            for revision in range(min(before - 1, self.ledger.revision), max(after, 0), -1):
+            for revision in range(min(before - 1, self.state.revision), max(after, 0), -1):
                 if revision in lines:
                     yield journal.change_of(json.loads(lines[revision]))
 
     def refusal(self) -> str | None:
         """Why the file must not be written, if it is not a graph."""
-        # What is left of our own graph may be nothing but another server's records.
+        # A graph whose entities we deleted can still have another server's records in it.
         ours = (
-            self.ledger.cursor
+            self.state.cursor
             and self.file.foreign
             and self.file.foreign.startswith("JSON")
             and not self.outside
@@ -130,9 +130,9 @@ class Mirror:
 
     def warnings(self) -> list[str]:
         found = [refusal] if (refusal := self.refusal()) else list(self.file.problems)
-        if self.ledger.damaged or self._lost_journal:
+        if self.state.damaged or self._lost_journal:
             found.append(
-                f"{self.layout.journal} is {'damaged' if self.ledger.damaged else 'missing'}. "
+                f"{self.layout.journal} is {'damaged' if self.state.damaged else 'missing'}. "
                 "Current facts are safe; some history, tags and archived facts may not be. "
                 "`leangraph restore` lists the backups."
             )
@@ -142,11 +142,11 @@ class Mirror:
         """A warning for each outside edit since our last write that removed most of the facts."""
         removals = [
             (ids, f"leangraph undo {revision}")
-            for revision, ids in self.ledger.removed_outside.items()
+            for revision, ids in self.state.removed_outside.items()
         ]
         if self.outside:
             removals.append((removed_facts(self.outside), "see `leangraph history`"))
-        tables, found = self.ledger.tables, []
+        tables, found = self.state.tables, []
         remaining = tables.count(Where(Fact)) if removals else 0
         for ids, remedy in removals:
             if (lost := sum(id_ not in tables.by_key for id_ in ids)) > max(remaining, 1):
@@ -159,15 +159,15 @@ class Mirror:
     def _stat(self) -> tuple[Stamp | None, Stamp | None]:
         return disk.stamp(self.layout.graph), disk.stamp(self.layout.journal)
 
-    def _look(self) -> _Sight:
-        """Both files at one instant. It parses nothing, so busy writers cannot starve it."""
+    def _read_files(self) -> _Contents:
+        """Both files as of one instant. Parsing comes later, so that this fits between writes."""
         for attempt in range(_READ_ATTEMPTS):
             started, stamps = time.time_ns(), self._stat()
             try:
                 data = self.data
                 if data is None or not disk.holds(self.layout.graph, data):
                     data = disk.read(self.layout.graph)
-                unread = journal.read_after(self.layout.journal, self.ledger.cursor)
+                unread = journal.read_after(self.layout.journal, self.state.cursor)
             except PermissionError:
                 # On Windows, a file cannot be opened at the moment that it is replaced.
                 if sys.platform != "win32" or attempt > 20:
@@ -177,97 +177,97 @@ class Mirror:
             staged = os.listdir(self.layout.folder) if unread and unread.data else []  # noqa: PTH208
             if stamps == self._stat():
                 settled = all(stamp.settled(started) for stamp in stamps if stamp)
-                return _Sight(stamps, settled, data, unread, staged)
+                return _Contents(stamps, settled, data, unread, staged)
             time.sleep(min(attempt * 0.001, 0.05))
         raise StoreError(f"{self.layout.graph} never stops changing, so it cannot be read.")
 
-    def _take_in(self, sight: _Sight, patient: bool) -> bool:
-        """False if the file may be half saved, and is worth another look."""
-        first = self.serial == 0
-        previous = self.ledger.tables
-        if self._follow_journal(sight) or first:
+    def _load(self, contents: _Contents, may_wait: bool) -> bool:
+        """False if the file may be half saved, and should be read again."""
+        first = self.load_count == 0
+        previous = self.state.tables
+        if self._follow_journal(contents) or first:
             self.data = None
-            self.serial += 1
-        if sight.data == self.data:
+            self.load_count += 1
+        if contents.data == self.data:
             return True
-        file, content = parse(sight.data, self.layout.graph.name)
-        if patient and self._looks_half_saved(sight, file, content):
+        file, content = parse(contents.data, self.layout.graph.name)
+        if may_wait and self._looks_half_saved(contents, file, content):
             return False
-        ledger = self.ledger
+        state = self.state
         baseline = (
-            ledger.cursor is None
-            and not ledger.tables.by_key
-            and not ledger.revision
+            state.cursor is None
+            and not state.tables.by_key
+            and not state.revision
             and not self.outside
         )
-        edits = differences(content, ledger.tables, ledger.tombstones)
+        edits = differences(content, state.tables, state.tombstones)
         del content
         if baseline:
-            ledger.tables.apply(edits)
+            state.tables.apply(edits)
             self._lost_journal = bool(edits) and any(self.layout.backups.glob("*/journal.jsonl"))
         else:
-            self._lay_over(edits, sight)
-        if not ledger.took_archive and not self.takes_archive:
-            edits = archive_edits(self.layout.graph, ledger.tables)
+            self._add_outside(edits, contents)
+        if not state.took_archive and not self.takes_archive:
+            edits = archive_edits(self.layout.graph, state.tables)
             if baseline:
-                ledger.tables.apply(edits)
-                ledger.took_archive = bool(edits)
+                state.tables.apply(edits)
+                state.took_archive = bool(edits)
             else:
-                self._lay_over(edits, sight)
+                self._add_outside(edits, contents)
                 self.takes_archive = bool(edits)
-        if previous is not ledger.tables and previous.by_key:
-            ledger.tables = previous.become(ledger.tables)
-        self.file, self.data = file, sight.data
+        if previous is not state.tables and previous.by_key:
+            state.tables = previous.become(state.tables)
+        self.file, self.data = file, contents.data
         self.last_status = disk.status_of(self.layout.graph) or self.last_status
-        self.serial += 1
+        self.load_count += 1
         return True
 
-    def _follow_journal(self, sight: _Sight) -> bool:
+    def _follow_journal(self, contents: _Contents) -> bool:
         """Whether the journal gave anything new."""
-        unread = sight.unread
+        unread = contents.unread
         if unread is None:
-            if self.ledger.cursor is None:
+            if self.state.cursor is None:
                 return False
             self._history = None
-            if sight.stamps[0]:
-                # Only the journal was deleted. What it said is still here, and is written again.
-                self.ledger.cursor = None
+            if contents.stamps[0]:
+                # Only the journal was deleted. The next write recreates it from memory.
+                self.state.cursor = None
                 return False
         if unread is None or unread.fresh:
-            self.ledger, self.outside, self._history = Ledger(), None, None
+            self.state, self.outside, self._history = JournalState(), None, None
             self.takes_archive = self._lost_journal = False
             if unread is None:
                 return True
-        changes = self.ledger.read(unread, sight.staged)
+        changes = self.state.read(unread, contents.staged)
         if changes:
-            self.take_back()
+            self.revert_outside()
             self._history = None
         for change in changes:
-            self.ledger.apply(change)
+            self.state.apply(change)
         return unread.fresh or bool(changes)
 
-    def _looks_half_saved(self, sight: _Sight, file: GraphFile, content: Content) -> bool:
-        stamp = sight.stamps[0]
+    def _looks_half_saved(self, contents: _Contents, file: GraphFile, content: Content) -> bool:
+        stamp = contents.stamps[0]
         if stamp and time.time_ns() - stamp.mtime > 2e9:
             return False
         facts = sum(len(node.texts) for node in content.entities.values())
-        cut_short = bool(file.damaged) and not sight.data.endswith(b"\n")
-        return cut_short or 2 * facts < self.ledger.tables.count(Where(Fact))
+        cut_short = bool(file.damaged) and not contents.data.endswith(b"\n")
+        return cut_short or 2 * facts < self.state.tables.count(Where(Fact))
 
-    def _lay_over(self, edits: list[Edit], sight: _Sight) -> None:
+    def _add_outside(self, edits: list[Edit], contents: _Contents) -> None:
         if not edits:
             return
-        ledger = self.ledger
+        state = self.state
         if self.outside is None:
-            self._before_outside = (dict(ledger.tombstones), ledger.tables.last_position)
-        ledger.tables.apply(edits)
+            self._before_outside = (dict(state.tombstones), state.tables.last_position)
+        state.tables.apply(edits)
         net = tuple(net_edits([*(self.outside.edits if self.outside else ()), *edits]))
-        ledger.tombstones = dict(self._before_outside[0])
-        update_tombstones(ledger.tombstones, net, external=True)
-        stamp = sight.stamps[0]
+        state.tombstones = dict(self._before_outside[0])
+        update_tombstones(state.tombstones, net, external=True)
+        stamp = contents.stamps[0]
         seconds = min(max(stamp.ctime, stamp.mtime) / 1e9, time.time()) if stamp else time.time()
         change = Change(
-            revision=ledger.revision + 1,
+            revision=state.revision + 1,
             time=datetime.fromtimestamp(seconds, UTC),
             agent=EXTERNAL,
             action="outside edit",
@@ -277,8 +277,8 @@ class Mirror:
         )
         self.outside = change if net else None
 
-    def take_back(self) -> None:
+    def revert_outside(self) -> None:
         if self.outside:
-            self.ledger.tables.apply(edit.inverse() for edit in reversed(self.outside.edits))
-            self.ledger.tombstones, self.ledger.tables.last_position = self._before_outside
+            self.state.tables.apply(edit.inverse() for edit in reversed(self.outside.edits))
+            self.state.tombstones, self.state.tables.last_position = self._before_outside
         self.outside, self.takes_archive = None, False
