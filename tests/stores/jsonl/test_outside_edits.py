@@ -279,3 +279,14 @@ def test_the_warning_of_a_loss_lasts_until_the_facts_are_back(graph, path):
         assert leangraph.open(path).warnings()[0].endswith("leangraph undo 6")
     path.write_bytes(data)
     assert graph.warnings() == ()
+
+
+def test_undoing_a_hand_deletion_brings_back_other_programs_keys(path):
+    kept = entity("a", "one", "two")
+    relation = {"type": "relation", "from": "a", "to": "b", "relationType": "uses", "weight": 3}
+    write_records(path, records := [kept, {**entity("b", "three"), "owner": "ops"}, relation])
+    running = leangraph.open(path)
+    assert running.revision == 0
+    write_records(path, [kept])
+    leangraph.open(path).undo(running.history().changes[0].revision)
+    assert read_records(path) == records

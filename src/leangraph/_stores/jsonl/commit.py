@@ -48,12 +48,15 @@ class Committer:
         cache = self._cache
         with self._read_lock:
             outside, takes_archive = cache.outside, cache.takes_archive
+            dropped = cache.dropped_outside
             cache.revert_outside()
             self._recover()
             if outside:
-                self._record_outside(outside, takes_archive)
+                self._record_outside(outside, takes_archive, dropped)
 
-    def _record_outside(self, change: Change, takes_archive: bool) -> None:
+    def _record_outside(
+        self, change: Change, takes_archive: bool, dropped: dict[str, Json]
+    ) -> None:
         state = self._cache.state
         if state.cursor is None:
             self.rewrite_journal()
@@ -63,7 +66,7 @@ class Committer:
         change = attrs.evolve(change, revision=state.revision + 1)
         # Readers come here too, and reading must not migrate a journal. Format 1 has no effects.
         stored = attrs.evolve(change, effects=Effects()) if state.cursor.is_outdated else change
-        line = journal.change_line(stored, archive=int(takes_archive))
+        line = journal.change_line(stored, archive=int(takes_archive), dropped=dropped)
         self._append(line)
         self._cache.committed(change, line)
         state.took_archive = state.took_archive or takes_archive

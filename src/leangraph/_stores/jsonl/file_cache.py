@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from leangraph._model import EXTERNAL, Change, Edit, Effects, Fact, net_edits
+from leangraph._model import EXTERNAL, Change, Edit, Effects, Entity, Fact, net_edits
 from leangraph._stores.jsonl import disk, journal
 from leangraph._stores.jsonl.disk import Stamp
 from leangraph._stores.jsonl.journal import Unread
@@ -17,6 +17,7 @@ from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.lean_archive import archive_edits
 from leangraph._stores.jsonl.parsing import Content, GraphFile, parse
 from leangraph._stores.jsonl.reconcile import Tombstones, differences, update_tombstones
+from leangraph._stores.jsonl.records import Json
 from leangraph.errors import StoreError
 from leangraph.protocols._where import Where
 
@@ -50,6 +51,7 @@ class GraphFileCache:
         self.file = GraphFile()
         self.data: bytes | None = None
         self.outside: Change | None = None
+        self.dropped_outside: dict[str, Json] = {}
         self.takes_archive = False
         self._before_outside: tuple[Tombstones, int] = ({}, 0)
         self._stamps: tuple[Stamp | None, Stamp | None] | None = None
@@ -260,6 +262,14 @@ class GraphFileCache:
         state = self.state
         if self.outside is None:
             self._before_outside = (dict(state.tombstones), state.tables.last_position)
+        # The file as it was last read still has the lines that this edit deleted.
+        for gone in (edit.record for edit in edits if edit.after is None):
+            if isinstance(gone, Entity):
+                at = self.file.entity_lines.get(gone.name)
+            else:
+                at = self.file.relation_lines.get(gone.key)
+            if unknown := self.file.unknown_keys(at):
+                self.dropped_outside[gone.key] = unknown
         state.tables.apply(edits)
         net = tuple(net_edits([*(self.outside.edits if self.outside else ()), *edits]))
         state.tombstones = dict(self._before_outside[0])
@@ -281,4 +291,4 @@ class GraphFileCache:
         if self.outside:
             self.state.tables.apply(edit.inverse() for edit in reversed(self.outside.edits))
             self.state.tombstones, self.state.tables.last_position = self._before_outside
-        self.outside, self.takes_archive = None, False
+        self.outside, self.takes_archive, self.dropped_outside = None, False, {}

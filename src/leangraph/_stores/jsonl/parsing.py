@@ -21,6 +21,7 @@ from leangraph._text.display import listed, storable
 from leangraph.errors import StoreError
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_KNOWN = {"type", "name", "entityType", "observations", "from", "to", "relationType"}
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: .*)?|={7}")
 
 
@@ -64,6 +65,11 @@ class GraphFile:
 
     def encode(self, record: Json) -> bytes:
         return records.dumps(record).encode() + self.line_end
+
+    def unknown_keys(self, at: int | None) -> Json:
+        """What other programs have added to the record on a line."""
+        record = {} if at is None else STRICT.decode((self.lines[at] or b"{}").decode())
+        return {name: value for name, value in record.items() if name not in _KNOWN}
 
     def damaged_lines(self) -> list[bytes]:
         """Damaged text in UTF-8 like the rest, and bytes that are not text exactly as they were."""

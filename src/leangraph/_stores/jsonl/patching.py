@@ -15,8 +15,6 @@ from leangraph._text.display import quoted, storable
 from leangraph.errors import ConflictError, InputError
 from leangraph.protocols._where import Where
 
-_KNOWN = {"type", "name", "entityType", "observations", "from", "to", "relationType"}
-
 
 def patched(
     file: GraphFile,
@@ -85,9 +83,9 @@ def patched(
 
 def _drop(file: GraphFile, at: int, key: str) -> Json:
     record: Json = STRICT.decode((file.lines[at] or b"").decode())
-    file.lines[at] = None
-    if unknown := {name: value for name, value in record.items() if name not in _KNOWN}:
+    if unknown := file.unknown_keys(at):
         file.dropped[key] = unknown
+    file.lines[at] = None
     return record
 
 
