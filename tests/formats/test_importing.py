@@ -116,11 +116,10 @@ def test_a_file_of_another_kind_is_refused_with_the_cause(graph, samples, data, 
     assert graph.revision == 0
 
 
-def test_a_missing_file_or_a_folder_is_named(graph, tmp_path):
+def test_a_missing_file_or_an_empty_folder_is_named(graph, tmp_path):
     with pytest.raises(leangraph.NotFoundError, match=r"nowhere\.jsonl"):
         leangraph.import_from(graph, tmp_path / "nowhere.jsonl")
-    with pytest.raises(leangraph.InputError, match="Cannot read"):
-        leangraph.import_from(graph, tmp_path)
+    assert "no Markdown files" in str(leangraph.import_from(graph, tmp_path))
 
 
 def test_an_empty_file_is_pointed_out(take):

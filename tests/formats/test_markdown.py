@@ -8,15 +8,15 @@ import leangraph
 def test_headings_become_entities_and_the_rest_facts(graph, texts, samples):
     leangraph.import_from(graph, samples / "MEMORY.md", scope="project:shop")
     assert texts() == {
-        "notes:project:shop": ["Zoë's café runs this shop."],
-        "Build": [
+        "Project memory": ["Zoë's café runs this shop."],
+        "Project memory / Build": [
             "Use pnpm, never npm",
             "A long bullet that wraps onto a second line",
             "Database: Postgres 16",
             "Database: port 5433",
             "[ ] drop the old queue",
         ],
-        "Build / Release": [
+        "Project memory / Build / Release": [
             "Tag the commit",
             "# not a heading\nmake release",
             "Host: prod-01; Role: web",
@@ -30,10 +30,13 @@ def test_headings_become_entities_and_the_rest_facts(graph, texts, samples):
     ("text", "expected"),
     [
         ("# A\n- one\n# B\n* two", {"A": ["one"], "B": ["two"]}),
-        ("Title\n=====\n\nC#\n--\n+ one\n\n---\n", {"C#": ["one"]}),
+        ("Title\n=====\n\nC#\n--\n+ one\n\n---\n", {"Title / C#": ["one"]}),
         ("## A ##\n<!-- a\n- hidden -->\n> quoted\n> on", {"A": ["quoted on"]}),
-        ("## A\n- outer\n\t- inner\n- last:", {"A": ["outer", "inner", "last:"]}),
-        ("## Always use pnpm\n## B\n### C\nx", {"Always use pnpm": [], "B / C": ["x"]}),
+        ("## A\n- outer\n\t- inner\n- last:", {"A": ["outer", "outer: inner", "last:"]}),
+        (
+            "## Always use pnpm\n## B\n### C\nx",
+            {"notes:global": ["Always use pnpm"], "B / C": ["x"]},
+        ),
         ("- [Tests](tests.md) — how to run", {"notes:global": ["[Tests](tests.md) — how to run"]}),
         ("---\nname: Style\ndescription: terse\n---\n- no emoji", {"Style": ["terse", "no emoji"]}),
         ("## A\n````\n```\nopen", {"A": ["```\nopen"]}),
@@ -85,3 +88,66 @@ def test_an_import_says_when_a_second_project_makes_a_fact_global(graph, take):
         take("## Build\n- Use pnpm", scope="project:blog")
     )
     assert [fact.scope for fact in graph.facts()] == ["global"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Never:\n- a\n* b\n\nDo c.", ["Never: a", "Never: b", "Do c."]),
+        ("Always:\n- a\nNiemals:\n- b", ["Always: a", "Niemals: b"]),
+        ("禁止：\n・a\n・b", ["禁止： a", "禁止： b"]),
+        ("Avoid these.\n\n• a", ["Avoid these.", "Avoid these. a"]),
+        ("1. Nie\n  - a\n2. b", ["Nie", "Nie: a", "b"]),
+        ("- Jamais :\n- a\n- Oui :\n- b", ["Jamais :", "Jamais : a", "Oui :", "Oui : b"]),
+        ("**Nunca**\n\na\n\nb\n\n**Sí**\n- c", ["**Nunca**: a", "**Nunca**: b", "**Sí**: c"]),
+        ("Never:\n\nIn CI:\n- a", ["Never: In CI: a"]),
+        ("<never>\n- a\n</never>\n- b", ["<never>: a", "b"]),
+        ("Never run:\n```\nrm x\n```\n- b", ["Never run:\nrm x", "Never run: b"]),
+        ("Banned:\n\n|A|\n|-|\n|x|y|\n\n- b", ["Banned: A: x; y", "Banned: b"]),
+    ],
+)
+def test_a_fact_keeps_its_lead_in_and_parent_bullets(take, texts, text, expected):
+    take("## Git\n" + text)
+    assert texts() == {"Git": expected}
+
+
+def test_brackets_in_a_heading_change_no_scope(graph, take):
+    take("# Shop\n## Release [draft]\n- Tag it", scope="project:shop")
+    (fact,) = graph.facts()
+    assert (fact.entity, fact.scope) == ("Shop / Release [draft]", "project:shop")
+
+
+def test_front_matter_survives_even_where_it_is_not_yaml(graph, take):
+    take("---\nname: ts\nglobs: **/*.ts\ntags: [a, no]\nmetadata:\n  type: feedback\n---\n- x")
+    (fact,) = graph.facts()
+    assert (fact.entity, fact.kind, fact.tags) == ("ts", "feedback", ("a", "no"))
+    assert fact.metadata["front_matter.globs"] == "**/*.ts"
+
+
+def test_yaml_aliases_are_kept_as_text(graph, take):
+    take("---\nx: [&a [1, 2], *a, *a]\n---\n- x")
+    assert [f.metadata["front_matter.x"] for f in graph.facts()] == ["[&a [1, 2], *a, *a]"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("- " * 60 + "x", "nested over 40"),
+        ("# a\n" + ">" * 200 + " x", "nested over 40"),
+        ("# " + "a" * 20_000 + "\n" + "- x\n" * 200, "times as long"),
+        ("# a\n" + "|a" * 100 + "\n" + "|-" * 100 + "\n" + "x\n" * 100 + "\nb", "its cells"),
+        ("---\na: " + "b" * 20_001 + "\n---\n- x", "front matter"),
+        ("- " + "x" * 5_000_000, "5,000,000"),
+    ],
+    ids=range(6),
+)
+def test_a_note_past_a_limit_is_refused(take, text, cause):
+    with pytest.raises(leangraph.InputError, match=cause):
+        take(text)
+
+
+def test_an_export_of_the_first_release_imports_whole(graph, take, texts):
+    facts = ["# 1", "- x", "```", "<!-- y", "Never:", "> z"]
+    take("# Memory\n\n## a [b] [app]\n", *(f"- {f}" for f in facts), "- → *uses* c\n\n## c [db]")
+    assert texts() == {"a [b]": facts, "c": []}
+    assert graph.stats().relations == 1

@@ -18,16 +18,22 @@ from leangraph.errors import InputError
 
 @command(
     "~/.engram/memory.jsonl --dry-run",
-    arg("files", "- or nothing reads standard input", nargs="*", metavar="FILE"),
+    arg(
+        "files",
+        "files, or folders of Markdown; - or nothing reads standard input",
+        nargs="*",
+        metavar="FILE",
+    ),
     arg("--scope", "the scope of Markdown notes (default: this project)"),
     flag("--dry-run", "say what would be added, and write nothing"),
 )
 def import_(call: Call) -> int:
     """Take in files of any known format, as one change that can be undone.
 
-    It reads leangraph exports, the files of the reference server, memory-lean and engram,
-    claude-memory's database, and Markdown notes. A repeat adds nothing. If some records
-    cannot be taken, it names them, takes the rest, and exits with 1.
+    It reads leangraph exports, the files of the reference server, memory-lean, engram and mem0,
+    claude-memory's database, and Markdown files or folders. A repeat adds nothing, and archives
+    the lines that a Markdown file has lost. If some records cannot be taken, it names them,
+    takes the rest, and exits with 1.
     """
     args = call.args
     if not args.files and not terminal.is_piped():

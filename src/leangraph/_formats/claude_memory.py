@@ -46,13 +46,15 @@ def _items(database: sqlite3.Connection) -> Iterator[Item]:
     taken: set[str] = set()
     for row in map(dict, database.execute("SELECT * FROM memories")):
         place = f"Memory {row['id']}"
+        binary = [name for name, v in row.items() if isinstance(v, bytes) and name != "content"]
         try:
             fact = _fact(row, scale)
         except InputError as error:
             yield Item(place, [], str(error))
         else:
             taken.add(fact.id)
-            yield Item(place, [fact])
+            yield Item(place, [fact], left_out=tuple(f"the column {c}" for c in binary if c in row))
+    yield Item("", [], left_out=_unread_parts(database))
     successors: dict[str, str] = {}
     for link in links:
         place = f"The link from {link.source} to {link.target}"
@@ -71,6 +73,21 @@ def _lineage(id_: str | None, successors: dict[str, str]) -> Iterator[str]:
     while id_ is not None:
         yield id_
         id_ = successors.get(id_)
+
+
+def _unread_parts(database: sqlite3.Connection) -> tuple[str, ...]:
+    tables = database.execute(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        " AND name NOT IN ('memories', 'memory_relations')"
+    ).fetchall()
+    columns = database.execute(
+        "SELECT name FROM pragma_table_info('memory_relations')"
+        " WHERE name NOT IN ('id', 'source_id', 'relation_type', 'target_id')"
+    ).fetchall()
+    return (
+        *(f"the table {name}" for (name,) in tables),
+        *(f"the links' column {name}" for (name,) in columns),
+    )
 
 
 def _scale(database: sqlite3.Connection) -> Callable[[float], float]:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from leangraph._formats import engram, lossless, markdown, reference
+from leangraph._formats import engram, lossless, reference
 from leangraph._formats.files import replacing, user_path
+from leangraph._formats.markdown import export as markdown
 from leangraph._model import Fact, Record
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout

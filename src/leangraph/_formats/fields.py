@@ -2,24 +2,36 @@
 
 import json
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from leangraph._model import GLOBAL, NOTES_PREFIX, Record, is_notes
+from leangraph._text.display import quoted
 from leangraph.errors import InputError
 
+TOPIC = "topic"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # As seconds this is the year 5138; as milliseconds, 1973.
 _MILLISECONDS_FROM = 10**11
 
 
 class Item(NamedTuple):
-    """What one place in a file gave: records, or the reason why it gave none."""
+    """What one place in a file gave: records, or the reason why it gave none.
+
+    `left_out` names the parts of it that a graph has no place for.
+    """
 
     place: str
     records: list[Record]
     problem: str = ""
+    left_out: tuple[str, ...] = ()
+
+
+def other_keys(owner: str, keys: Iterable[str]) -> tuple[str, ...]:
+    """Names keys for `Item.left_out`."""
+    return tuple(f"{owner} key {quoted(key, 40)}" for key in keys)
 
 
 def scope_of(entity: str) -> str:

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from leangraph._formats import lossless
+from leangraph._formats import lossless, mem0
 from leangraph._formats.engram import EngramReader, is_memory
-from leangraph._formats.fields import Item
+from leangraph._formats.fields import Item, other_keys
 from leangraph._formats.reference import ReferenceReader
 from leangraph._limits import DOCUMENT_BYTES, NESTING, too_deep
-from leangraph._model import Record
 from leangraph._stores.jsonl import records
 from leangraph._stores.jsonl.scanning import Piece, scan
 from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, encoding_of, is_text
+from leangraph._text.display import quoted
 from leangraph.errors import InputError
 
 # Merge conflict markers, comments, and the fence around JSON that was pasted from a chat.
@@ -60,6 +60,7 @@ class JsonReader:
             for piece in scan(text):
                 yield from self._of_piece(piece, f"Line {before + piece.line}")
             before += text.count("\n")
+        yield from self._reference.archive()
 
     def _of_piece(self, piece: Piece, place: str) -> Iterator[Item]:
         value = piece.value
@@ -73,42 +74,71 @@ class JsonReader:
         elif isinstance(value, dict) and "leangraph" in value:
             lossless.check_header(value)
         elif lossless.is_row(value):
-            yield self._item(place, value, "")
+            yield from self._of_record(place, value, "")
         elif isinstance(value, list) and any(map(lossless.is_row, value)):
             for number, part in enumerate(value, 1):
                 inner = piece._replace(text="", value=part)
                 yield from self._of_piece(inner, f"{place}, item {number}")
         elif value is not None:
-            if isinstance(value, dict) and isinstance(value.get("memories"), list):
-                value = value["memories"]
-            for number, (part, implied) in enumerate(records.unwrap(value), 1):
+            for number, (part, implied) in enumerate(_parts(value), 1):
                 where = place if part is value else f"{place}, item {number}"
-                yield self._item(where, part, implied)
+                yield from self._of_record(where, part, implied)
 
-    def _item(self, place: str, value: Any, implied: str) -> Item:
+    def _of_record(self, place: str, value: Any, implied: str) -> list[Item]:
         try:
-            return Item(place, self._records(value, implied))
+            return list(self._read(place, value, implied))
         except InputError as error:
-            return Item(place, [], str(error).rstrip("."))
+            return [Item(place, [], str(error).rstrip("."))]
 
-    def _records(self, value: Any, implied: str) -> list[Record]:
+    def _read(self, place: str, value: Any, implied: str) -> Iterator[Item]:
         if isinstance(value, list):
-            return [lossless.record(value)]
-        if not isinstance(value, dict):
+            yield Item(place, [lossless.record(value)])
+        elif not isinstance(value, dict):
             raise InputError("it is not a JSON object")
-        if is_memory(value) and not implied and value.keys().isdisjoint(("name", "from")):
-            return [self._engram.fact(value)]
+        elif value.get("type") == "_document":
+            keys = (key for key, part in value.items() if key != "type" and part is not None)
+            yield Item(place, [], left_out=other_keys("the document", keys))
+        elif mem0.is_memory(value):
+            yield Item(place, mem0.memory(value))
+        elif mem0.is_relation(value):
+            rest = dict(value)
+            yield Item(place, mem0.relation(rest), left_out=other_keys("the relation", rest))
+        elif is_memory(value) and not implied and value.keys().isdisjoint(("name", "from")):
+            yield Item(place, [self._engram.fact(value)])
+        else:
+            yield from self._of_graph_line(place, value, implied)
+
+    def _of_graph_line(self, place: str, value: dict[str, Any], implied: str) -> Iterator[Item]:
         try:
             line, details = records.standardise(value, implied)
         except records.UnreadableError:
             raise InputError("an entity needs a name; a relation, both ends and a type") from None
         if line is not None:
-            return self._reference.records(line, details)
-        if is_memory(value):
-            return [self._engram.fact(value)]
-        # Other servers mark their files with records such as {"type": "_aim"}.
-        if str(value.get("type")).startswith("_") and not any(
+            yield from self._reference.items(place, line, details)
+        elif is_memory(value):
+            yield Item(place, [self._engram.fact(value)])
+        elif (type_ := str(value.get("type"))).startswith("_") and not any(
             isinstance(part, list | dict) for part in value.values()
         ):
-            return []
-        raise InputError("it is no entity, relation or memory")
+            # Other servers mark their files with records such as {"type": "_aim"}.
+            yield Item(place, [], left_out=(f"the marker {quoted(type_, 40)}",))
+        else:
+            raise InputError("it is no entity, relation or memory")
+
+
+def _parts(value: Any) -> Iterator[tuple[Any, str]]:
+    """The records in a value, each with the kind that its place implies."""
+    if isinstance(value, list):
+        for part in value:
+            yield from _parts(part)
+    elif not isinstance(value, dict):
+        yield value, ""
+    elif key := next((k for k in ("memories", "results") if isinstance(value.get(k), list)), None):
+        yield from _parts(value[key])
+        rest = {name: part for name, part in value.items() if name != key}
+        has_graph = any(isinstance(rest.get(name), list) for name in ("entities", "relations"))
+        yield from records.unwrap(rest if has_graph else {**rest, "type": "_document"})
+    elif "name" in value and "relations" in value and "entities" not in value:
+        yield value, "" if "type" in value else "entity"
+    else:
+        yield from records.unwrap(value)

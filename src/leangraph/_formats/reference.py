@@ -1,15 +1,20 @@
 """The reference memory server's graph."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from leangraph._formats.fields import scope_of
+from leangraph._formats.fields import Item, other_keys, scope_of
 from leangraph._model import Entity, Fact, Record, Relation
-from leangraph._stores.jsonl.lean_archive import archived_texts
+from leangraph._stores.jsonl import records as shapes
+from leangraph._stores.jsonl.lean_archive import archive_files, archived_texts
 
 Json = dict[str, Any]
+
+_ENTITY_KEYS = ("type", "name", "entityType", "observations")
+_RELATION_KEYS = ("type", "from", "to", "relationType")
+_NESTED_KEYS = ("relations", "relationships")
 
 
 def to_reference(records: Iterable[Record]) -> dict[str, list[Json]]:
@@ -47,24 +52,52 @@ class ReferenceReader:
     """Reads one file's records, with the archive that memory-lean keeps beside the file."""
 
     def __init__(self, path: Path | None) -> None:
-        self._archive: dict[str, list[str]] = defaultdict(list)
-        for name, text in archived_texts(path) if path else ():
-            self._archive[name].append(text)
+        self._archive = archive_files(path) if path else []
+        self._names: set[str] = set()
 
-    def records(self, line: Json, details: dict[str, Json]) -> list[Record]:
+    def items(self, place: str, line: Json, details: dict[str, Json]) -> Iterator[Item]:
         """`details` has the other keys of observations that were objects, by text."""
         if line["type"] == "relation":
-            return [Relation(subject=line["from"], type=line["relationType"], object=line["to"])]
+            yield _relation(place, line)
+            return
         name = line["name"]
+        if self._archive:
+            self._names.add(name)
         scope = scope_of(name)
-        return [
-            Entity(id="", name=name, type=line["entityType"]),
-            *(
-                Fact(id="", entity=name, text=text, scope=scope, metadata=details.get(text))
-                for text in line["observations"]
-            ),
-            *(
-                Fact(id="", entity=name, text=text, scope=scope, archived=True)
-                for text in self._archive.pop(name, ())
-            ),
-        ]
+        facts = (
+            Fact(id="", entity=name, text=text, scope=scope, metadata=details.get(text))
+            for text in line["observations"]
+        )
+        nested = [key for key in _NESTED_KEYS if isinstance(line.get(key), list)]
+        unread = (key for key in line if key not in _ENTITY_KEYS and key not in nested)
+        entity = Entity(id="", name=name, type=line["entityType"])
+        yield Item(place, [entity, *facts], left_out=other_keys("the entity", unread))
+        for number, value in enumerate((v for key in nested for v in line[key]), 1):
+            yield _nested_relation(f"{place}, relation {number}", name, value)
+
+    def archive(self) -> Iterator[Item]:
+        """Call this last, when it is known which entities the file has."""
+        for file, name, text in archived_texts(self._archive, self._names) if self._names else ():
+            place = f"archive/{file}"
+            if name is None:
+                yield Item(place, [], left_out=(f"text of no current entity in {place}",))
+            else:
+                fact = Fact(id="", entity=name, text=text, scope=scope_of(name), archived=True)
+                yield Item(place, [fact])
+
+
+def _relation(place: str, line: Json) -> Item:
+    relation = Relation(subject=line["from"], type=line["relationType"], object=line["to"])
+    unread = (key for key in line if key not in _RELATION_KEYS)
+    return Item(place, [relation], left_out=other_keys("the relation", unread))
+
+
+def _nested_relation(place: str, owner: str, value: object) -> Item:
+    """The entity that holds a relation stands for the end that the relation does not name."""
+    if isinstance(value, dict):
+        for implied in ({}, {"from": owner}, {"to": owner}):
+            with suppress(shapes.UnreadableError):
+                line, _ = shapes.standardise({**implied, **value}, "relation")
+                if line and line["type"] == "relation":
+                    return _relation(place, line)
+    return Item(place, [], "a relation needs its other end and a type")

@@ -1,8 +1,9 @@
-"""Reads the `archive/*.md` files that memory-lean keeps beside its graph, and leaves them be."""
+"""Reads the `archive/*.md` files that memory-lean keeps beside its graph, without changing them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, derived_id
 from leangraph._stores.tables import Tables
@@ -10,35 +11,75 @@ from leangraph._text.decoding import decode_keeping_bytes
 from leangraph._text.display import storable
 from leangraph.protocols._where import Where
 
-_SECTION = re.compile(
-    r"## .*?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S* from `(.*)`( \(deleted .*\))?\s*"
-)
+_OWNER = re.compile(r" from (?:entity )?`")
+_BULLETS = ("- ", "* ")
 
 
-def archived_texts(graph: Path) -> Iterator[tuple[str, str]]:
-    """Entity and text. A deleted entity's facts must not pass to a later one of its name."""
-    for path in sorted((graph.parent / "archive").glob("*.md")):
-        if not path.is_file():
-            continue
-        owner = None
-        for line in storable(decode_keeping_bytes(path.read_bytes())).split("\n"):
-            if line.startswith("## "):
-                section = _SECTION.fullmatch(line)
-                owner = section[1] if section and not section[2] else None
-            elif owner is not None and line.startswith(("- ", "* ")) and line[2:].strip():
-                yield owner, line[2:].strip()
+class ArchivedText(NamedTuple):
+    """`entity` is `None` for text that belongs to no entity of the graph."""
+
+    file: str
+    entity: str | None
+    text: str
+
+
+def archive_files(graph: Path) -> list[Path]:
+    return sorted(path for path in (graph.parent / "archive").glob("*.md") if path.is_file())
+
+
+def archived_texts(files: list[Path], names: Collection[str]) -> Iterator[ArchivedText]:
+    """A section belongs to the entity in its header, or else to the one that the file is named
+    after, because a rename moves the file and leaves the headers."""
+    by_spelling: dict[str, str | None] = {}
+    for name in names:
+        by_spelling[_spelling(name)] = None if _spelling(name) in by_spelling else name
+    for path in files:
+        owner = default = path.stem if path.stem in names else by_spelling.get(_spelling(path.stem))
+        for entry in _entries(storable(decode_keeping_bytes(path.read_bytes()))):
+            if entry.startswith("## "):
+                name, _, after = _OWNER.split(entry, 1)[-1].rpartition("`")
+                owner = name if name in names else default
+                # A deleted entity's facts must not pass to a later one of its name.
+                owner = None if "(deleted" in after else owner
+            elif entry.startswith(_BULLETS):
+                yield ArchivedText(path.name, owner, entry[2:].strip())
+            elif not entry.startswith("#"):
+                yield ArchivedText(path.name, None, entry)
+
+
+def _spelling(name: str) -> str:
+    """What is left of a name once the characters that a file name may lack are gone."""
+    return "".join(filter(str.isalnum, name.casefold())) or name
+
+
+def _entries(text: str) -> list[str]:
+    """The lines that are not blank, with each wrapped bullet on one line."""
+    entries: list[list[str]] = []
+    after_blank = False
+    for line in text.split("\n"):
+        if line.strip() not in ("", "-", "*"):
+            in_bullet = entries and entries[-1][0].startswith(_BULLETS)
+            continues = line[0].isspace() or not (
+                after_blank or line.startswith(("## ", *_BULLETS))
+            )
+            if not (in_bullet and continues):
+                entries.append([])
+            entries[-1].append(line.strip())
+        after_blank = not line.strip()
+    return [" ".join(lines) for lines in entries]
 
 
 def archive_edits(graph: Path, tables: Tables) -> list[Edit]:
+    if not (files := archive_files(graph)):
+        return []
+    names = {entity.name for entity in tables.scan(Where(Entity))}
     edits: list[Edit] = []
-    for name, text in dict.fromkeys(archived_texts(graph)):
+    for name, text in dict.fromkeys((a.entity, a.text) for a in archived_texts(files, names)):
+        if name is None:
+            continue
         id_ = derived_id("archive", name, text)
         twins = Where(Fact, entities=(name,), texts=(text,), states=ANY_STATE)
-        if (
-            tables.count(Where(Entity, entities=(name,)))
-            and not tables.count(twins)
-            and id_ not in tables.by_key
-        ):
+        if not tables.count(twins) and id_ not in tables.by_key:
             position = tables.last_position + len(edits) + 1
             edits.append(
                 Edit(None, Fact(id=id_, entity=name, text=text, archived=True, position=position))

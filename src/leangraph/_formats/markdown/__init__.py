@@ -1,0 +1,1 @@
+"""Markdown: the notes that people write, and our own export."""

@@ -1,0 +1,92 @@
+"""Our Markdown export: a heading for each entity, and a bullet for each fact or relation.
+
+It is read back line by line. A bullet holds a fact's text unescaped, so a Markdown parser would
+take a fact such as "# 1 priority" for a heading.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+
+from leangraph._formats.fields import Item, scope_of
+from leangraph._model import Entity, Fact, Record, Relation
+from leangraph._text.display import LINE_BREAK, one_line
+
+_TITLE = "# Memory"
+_RELATION = re.compile(r"→ \*(.+?)\* (.+)")
+_FENCE = re.compile("`{3,}")
+_ARCHIVED = "(archived) "
+# Text that would be read back as something else. A backslash before it says that it is text.
+_LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
+
+
+def lines(records: Iterable[Record]) -> Iterator[str]:
+    """A document for people to read. `items` reads its entities, texts and relations back."""
+    entities: list[Entity] = []
+    body: dict[str, list[str]] = defaultdict(list)
+    edges: dict[str, list[str]] = defaultdict(list)
+    for record in records:
+        if isinstance(record, Entity):
+            entities.append(record)
+        elif isinstance(record, Relation):
+            edges[record.subject].append(one_line(f"- → *{record.type}* {record.object}"))
+        elif isinstance(record, Fact) and not record.superseded_by:
+            body[record.entity] += _fact_lines(record)
+    yield _TITLE
+    for entity in entities:
+        heading = one_line(f"## {entity.name} [{entity.type}]")
+        yield from ("", heading, "", *body[entity.name], *edges[entity.name])
+
+
+def _fact_lines(fact: Fact) -> list[str]:
+    parts = list(map(one_line, LINE_BREAK.split(fact.text)))
+    if len(parts) == 1 or fact.archived:
+        escape = "\\" if _LIKE_MARKUP.match(fact.text) else ""
+        return [f"- {_ARCHIVED if fact.archived else ''}{escape}{one_line(fact.text)}"]
+    # In a fence, a line of the fact cannot pass for a heading.
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", fact.text))])
+    return ["", fence, *parts, fence, ""]
+
+
+def items(text: str) -> list[Item] | None:
+    """The records of an export, or `None` if any line is not one that an export has."""
+    rows = enumerate(text.replace("\r\n", "\n").split("\n"), 1)
+    if next((row.strip() for _, row in rows if row.strip()), "") != _TITLE:
+        return None
+    found: list[Item] = []
+    name = None
+    for number, row in rows:
+        if not (row := row.rstrip()):
+            continue
+        record: Record
+        if row.startswith("## ") and row.endswith("]") and " [" in row[3:]:
+            name, _, type_ = row[3:-1].rpartition(" [")
+            record = Entity(id="", name=name, type=type_)
+        elif name is not None and row.startswith(("- ", "* ")):
+            record = _bullet(name, row[2:])
+        elif name is not None and _FENCE.fullmatch(row):
+            code = _fenced((line for _, line in rows), row)
+            record = Fact(id="", entity=name, text=code, kind="snippet", scope=scope_of(name))
+        else:
+            return None
+        found.append(Item(f"Line {number}", [record]))
+    return found
+
+
+def _fenced(rows: Iterator[str], fence: str) -> str:
+    return "\n".join(takewhile(lambda row: row.rstrip() != fence, rows))
+
+
+def _bullet(name: str, bullet: str) -> Record:
+    if edge := _RELATION.fullmatch(bullet):
+        return Relation(subject=name, type=edge[1], object=edge[2])
+    text = bullet.removeprefix(_ARCHIVED)
+    return Fact(
+        id="",
+        entity=name,
+        text=text.removeprefix("\\") if _LIKE_MARKUP.match(text) else text,
+        kind="task" if text.startswith(("[ ] ", "[x] ", "[X] ")) else "fact",
+        scope=scope_of(name),
+        archived=bullet.startswith(_ARCHIVED),
+    )

@@ -1,0 +1,197 @@
+"""Makes the graph follow a note that is imported again.
+
+Each fact's metadata names the files that state it, under keys such as "imported:shop/CLAUDE.md".
+The value identifies the line and its front matter. A fact is retired when no file states it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from leangraph._formats.fields import Item
+from leangraph._model import GLOBAL, Fact, Record, Relation, derived_id
+from leangraph._text.display import storable
+from leangraph.errors import NotFoundError
+from leangraph.protocols import Graph
+
+FRONT_MATTER = "front_matter."
+RELATION = "imported_relation"
+_FILE = "imported:"
+_RETIRED = "retired_by_import"
+
+
+def listed_tags(value: object) -> tuple[str, ...]:
+    """The tags in front matter, which may be a list or comma-separated text."""
+    given = value if isinstance(value, list) else str(value or "").strip("[]").split(",")
+    tags = (str(tag).strip().removeprefix("#") for tag in given)
+    return tuple(dict.fromkeys(filter(None, tags)))
+
+
+def _key(path: Path) -> str:
+    """Relative to the repository or the home folder, so that it survives a move of either."""
+    path = path.resolve()
+    for folder in (path, *path.parents):
+        if (folder / ".git").exists():
+            return _FILE + storable(path.relative_to(folder.parent).as_posix())
+    with suppress(ValueError, RuntimeError):
+        path = "~" / path.relative_to(Path.home().resolve())
+    return _FILE + storable(path.as_posix())
+
+
+def _line_id(fact: Fact) -> str:
+    return derived_id(storable(fact.entity), storable(fact.text))
+
+
+class Reimport:
+    """Call `add_file` and `add_folder`, then `compare`, `apply`, and load each file's `items`."""
+
+    def __init__(self, scope: str) -> None:
+        self._scope = scope
+        # By file, then by line id: the facts that the files state now, and those that are stored.
+        self._stated: dict[str, dict[str, Fact]] = {}
+        self._stored: dict[tuple[str, str], Fact] = {}
+        self._folders: dict[str, Path] = {}
+        self._updates: list[tuple[Fact, dict[str, Any]]] = []
+        self._restored: list[Fact] = []
+        self.retired: list[Fact] = []
+
+    def add_file(self, path: Path, items: list[Item]) -> None:
+        key = _key(path)
+        stated = self._stated[key] = {}
+        for fact in (record for item in items for record in item.records):
+            if isinstance(fact, Fact):
+                mark = [_line_id(fact), derived_id(ascii((fact.kind, fact.metadata)))]
+                stated.setdefault(
+                    mark[0], attrs.evolve(fact, metadata={**fact.metadata, key: mark})
+                )
+
+    def add_folder(self, folder: Path) -> None:
+        self._folders[_key(folder) + "/"] = folder
+
+    def items(self, path: Path, items: list[Item]) -> Iterator[Item]:
+        """A file's items, marked with the file. A line that is stored stands as it is stored."""
+        key = _key(path)
+        for item in items:
+            records: list[Record] = []
+            for record in item.records:
+                if not isinstance(record, Fact):
+                    records.append(record)
+                elif stored := self._stored.get((key, _line_id(record))):
+                    # Its entity may have been renamed since, and must not be made again.
+                    records = [attrs.evolve(stored, superseded_by=None)]
+                    break
+                else:
+                    records.append(self._stated[key][_line_id(record)])
+            yield item._replace(records=records)
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self._updates)
+
+    def compare(self, graph: Graph) -> None:
+        """Work out what has to change in the facts that earlier imports stored."""
+        if not self._stated and not self._folders:
+            return
+        stated = {id_: fact for lines in self._stated.values() for id_, fact in lines.items()}
+        unmarked = []
+        for fact in graph.records():
+            if not isinstance(fact, Fact):
+                continue
+            metadata = fact.metadata
+            if metadata.get(_RETIRED) and fact.state == "archived":
+                if line := stated.get(_line_id(fact)):
+                    self._restored.append(fact)
+                    self._updates.append((fact, {**_details(fact, line), "scope": self._scope}))
+            elif fact.scope in (self._scope, GLOBAL) and _files(metadata):
+                self._compare_fact(fact, stated)
+            elif fact.scope == self._scope and fact.source and _is_only_imported(fact):
+                unmarked.append(fact)
+        self._retire_unmarked(unmarked, stated)
+
+    def apply(self, transaction: Graph) -> int | None:
+        """Make those changes, and return the revision that they will have."""
+        revision = None
+        for fact, fields in self._updates:
+            revision = transaction.update(fact.id, **fields).revision or revision
+        for fact in self._restored:
+            transaction.restore(fact.id)
+        still_stated = {_relation(f) for lines in self._stated.values() for f in lines.values()}
+        for fact in self.retired:
+            transaction.archive(fact.id)
+            if (relation := _relation(fact)) and relation not in still_stated:
+                with suppress(NotFoundError):
+                    transaction.unrelate(relation.subject, relation.type, relation.object)
+        return revision
+
+    def _compare_fact(self, fact: Fact, stated: dict[str, Fact]) -> None:
+        metadata = fact.metadata
+        fields: dict[str, Any] = {}
+        gone = []
+        for key in _files(metadata):
+            if line := self._stated.get(key, {}).get(metadata[key][0]):
+                self._stored[key, metadata[key][0]] = fact
+                if line.metadata[key] != metadata[key]:
+                    fields = _details(fact, line)
+            elif key in self._stated or self._was_deleted(key):
+                gone.append(key)
+        if not gone and not fields:
+            return
+        if gone and (moved := stated.get(_line_id(fact))):
+            fields = {**_details(fact, moved), "source": moved.source}
+        kept = {k: v for k, v in fields.get("metadata", metadata).items() if k not in gone}
+        if not _files(kept) and _is_only_imported(fact):
+            self.retired.append(fact)
+            kept[_RETIRED] = True
+        self._updates.append((fact, {**fields, "metadata": kept}))
+
+    def _was_deleted(self, key: str) -> bool:
+        return any(
+            key.startswith(prefix) and not (folder / key.removeprefix(prefix)).exists()
+            for prefix, folder in self._folders.items()
+        )
+
+    def _retire_unmarked(self, unmarked: list[Fact], stated: dict[str, Fact]) -> None:
+        """Release 0.1.0 stored only a file's name, which several files may have. Its facts count
+        as this file's under each heading where one of them is still in the file."""
+        lines = {
+            (fact.source, part)
+            for fact in stated.values()
+            for part in (fact.text, *fact.text.split(": ", 3))
+        }
+        topics = {(f.source, f.entity) for f in unmarked if (f.source, f.text) in lines}
+        for fact in unmarked:
+            if (fact.source, fact.entity) in topics and _line_id(fact) not in stated:
+                self.retired.append(fact)
+                self._updates.append((fact, {"metadata": {**fact.metadata, _RETIRED: True}}))
+
+
+def _files(metadata: dict[str, Any]) -> list[str]:
+    marks = ((key, mark) for key, mark in metadata.items() if key.startswith(_FILE))
+    return [key for key, mark in marks if isinstance(mark, list) and mark and type(mark[0]) is str]
+
+
+def _is_only_imported(fact: Fact) -> bool:
+    """A fact that someone had remembered before a file stated it has a time of creation."""
+    return fact.state == "current" and fact.created_at is None
+
+
+def _details(stored: Fact, line: Fact) -> dict[str, Any]:
+    """What a line's front matter gives now, with the tags and metadata that users added."""
+    old = stored.metadata
+    from_file = listed_tags(old.get(FRONT_MATTER + "tags"))
+    own = {k: v for k, v in old.items() if not k.startswith(FRONT_MATTER) and k != _RETIRED}
+    return {
+        "kind": line.kind,
+        "tags": [*line.tags, *(tag for tag in stored.tags if tag not in from_file)],
+        "metadata": {**own, **line.metadata},
+    }
+
+
+def _relation(fact: Fact) -> Relation | None:
+    match fact.metadata.get(RELATION):
+        case [str(subject), str(type_), str(object_)]:
+            return Relation(subject=subject, type=type_, object=object_)
+    return None
