@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _delegated(args: argparse.Namespace) -> list[str] | None:
+def _cli_command(args: argparse.Namespace) -> list[str] | None:
     """The `leangraph` command that one of memory-lean's flags stands for."""
     where = [
         f"--{name}={v}" for name in ("store", "namespace") if (v := getattr(args, name)) is not None
@@ -73,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Only option names are repeated: a stray URL may hold a password.
         names = [word.partition("=")[0] for word in unknown if word.startswith("-")]
         parser.error(f"no option {names[0]}" if names else "a store's location goes after --store")
-    if command := _delegated(args):
+    if command := _cli_command(args):
         return programs.run_cli(command)
     if args.no_open or args.demo:
         parser.error("--no-open and --demo go with --ui")
@@ -96,7 +96,7 @@ def _serve(args: argparse.Namespace) -> None:
     settings = programs.Settings.from_environment(
         store=args.store, namespace=args.namespace, semantic=args.semantic
     )
-    # An HTTP server's folder and browser are not its users'.
+    # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
     folder = None if args.http else Path.cwd()
 
     def toolbox(read_only: bool) -> Toolbox:
@@ -128,7 +128,7 @@ def _serve(args: argparse.Namespace) -> None:
 
 
 def _import_sdk() -> None:
-    """Its many classes live as long as the process, so collecting meanwhile only wastes time."""
+    """Import `mcp` faster by pausing garbage collection: all that it creates stays in use."""
     gc.disable()
     try:
         importlib.import_module("leangraph_mcp._server")

@@ -60,7 +60,7 @@ def _without_lone_surrogates(app: ASGIApp) -> ASGIApp:
     return middleware
 
 
-def _checks(names: Sequence[str]) -> TransportSecuritySettings:
+def _host_and_origin_checks(names: Sequence[str]) -> TransportSecuritySettings:
     hosts = [form for name in names for form in (name, f"{name}:*")]
     origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in hosts]
     return TransportSecuritySettings(
@@ -76,7 +76,7 @@ def serve_http(
     tokens_file: Path | None,
     allowed_hosts: Sequence[str],
 ) -> None:
-    # A name that is not loopback means a proxy, and so callers from elsewhere.
+    # An allowed name that is not loopback means that a proxy brings in other machines' requests.
     if tokens_file is None and not all(map(_is_loopback, (host, *allowed_hosts))):
         raise InputError("Serving beyond this machine needs bearer tokens: add --tokens FILE.")
     tokens = Tokens(tokens_file) if tokens_file else None
@@ -97,12 +97,12 @@ def serve_http(
     listener = _listen(host, port)
     name = f"[{host}]" if ":" in host else host
     url = f"http://{name}:{listener.getsockname()[1]}/mcp"
-    # The SDK wants an issuer even where, as here, tokens are simply listed.
+    # The SDK requires an OAuth issuer, though our tokens come from a file and it is never used.
     auth = AuthSettings.model_validate(
         {"issuer_url": "http://localhost", "resource_server_url": None}
     )
     app = make_server(instructions, identify).streamable_http_app(
-        transport_security=_checks([*_LOOPBACK_NAMES, name, *allowed_hosts]),
+        transport_security=_host_and_origin_checks([*_LOOPBACK_NAMES, name, *allowed_hosts]),
         auth=auth if tokens else None,
         token_verifier=tokens,
         max_request_body_size=_BODY_BYTES,

@@ -20,7 +20,7 @@ _LOADER_SECONDS = 1.5
 
 
 class Memory:
-    """One namespace's graph, with those who wait to write to it or to hear of its changes."""
+    """One namespace's graph, its queue of writes and its subscribers."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -44,14 +44,14 @@ class Memory:
         self.graph.close()
 
     def _load(self) -> None:
-        # The first call will meet the same error, and has somebody to tell.
+        # The first tool call will get the same error, and report it to the client.
         with suppress(LeangraphError):
             self.graph.search_entities("memory", limit=1)
-        # What was loaded lives long. Without this, every full collection would walk it again.
+        # The index stays in memory, so garbage collection need not scan it again and again.
         gc.freeze()
 
 
-def _progress(done: int, total: int) -> None:
+def _log_progress(done: int, total: int) -> None:
     if total > 500 and (done == total or done * 10 // total != (done - 64) * 10 // total):
         _log.warning("Embedded %d of %d facts.", done, total)
 
@@ -59,7 +59,7 @@ def _progress(done: int, total: int) -> None:
 class Memories:
     def __init__(self, settings: Settings, toolbox: Callable[[bool], Toolbox]) -> None:
         self._settings = settings
-        self._searcher = settings.searcher(background=True, progress=_progress)
+        self._searcher = settings.searcher(background=True, progress=_log_progress)
         self._open: dict[str, Memory] = {}
         self.toolboxes = {read_only: toolbox(read_only) for read_only in (False, True)}
         # A location that can never work should stop the program now.

@@ -55,8 +55,12 @@ def _kind(value: dict[str, Any]) -> type[types.JSONRPCMessage]:
     if "method" not in value and ("result" in value or "error" in value):
         return types.JSONRPCResponse if "result" in value else types.JSONRPCError
     # Some clients give their notifications an id of null.
-    named_so = str(value.get("method")).startswith("notifications/") and value.get("id") is None
-    return types.JSONRPCRequest if "id" in value and not named_so else types.JSONRPCNotification
+    is_notification = (
+        str(value.get("method")).startswith("notifications/") and value.get("id") is None
+    )
+    return (
+        types.JSONRPCRequest if "id" in value and not is_notification else types.JSONRPCNotification
+    )
 
 
 def _id_in(line: bytes) -> object:

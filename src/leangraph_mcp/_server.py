@@ -53,7 +53,7 @@ class Caller(NamedTuple):
             raise MCPError(types.INTERNAL_ERROR, reason) from error
 
 
-def _described(tool: Tool) -> types.Tool:
+def _mcp_tool(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
     )
@@ -65,9 +65,10 @@ def _described(tool: Tool) -> types.Tool:
     )
 
 
-def _agent(request: Request, owner: str | None) -> str:
+def _agent_name(request: Request, token_name: str | None) -> str:
+    """Who the history says made a write, such as "ci via claude-code"."""
     client = request.session.client_params
-    names = (owner, client.client_info.name[:60] if client else None)
+    names = (token_name, client.client_info.name[:60] if client else None)
     return " ".join(" via ".join(filter(None, names)).split())[:120] or "mcp"
 
 
@@ -78,7 +79,7 @@ class _Handlers:
     async def list_tools(self, request: Request, _: object) -> types.ListToolsResult:
         caller = self._identify(request)
         caller.memory.warm_up()
-        return types.ListToolsResult(tools=[_described(tool) for tool in caller.toolbox.tools])
+        return types.ListToolsResult(tools=[_mcp_tool(tool) for tool in caller.toolbox.tools])
 
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
@@ -90,7 +91,7 @@ class _Handlers:
             raise MCPError(types.INVALID_PARAMS, toolbox.call(graph, params.name).text)
         memory.warm_up()
         if writes := not tool.read_only:
-            graph = graph.using(agent=_agent(request, caller.name), session=caller.session)
+            graph = graph.using(agent=_agent_name(request, caller.name), session=caller.session)
         reply = await caller.run(
             lambda: toolbox.call(graph, tool.name, params.arguments), writes=writes
         )

@@ -61,11 +61,11 @@ class _Transport:
                     except MalformedError as error:
                         self._unanswered[error.reply.id] += 1
                         await to_client.send(SessionMessage(error.reply))
-                    await self._until_unanswered(_MOST_UNANSWERED)
+                    await self._wait_for_replies(unanswered=_MOST_UNANSWERED)
             except InputError as error:
                 self.bad_input = error
             # Closing `to_server` cancels whatever is still running.
-            await self._until_unanswered(0)
+            await self._wait_for_replies(unanswered=0)
 
     def _tracked(self, message: types.JSONRPCMessage) -> SessionMessage:
         # A request to listen is not answered until the connection ends.
@@ -81,8 +81,8 @@ class _Transport:
             del self._unanswered[request_id]
         self._answered.set()
 
-    async def _until_unanswered(self, most: int) -> None:
-        while len(self._unanswered) > most:
+    async def _wait_for_replies(self, *, unanswered: int) -> None:
+        while len(self._unanswered) > unanswered:
             self._answered = anyio.Event()
             await self._answered.wait()
 

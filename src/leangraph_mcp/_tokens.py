@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import re
 from pathlib import Path
 
 import attrs
@@ -17,7 +17,7 @@ _KEYS = {"token": str, "namespace": str, "read_only": bool, "name": str}
 
 @attrs.frozen(kw_only=True)
 class Grant:
-    """What one token may do. `name` is who the history says it is."""
+    """What one token may do. The history records its writes under `name`."""
 
     namespace: str
     read_only: bool = False
@@ -25,7 +25,7 @@ class Grant:
 
 
 def _digest(token: str) -> str:
-    # Looking up a digest tells a timing attack nothing about a token.
+    # Tokens are looked up by digest, so the time that a lookup takes reveals nothing about them.
     return hashlib.sha256(token.encode("utf-8", "replace")).hexdigest()
 
 
@@ -33,10 +33,10 @@ class Tokens:
     def __init__(self, path: Path) -> None:
         try:
             # Given bytes, `json` works out the encoding, so a file from PowerShell reads too.
-            entries = json.loads(Path(os.path.expanduser(path)).read_bytes())  # noqa: PTH111
+            entries = json.loads(path.expanduser().read_bytes())
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError):
+        except (ValueError, RuntimeError):  # Not JSON, nested too deeply, or an unknown ~user.
             entries = None
         if not isinstance(entries, list) or not entries:
             raise InputError(f"{path} must be a JSON list such as {_EXAMPLE}.")
@@ -56,12 +56,7 @@ class Tokens:
         ):
             return f"must look like {_EXAMPLE[1:-1]}, where the last two are optional"
         token = entry["token"]
-        if (
-            len(token) < SHORTEST
-            or not token.isascii()
-            or len(token.split()) != 1
-            or token != token.strip()
-        ):
+        if len(token) < SHORTEST or not re.fullmatch("[!-~]+", token):
             return f"needs a token of {SHORTEST} or more ASCII characters, without spaces"
         return "repeats an earlier token" if _digest(token) in self.grants else None
 

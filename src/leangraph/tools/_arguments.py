@@ -19,6 +19,7 @@ from leangraph.errors import InputError
 A = TypeVar("A")
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 _PROBLEMS_SHOWN = 50
 
 
@@ -27,7 +28,7 @@ def arg(description: str = "", *, default: Any = attrs.NOTHING, also: tuple[str,
     return attrs.field(default=default, metadata={"description": description, "also": also})
 
 
-def _required_type(annotation: Any) -> Any:
+def _without_none(annotation: Any) -> Any:
     if isinstance(annotation, UnionType):
         return next(option for option in get_args(annotation) if option is not NoneType)
     return annotation
@@ -37,13 +38,13 @@ def _is_list(annotation: Any) -> bool:
     return get_origin(annotation) is list
 
 
-def _wire_name(name: str) -> str:
+def _json_name(name: str) -> str:
     return name.rstrip("_")
 
 
 def schema_of(annotation: Any) -> dict[str, Any]:
     """The plainest JSON schema: some clients reject `$ref`, `anyOf` and nullable types."""
-    annotation = _required_type(annotation)
+    annotation = _without_none(annotation)
     if _is_list(annotation):
         return {"type": "array", "items": schema_of(get_args(annotation)[0])}
     if not attrs.has(annotation):
@@ -51,9 +52,9 @@ def schema_of(annotation: Any) -> dict[str, Any]:
     properties, required = {}, []
     for field in attrs.fields(annotation):
         described = {"description": text} if (text := field.metadata.get("description")) else {}
-        properties[_wire_name(field.name)] = {**schema_of(field.type), **described}
+        properties[_json_name(field.name)] = {**schema_of(field.type), **described}
         if field.default is attrs.NOTHING:
-            required.append(_wire_name(field.name))
+            required.append(_json_name(field.name))
     return {
         "type": "object",
         "properties": properties,
@@ -70,64 +71,57 @@ def parse(cls: type[A], arguments: object, *, strict: bool) -> A:
     problems = []
     for problem in found[:_PROBLEMS_SHOWN]:
         message, _, path = problem.rpartition(" @ ")
-        problems.append(f"{_wire_name(path.lstrip('.')) or 'The call'} {message}.")
+        problems.append(f"{_json_name(path.lstrip('.')) or 'The call'} {message}.")
     raise InputError("\n".join(problems))
 
 
 def _describe(error: BaseException, annotation: Any) -> str:
     if isinstance(error, KeyError):
-        return f"is missing; give {_wanted(annotation)}"
+        return f"is missing; give {_expected(annotation)}"
     return str(error)
 
 
-def _wanted(annotation: Any) -> str:
-    annotation = _required_type(annotation)
+def _expected(annotation: Any) -> str:
+    annotation = _without_none(annotation)
     if _is_list(annotation):
-        return f"a list, each item {_wanted(get_args(annotation)[0])}"
+        return f"a list, each item {_expected(get_args(annotation)[0])}"
     if attrs.has(annotation):
-        names = ", ".join(_wire_name(field.name) for field in attrs.fields(annotation))
+        names = ", ".join(_json_name(field.name) for field in attrs.fields(annotation))
         return f"an object with {names or 'no keys'}"
-    return {str: "text", int: "a whole number", float: "a number", bool: "true or false"}[
-        annotation
-    ]
+    return _TYPE_NAMES[annotation]
 
 
-def _wrong(value: object, annotation: Any) -> ValueError:
+def _type_error(value: object, annotation: Any) -> ValueError:
     # Only the kind of value is named: the value itself could be a credential.
-    kinds = {
-        dict: "an object",
-        list: "a list",
-        str: "text",
-        bool: "true or false",
-        NoneType: "null",
-    }
-    return ValueError(f"must be {_wanted(annotation)}, not {kinds.get(type(value), 'that number')}")
+    kinds = {**_TYPE_NAMES, dict: "an object", list: "a list", NoneType: "null"}
+    given = "that number" if type(value) in (int, float) else kinds.get(type(value), "that value")
+    return ValueError(f"must be {_expected(annotation)}, not {given}")
 
 
 def _text(value: object, _: Any) -> str:
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         return str(value)
-    raise _wrong(value, str)
+    raise _type_error(value, str)
 
 
 def _number(value: Any, annotation: Any) -> Any:
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
-        raise _wrong(value, annotation) from None
+        raise _type_error(value, annotation) from None
     if isinstance(value, bool) or not math.isfinite(number) or annotation(number) != number:
-        raise _wrong(value, annotation)
+        raise _type_error(value, annotation)
     return annotation(number)
 
 
 def _flag(value: object, _: Any) -> bool:
     spelled = str(value).strip().lower() if isinstance(value, str | int) else ""
     if spelled not in ("true", "false", "1", "0"):
-        raise _wrong(value, bool)
+        raise _type_error(value, bool)
     return spelled in ("true", "1")
 
 
-def _decoded(value: object, openings: tuple[str, ...]) -> object:
+def _from_json_text(value: object, openings: tuple[str, ...]) -> object:
     """Models often send a list or an object as JSON text."""
     if not isinstance(value, str) or not "".join(value[:200].split()).startswith(openings):
         return value
@@ -137,7 +131,7 @@ def _decoded(value: object, openings: tuple[str, ...]) -> object:
         raise ValueError("looks like JSON but is not valid; send it as a JSON value") from None
 
 
-def _fold(key: object) -> str:
+def _normal_key(key: object) -> str:
     return str(key).replace("_", "").replace("-", "").lower()
 
 
@@ -152,7 +146,11 @@ def _converter(strict: bool) -> cattrs.Converter:
         of_objects = attrs.has(get_args(annotation)[0])
 
         def hook(value: object, _: Any) -> Any:
-            value = [] if value == "[]" else _decoded(value, ("[", "{") if of_objects else ('["',))
+            value = (
+                []
+                if value == "[]"
+                else _from_json_text(value, ("[", "{") if of_objects else ('["',))
+            )
             items = list(value) if isinstance(value, list | tuple) else [value]
             if len(items) > BATCH_ITEMS:
                 raise ValueError(f"has over {BATCH_ITEMS:,} items; send them in several calls")
@@ -164,26 +162,28 @@ def _converter(strict: bool) -> cattrs.Converter:
         structure = make_dict_structure_fn(cls, converter)
         fields = attrs.fields(cls)
         names = {
-            _fold(name): f.name for f in fields for name in (f.name, *f.metadata.get("also", ()))
+            _normal_key(name): f.name
+            for f in fields
+            for name in (f.name, *f.metadata.get("also", ()))
         }
 
         def hook(value: object, _: Any) -> Any:
-            value = _decoded(value, ("{",))
+            value = _from_json_text(value, ("{",))
             if not isinstance(value, Mapping):
-                raise _wrong(value, cls)
+                raise _type_error(value, cls)
             given: dict[str, object] = {}
             for key, item in value.items():
                 # Records are often copied from the graph file, with its "type" key.
                 if item is None or (key == "type" and item in ("entity", "relation")):
                     continue
-                name = names.get(_fold(key))
+                name = names.get(_normal_key(key))
                 if name in given:
-                    raise ValueError(f"gives {_wire_name(str(name))} twice; keep one")
+                    raise ValueError(f"gives {_json_name(str(name))} twice; keep one")
                 if name:
                     given[name] = item
                 elif strict:
                     raise ValueError(
-                        f"has the unknown key {quoted(str(key), 30)}; give {_wanted(cls)}"
+                        f"has the unknown key {quoted(str(key), 30)}; give {_expected(cls)}"
                     )
             return structure(given, cls)
 

@@ -109,8 +109,8 @@ class Toolbox:
         raise NotFoundError(f"No resource {quoted(uri)}.")
 
     def _run(self, graph: Graph, tool: Tool, arguments: object) -> Reply:
-        parsed = tool in _reference.TOOLS
-        args = _arguments.parse(tool._arguments, arguments, strict=not parsed)
+        is_reference = tool in _reference.TOOLS
+        args = _arguments.parse(tool._arguments, arguments, strict=not is_reference)
         context = Context(
             graph=graph,
             scope=self._scope,
@@ -120,22 +120,22 @@ class Toolbox:
             counts_uses=not self._read_only,
             open_ui=self._open_ui,
         )
-        # A program parses these answers, so their warnings go to the log alone.
+        # Programs parse the JSON that some tools answer with, so it gets no warning in front.
         notice = ""
-        if not parsed and tool is not _engram.memory_get:
+        if not is_reference and tool is not _engram.memory_get:
             budget = getattr(args, "max_tokens", None)
-            notice = self._notice(graph, budget) if tool.read_only or budget else ""
+            notice = self._new_warnings(graph, budget) if tool.read_only or budget else ""
             if notice and budget:
                 args = attrs.evolve(args, max_tokens=budget - estimate_tokens(notice))
         result = tool._handler(context, args)
         if isinstance(result, Reply):
             return result
         if not tool.read_only and not hasattr(args, "max_tokens"):
-            notice = self._notice(graph, None)
+            notice = self._new_warnings(graph, None)
         text = _paths.hide_in_answer(str(result), graph.location) if self._hide_paths else result
         return Reply(text=storable(f"{notice}{text}"))
 
-    def _notice(self, graph: Graph, budget: int | None) -> str:
+    def _new_warnings(self, graph: Graph, budget: int | None) -> str:
         """The store's warnings that this Toolbox has not passed on yet, if there is room."""
         try:
             fresh = [w for w in graph.warnings() if (graph.location, w) not in self._warned]
