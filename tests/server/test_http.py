@@ -221,9 +221,11 @@ def test_a_token_past_its_sessions_loses_its_own_oldest_idle_one(guarded, http):
 
 def test_a_token_with_too_many_open_streams_is_refused_alone(guarded, http):
     url = guarded[0]
+    # Sessions first: a request still counts for a moment after its answer has arrived.
+    sessions = [open_session(http, url, A_READER) for _ in range(_quota.MOST_REQUESTS)]
     with ExitStack() as streams:
-        for _ in range(_quota.MOST_REQUESTS):
-            streams.enter_context(open_unread_stream(url, open_session(http, url, A_READER)))
+        for session in sessions:
+            streams.enter_context(open_unread_stream(url, session))
         assert post(url, Authorization=f"Bearer {A_READER}").status_code == 429
         assert post(url, Authorization=f"Bearer {A}").status_code == 200
 
