@@ -74,3 +74,8 @@ def test_a_ban_that_the_first_release_stored_as_an_order_is_retired(graph, folde
     graph.load([leangraph.Fact(id="", entity="Git", text="Push", source=source)])
     save(graph, folder / "a.md", "## Git\nNever:\n- Push")
     assert current(graph) == ["Never: Push"]
+
+
+def test_a_file_that_is_reached_twice_is_read_once(graph, folder):
+    (path := folder / "a.md").write_text("- one")
+    assert leangraph.import_from(graph, folder, path).present == 0

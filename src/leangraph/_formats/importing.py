@@ -156,6 +156,8 @@ class _Reading:
             self._notes.append(f"Left out of {name}: {listed(names, _NAMED)}.")
 
     def _add_file(self, name: str, path: Path) -> None:
+        if self.reimport.has_file(path):
+            return
         items = self._items(path)
         if path.is_file() and _is_markdown_file(path):
             with path.open("rb") as stream:

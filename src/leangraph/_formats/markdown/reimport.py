@@ -58,6 +58,10 @@ class Reimport:
         self._restored: list[Fact] = []
         self.retired: list[Fact] = []
 
+    def has_file(self, path: Path) -> bool:
+        """CLAUDE.md is often a link to AGENTS.md, and both must count as one file."""
+        return _key(path) in self._stated
+
     def add_file(self, path: Path, items: list[Item]) -> None:
         key = _key(path)
         stated = self._stated[key] = {}
