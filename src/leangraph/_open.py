@@ -21,7 +21,7 @@ DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
 
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
-_MANGLED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S+ +\w+=")
+_MISTYPED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S+ +\w+=")
 
 
 def open(
@@ -100,8 +100,8 @@ def namespace_keys(location: Location) -> list[str]:
 
 
 def path_of(text: str) -> Path:
-    # Taken for a file name, a mistyped URL would put its password into messages and on to disk.
-    if "://" in text or _MANGLED_URL.search(text):
+    # If a mistyped URL were used as a file name, its password would reach messages and the disk.
+    if "://" in text or _MISTYPED_URL.search(text):
         scheme = re.match(r"([\w+.-]+)://", text)
         problem = f"There is no store for {scheme[0]} URLs" if scheme else "location is malformed"
         raise InputError(f"{problem}. Give a file's path, or a URL that starts with postgresql://")
@@ -112,7 +112,7 @@ def path_of(text: str) -> Path:
 
 
 def entity_named(location: str, namespace: str, names: Iterable[str]) -> str | None:
-    """The entity that has one of these names, case and separators aside, without loading a file."""
+    """Find an entity by any of these names, ignoring case and separators, without a full load."""
     store = open_store(location, namespace, Limits())
     with StoredGraph(store, LexicalSearcher(), Limits()) as graph:
         for name in filter(fold_name, names):

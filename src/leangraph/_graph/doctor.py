@@ -44,7 +44,7 @@ def examine(reader: Reader, limits: Limits, oddities: Sequence[str]) -> Report:
             for entity in entities.values()
             for finding in _of_entity(reader, entity, limits)
         ),
-        *_alike_names(sorted(entities, key=fold_name)),
+        *_similar_names(sorted(entities, key=fold_name)),
     ]
     order = list(dict.fromkeys(finding.check for finding in findings))
     findings.sort(key=lambda finding: (not finding.damage, order.index(finding.check)))
@@ -170,8 +170,8 @@ def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Findi
         yield finding("no-identity", "has no fact that says what it is", remedy)
 
 
-def _alike_names(names: Sequence[str]) -> Iterator[Finding]:
-    """Compares each name with its neighbours in two sort orders, not with all."""
+def _similar_names(names: Sequence[str]) -> Iterator[Finding]:
+    """To avoid comparing all pairs, compare each name with its neighbours in two sort orders."""
     from rapidfuzz.distance import OSA
 
     folded = {name: fold_name(name) for name in names}
@@ -182,11 +182,11 @@ def _alike_names(names: Sequence[str]) -> Iterator[Finding]:
                 a, b = folded[name], folded[other]
                 # Task-1 and Task-2 are different things, as are Task-1.2 and Task-12.
                 same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
-                slips = 1 if min(len(a), len(b)) > 6 else 0
+                typos = 1 if min(len(a), len(b)) > 6 else 0
                 if (
                     same_numbers
                     and not is_notes(name)
-                    and OSA.distance(a, b, score_cutoff=1) <= slips
+                    and OSA.distance(a, b, score_cutoff=1) <= typos
                 ):
                     pairs[tuple(sorted((name, other)))] = None
     for pair in pairs:

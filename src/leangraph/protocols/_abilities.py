@@ -32,15 +32,15 @@ class ReadsOddFiles(Protocol):
         """Harmless irregularities, such as repeated lines, that the next write tidies."""
 
     def take_notices(self) -> Sequence[str]:
-        """What writes have done about warnings since the last call."""
+        """Messages about the repairs that writes have made since the last call."""
 
     def version(self) -> str:
-        """Differs whenever the content does: a file can change without a new revision."""
+        """A value that changes with the content, since a file can change without a revision."""
 
 
 @runtime_checkable
 class HoldsRecords(Protocol):
-    """Its records are in memory already, and an open read holds up a commit."""
+    """A store that keeps all records in memory, and where an open read delays a commit."""
 
     in_memory: bool
 

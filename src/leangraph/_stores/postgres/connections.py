@@ -20,15 +20,15 @@ Pool = ConnectionPool[WatchedConnection]
 
 POOL_SIZE = 10
 RECONNECT_SECONDS = 15.0
-_LOOK_SECONDS = 0.1
-# A fork must never close, or even collect, what it inherited: the sockets are the parent's.
+_POLL_SECONDS = 0.1
+# A forked child keeps the inherited pool here: collecting it would close the parent's sockets.
 _INHERITED: list[object] = []
 
 
 class Connections:
-    """The pool connects in the background, where a wrong password is only a long wait.
+    """Connects directly at first and after any failure, and otherwise lends from a pool.
 
-    So whenever the server's state is in doubt there is no pool, and the caller connects by itself.
+    The pool connects in the background, so through it a wrong password would look like a timeout.
     """
 
     def __init__(self, arguments: dict[str, Any]) -> None:
@@ -40,12 +40,12 @@ class Connections:
         self._was_up = False
 
     @contextmanager
-    def lend(self, *, patient: bool = True) -> Iterator[WatchedConnection]:
-        """A connection, which may prove dead. What it leaves open is rolled back."""
+    def lend(self, *, may_wait: bool = True) -> Iterator[WatchedConnection]:
+        """Lend a connection, which may have died while idle. Roll back what is left open."""
         thread, process, loan = threading.get_ident(), os.getpid(), object()
         connection = None
         try:
-            pool, connection = self._take(patient, nested=thread in list(self._loans.values()))
+            pool, connection = self._take(may_wait, nested=thread in list(self._loans.values()))
             try:
                 self._loans[loan] = thread
                 yield connection
@@ -80,18 +80,18 @@ class Connections:
         self._pool = self._closer = None
         self._lock, self._loans = threading.RLock(), {}
 
-    def _take(self, patient: bool, nested: bool) -> tuple[Pool | None, WatchedConnection]:
+    def _take(self, may_wait: bool, nested: bool) -> tuple[Pool | None, WatchedConnection]:
         deadline = time.monotonic() + _limits.LOCK_SECONDS
         while pool := self._pool:
             with suppress(PoolTimeout, PoolClosed):
-                return pool, pool.getconn(_LOOK_SECONDS)
+                return pool, pool.getconn(_POLL_SECONDS)
             if pool.get_stats().get("connections_errors"):
                 self.close(pool)
             elif nested:
-                break  # If every holder waited for a second connection, none would ever get one.
-            elif not patient or time.monotonic() > deadline:
+                break  # Threads that each wait for a second connection could deadlock.
+            elif not may_wait or time.monotonic() > deadline:
                 raise PoolTimeout(f"all {POOL_SIZE} of this process's connections are in use")
-        connection = self._connect(patient)
+        connection = self._connect(may_wait)
         with self._lock:
             if self._pool is None:
                 pool = ConnectionPool(
@@ -106,9 +106,9 @@ class Connections:
                 self._pool = pool
         return None, connection
 
-    def _connect(self, patient: bool) -> WatchedConnection:
+    def _connect(self, may_wait: bool) -> WatchedConnection:
         # A server that never answered is more likely a wrong address than a restart.
-        deadline = time.monotonic() + (RECONNECT_SECONDS if patient else 0)
+        deadline = time.monotonic() + (RECONNECT_SECONDS if may_wait else 0)
         while True:
             try:
                 connection = WatchedConnection.connect(**self._arguments)
@@ -116,7 +116,7 @@ class Connections:
                 restarting = self._was_up or "the database system is" in str(error)
                 if not restarting or time.monotonic() >= deadline:
                     raise
-                time.sleep(_LOOK_SECONDS)
+                time.sleep(_POLL_SECONDS)
             else:
                 self._was_up = True
                 return connection

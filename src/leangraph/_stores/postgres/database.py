@@ -18,7 +18,7 @@ from leangraph._stores.sql.database import Database
 from leangraph._stores.sql.session import Session
 from leangraph.errors import StoreError
 
-# A table that looks empty, as in the middle of a first import, must still be read by its key.
+# During a first import the statistics say that tables are empty, and the planner would scan them.
 _PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
 _READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANS}"
 _BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PLANS}"
@@ -36,7 +36,7 @@ class PostgresDatabase(Database):
         super().__init__(address)
         self.location, arguments = url.parse(address)
         self._connections = Connections(arguments)
-        self._start_turns()
+        self._reset_writer_locks()
 
     @contextmanager
     def reading(self) -> Iterator[Session | None]:
@@ -47,21 +47,21 @@ class PostgresDatabase(Database):
                 session.commit()
 
     @contextmanager
-    def touching(self) -> Iterator[Session | None]:
-        with self._transaction("write", _TOUCH, patient=False) as session:
+    def best_effort_write(self) -> Iterator[Session | None]:
+        with self._transaction("write", _TOUCH, may_wait=False) as session:
             yield session if session.version else None
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Session]:
         # Writers queue here first, so that those who wait do not use up the readers' connections.
-        with self._turns_lock:
-            lock = self._turns.setdefault(key, threading.Lock())
-        with turn(lock, self.location), self.changing() as session:
+        with self._registry_lock:
+            lock = self._writer_locks.setdefault(key, threading.Lock())
+        with turn(lock, self.location), self.unlocked_write() as session:
             yield session
 
     @contextmanager
-    def changing(self) -> Iterator[Session]:
-        """A transaction on the current schema that waits for no namespace."""
+    def unlocked_write(self) -> Iterator[Session]:
+        """A transaction on the current schema that does not queue for a namespace's lock."""
         begin = f"{_WRITE}; SET LOCAL lock_timeout = {int(_limits.LOCK_SECONDS * 1000)}"
         while True:
             with self._transaction("write", begin) as session:
@@ -80,11 +80,11 @@ class PostgresDatabase(Database):
     def after_fork(self, *, child: bool) -> None:
         if child:
             self._connections.after_fork()
-            self._start_turns()
+            self._reset_writer_locks()
 
-    def _start_turns(self) -> None:
-        self._turns: weakref.WeakValueDictionary[str, threading.Lock]
-        self._turns, self._turns_lock = weakref.WeakValueDictionary(), threading.Lock()
+    def _reset_writer_locks(self) -> None:
+        self._writer_locks: weakref.WeakValueDictionary[str, threading.Lock]
+        self._writer_locks, self._registry_lock = weakref.WeakValueDictionary(), threading.Lock()
 
     def _migrate(self, session: Session) -> None:
         [(encoding,)] = session.run("SELECT current_setting('server_encoding')")
@@ -101,17 +101,17 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def _transaction(
-        self, verb: str, begin: str, patient: bool = True
+        self, verb: str, begin: str, may_wait: bool = True
     ) -> Iterator[PostgresSession]:
         for attempts_left in reversed(range(_ATTEMPTS)):
             with ExitStack() as stack:
                 connection = None
                 try:
-                    connection = stack.enter_context(self._connections.lend(patient=patient))
+                    connection = stack.enter_context(self._connections.lend(may_wait=may_wait))
                     version, backend, started = _start(connection, begin)
                     self._connections.watch(connection, backend, started)
                 except psycopg.Error as error:
-                    # It died while idle, and nothing has been done yet.
+                    # The connection died while idle. Nothing was done, so it is safe to retry.
                     if connection and connection.closed and attempts_left:
                         continue
                     raise failure(verb, self.location, error) from None
@@ -122,7 +122,7 @@ class PostgresDatabase(Database):
 
 
 def has_table(session: Session, name: str) -> bool:
-    # The catalogue itself, since this connection's cache may not know of a brand-new table.
+    # This reads the catalogue, because the connection's cache may not know of a new table yet.
     statement = (
         "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))"
     )

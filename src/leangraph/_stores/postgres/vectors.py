@@ -27,7 +27,7 @@ _TABLES = (
         namespace {key}, model {key}, revision {int}, PRIMARY KEY (namespace, model)
     )""",
 )
-_OURS = "WHERE namespace = ? AND model = ?"
+_IN_SCOPE = "WHERE namespace = ? AND model = ?"
 _BATCH = 2_000
 _EDITS_FOLLOWED = 10_000
 _EVERY_FACT = Where(Fact, states=ANY_STATE)
@@ -39,7 +39,7 @@ def open_vectors(database: PostgresDatabase, key: str, model: str) -> "PgVectors
         if session and _has_tables(session):
             return PgVectors(database, key, model)
     try:
-        with database.changing() as session:
+        with database.unlocked_write() as session:
             if not session.run("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
                 return None
             database.lock_schema(session)
@@ -49,7 +49,7 @@ def open_vectors(database: PostgresDatabase, key: str, model: str) -> "PgVectors
                     session.run(statement.format_map(session.column_types))
             session.commit()
     except StoreError:
-        with database.reading():  # A server that is away must not pass for one without pgvector.
+        with database.reading():  # This raises if the real cause is an unreachable server.
             return None
     return PgVectors(database, key, model)
 
@@ -62,7 +62,7 @@ def drop_unused(session: Session, key: str, namespace: int) -> None:
             "DELETE FROM leangraph_vectors WHERE namespace = ? AND NOT EXISTS ("
             "SELECT 1 FROM leangraph_postings WHERE namespace = ? "
             "AND label IN (? || digest, ? || digest, ? || digest) OFFSET 0)",
-            *(key, namespace, *labels.on_shelves(labels.STATES.values(), [labels.TEXT])),
+            *(key, namespace, *labels.in_partitions(labels.STATES.values(), [labels.TEXT])),
         )
 
 
@@ -73,31 +73,31 @@ def _has_tables(session: Session) -> bool:
 class PgVectors:
     def __init__(self, database: PostgresDatabase, key: str, model: str) -> None:
         self._database = database
-        self._ours = (key, labels.short(model))
+        self._scope = (key, labels.short(model))
 
     def missing(self, reader: Reader) -> Collection[str]:
         texts: dict[str, None] = {}
         with self._database.reading() as session:
             assert session is not None
-            rows = session.run(f"SELECT revision FROM leangraph_embedded {_OURS}", *self._ours)
+            rows = session.run(f"SELECT revision FROM leangraph_embedded {_IN_SCOPE}", *self._scope)
             covered = rows[0][0] if rows else 0
             for facts in batches(_changed_since(reader, covered), _BATCH):
                 wanted = {labels.digest(fact.text): fact.text for fact in facts}
-                statement = f"SELECT digest FROM leangraph_vectors {_OURS} AND digest IN ?"
-                for (digest,) in session.run(statement, *self._ours, list(wanted)):
+                statement = f"SELECT digest FROM leangraph_vectors {_IN_SCOPE} AND digest IN ?"
+                for (digest,) in session.run(statement, *self._scope, list(wanted)):
                     del wanted[digest]
                 texts.update(dict.fromkeys(wanted.values()))
         if not texts and reader.revision > covered:
-            with suppress(StoreError), self._database.touching() as session:
+            with suppress(StoreError), self._database.best_effort_write() as session:
                 assert session is not None
                 conflict = "(namespace, model) DO UPDATE SET revision = excluded.revision"
-                session.insert("leangraph_embedded", [(*self._ours, reader.revision)], conflict)
+                session.insert("leangraph_embedded", [(*self._scope, reader.revision)], conflict)
                 session.commit()
         return texts.keys()
 
     def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
-        rows = [(*self._ours, labels.digest(t), t, _literal(v)) for t, v in vectors.items()]
-        with self._database.changing() as session:
+        rows = [(*self._scope, labels.digest(t), t, _literal(v)) for t, v in vectors.items()]
+        with self._database.unlocked_write() as session:
             session.run_each(
                 "INSERT INTO leangraph_vectors VALUES (?, ?, ?, ?, ?::vector) "
                 "ON CONFLICT DO NOTHING",
@@ -108,11 +108,11 @@ class PgVectors:
     def nearest(
         self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
     ) -> Sequence[tuple[Fact, float]]:
-        select = f"SELECT text, -(vector <#> ?::vector) FROM leangraph_vectors {_OURS}"
-        values = (_literal(vector), *self._ours)
+        select = f"SELECT text, -(vector <#> ?::vector) FROM leangraph_vectors {_IN_SCOPE}"
+        values = (_literal(vector), *self._scope)
         with self._database.reading() as session:
             assert session is not None
-            # If few facts pass the filter, rate them all. If many do, the nearest texts have some.
+            # If many facts pass the filter, look among the nearest texts. Otherwise score them all.
             passing = reader.count(where)
             most = 2 * limit * (reader.count(_EVERY_FACT) // max(passing, 1) + 1)
             while most < passing:

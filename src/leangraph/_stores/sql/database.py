@@ -38,7 +38,7 @@ class Database(ABC):
         """A transaction on the current schema, in which to lock this namespace's row."""
 
     @abstractmethod
-    def touching(self) -> AbstractContextManager[Session | None]:
+    def best_effort_write(self) -> AbstractContextManager[Session | None]:
         """A transaction that need not be durable, and fails rather than wait for a lock."""
 
     @abstractmethod

@@ -65,7 +65,7 @@ class History:
         ):
             statement = f"SELECT number {_MENTIONS} AND revision = ?"
             found = self._session.run(statement, self._namespace, list(map(short, about)), revision)
-            yield from (edit for _, edit in self._numbered(revision, {n for (n,) in found}))
+            yield from (edit for _, edit in self._edits_by_number(revision, {n for (n,) in found}))
         else:
             # There are fewer edits than names, so testing each edit is the cheaper way.
             for edit in self._all_edits(revision):
@@ -83,7 +83,7 @@ class History:
             last = rows[-1][0]
 
     def add_edits(self, edits: Sequence[tuple[int, int, Edit]]) -> None:
-        """Each edit comes after its revision and its number within that."""
+        """Store edits, each given as its revision, its number in that revision, and itself."""
         namespace = self._namespace
         rows = [(namespace, revision, n, as_json(edit_to_row(e))) for revision, n, e in edits]
         self._session.insert("leangraph_edits", rows)
@@ -115,23 +115,23 @@ class History:
         statement = f"SELECT revision, number {_MENTIONS}"
         for revision, number in self._session.run(statement, self._namespace, list(names)):
             places.setdefault(revision, set()).add(number)
-        doomed = [
+        erased = [
             (revision, number, edit)
             for revision, numbers in places.items()
-            for number, edit in self._numbered(revision, numbers)
+            for number, edit in self._edits_by_number(revision, numbers)
             if edit.record.key in keys
         ]
         self._session.run_each(
-            f"DELETE {_EDITS} AND number = ?", [(self._namespace, r, n) for r, n, _ in doomed]
+            f"DELETE {_EDITS} AND number = ?", [(self._namespace, r, n) for r, n, _ in erased]
         )
         self._session.run_each(
             "DELETE FROM leangraph_mentions "
             "WHERE namespace = ? AND name = ? AND revision = ? AND number = ?",
-            self._mentions(doomed),
+            self._mentions(erased),
         )
         self.put_changes(
             attrs.evolve(change, size=change.size - lost)
-            for revision, lost in Counter(revision for revision, _, _ in doomed).items()
+            for revision, lost in Counter(revision for revision, _, _ in erased).items()
             for change in self.changes(revision - 1, revision + 1)
         )
 
@@ -144,7 +144,7 @@ class History:
             statement = f"DELETE FROM {table} WHERE namespace = ? AND revision < ?"
             self._session.run(statement, self._namespace, first_kept)
 
-    def _numbered(self, revision: int, numbers: Iterable[int]) -> Iterator[tuple[int, Edit]]:
+    def _edits_by_number(self, revision: int, numbers: Iterable[int]) -> Iterator[tuple[int, Edit]]:
         statement = f"SELECT number, data {_EDITS} AND number IN ? ORDER BY number"
         for batch in batches(sorted(numbers), _PAGE):
             for number, data in self._session.run(statement, self._namespace, revision, batch):

@@ -1,7 +1,8 @@
 """The inverted index: for each label, the positions of the records that have it.
 
-A row holds one label's members within one block of positions, as a string with a character for
-each, in no order. So a write costs the same at any size, and the newest matches are cheap to find.
+Positions are divided into blocks. A row lists the positions in one block that have one label, as an
+unordered string with one character for each. A write therefore changes only short rows, however
+large the store is, and the newest matches are found by reading only the last blocks.
 """
 
 from collections import defaultdict
@@ -25,10 +26,10 @@ class Postings:
     def __init__(self) -> None:
         self.blocks: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
 
-    def add(self, position: int, held: Iterable[str]) -> None:
+    def add(self, position: int, record_labels: Iterable[str]) -> None:
         block, offset = divmod(position, BLOCK)
         members, member = self.blocks[block], chr(_FIRST_CHARACTER + offset)
-        for label in held:
+        for label in record_labels:
             members[label] += member
 
 
@@ -39,12 +40,12 @@ class Index:
     def select(
         self, conditions: Sequence[list[str]], last_position: int, limit: int | None, reverse: bool
     ) -> Iterator[int]:
-        """The positions that have a label of every list, in order. `limit` is only a hint."""
+        """The positions that have a label from each list, in order. `limit` is only a hint."""
         if not all(conditions):
             return
         blocks = range(last_position // BLOCK + 1)[:: -1 if reverse else 1]
-        patient = limit is None or conditions[0][0][1] in _RARE
-        width = _WIDEST_WINDOW if patient else _FIRST_WINDOW
+        read_all = limit is None or conditions[0][0][1] in _RARE
+        width = _WIDEST_WINDOW if read_all else _FIRST_WINDOW
         done = found = 0
         while window := blocks[done : done + width]:
             for block, members in self._matches(conditions, window):
@@ -53,7 +54,7 @@ class Index:
                 yield from (start + ord(member) for member in sorted(members, reverse=reverse))
             done += len(window)
             if limit is not None:
-                # Enough to reach the limit at the rate so far, with some to spare.
+                # Read enough blocks to reach the limit at the rate so far, plus a margin.
                 needed = 1.5 * done * max(limit - found, 0) / (found + 0.05)
                 width = min(int(needed) + _FIRST_WINDOW, _WIDEST_WINDOW)
 
@@ -68,7 +69,7 @@ class Index:
         return dict(self._session.run(statement, self._namespace, wanted))
 
     def sizes_under(self, prefix: str) -> Mapping[str, int]:
-        """The same for every label of one shelf and field."""
+        """How many records have each label of one partition and field."""
         rows = self._session.run(
             "SELECT label, sum(length(members)) FROM leangraph_postings "
             "WHERE namespace = ? AND label > ? AND label < ? GROUP BY label",
@@ -90,8 +91,8 @@ class Index:
             if not leaving:
                 continue
             statement = f"SELECT label, members {_ROWS} AND block = ?"
-            for label, held in self._session.run(statement, self._namespace, list(leaving), block):
-                if members := held.translate(dict.fromkeys(map(ord, leaving[label]))):
+            for label, old in self._session.run(statement, self._namespace, list(leaving), block):
+                if members := old.translate(dict.fromkeys(map(ord, leaving[label]))):
                     kept.append((self._namespace, label, block, members))
                 else:
                     emptied.append((self._namespace, label, block))
@@ -109,14 +110,14 @@ class Index:
         self, conditions: Sequence[list[str]], window: range
     ) -> Iterator[tuple[int, Collection[str]]]:
         blocks: Collection[int] = window
-        held: list[dict[int, str]] = []
+        matched: list[dict[int, str]] = []
         for wanted in conditions:
-            held.append(self._members(wanted, blocks, probe=bool(held)))
-            blocks = [block for block in blocks if block in held[-1]]
+            matched.append(self._members(wanted, blocks, probe=bool(matched)))
+            blocks = [block for block in blocks if block in matched[-1]]
             if not blocks:
                 return
         for block in blocks:
-            fewest, *others = sorted((members[block] for members in held), key=len)
+            fewest, *others = sorted((members[block] for members in matched), key=len)
             found = set(fewest)
             for members in others:
                 # Searching a string is much quicker than making an object of each character.

@@ -1,7 +1,7 @@
 """The labels under which a record is indexed, and those that a `Where` asks for.
 
-A label is a letter for the shelf (the record's class, or a fact's state), a letter for the field,
-and the value. Changing one needs a migration.
+A label is a letter for the partition (the record's class, or a fact's state), a letter for the
+field, and the value. Labels are stored, so changing their form needs a migration.
 """
 
 from base64 import b64encode
@@ -27,20 +27,20 @@ def digest(value: str) -> str:
 
 
 def short(value: str) -> str:
-    """A stand-in for any string that fits in an index entry."""
+    """The string itself if it fits in an index entry, and otherwise its digest."""
     return PLAIN + value if len(value) <= _LONGEST and storable(value) == value else digest(value)
 
 
-def shelf_of(record: Record) -> str:
+def partition_of(record: Record) -> str:
     return STATES[record.state] if isinstance(record, Fact) else _CLASSES[type(record)]
 
 
-def shelves_of(where: Where[Any]) -> set[str]:
+def partitions_of(where: Where[Any]) -> set[str]:
     return {STATES[state] for state in where.states} if where.of is Fact else {_CLASSES[where.of]}
 
 
 def fields_of(record: Record) -> list[str]:
-    """A record's labels without their shelf, terms aside."""
+    """A record's labels without their partition's letter, except those for its terms."""
     fields = [ALL, KEY + short(record.key), *(ENTITY + short(n) for n in entities_of(record))]
     if isinstance(record, Fact):
         fields += (TYPE + short(record.kind), SCOPE + short(record.scope))
@@ -54,7 +54,7 @@ def fields_of(record: Record) -> list[str]:
 
 
 def conditions(where: Where[Any]) -> list[list[str]]:
-    """Lists of fields, of each of which a record needs one. The likely rarest comes first."""
+    """Lists of fields; a record must have one from each. The most selective list comes first."""
     fact = where.of is Fact
     asked: list[tuple[str, Iterable[str] | None]] = [
         (KEY, where.keys),
@@ -76,5 +76,5 @@ def conditions(where: Where[Any]) -> list[list[str]]:
     return found or [[ALL]]
 
 
-def on_shelves(shelves: Collection[str], fields: Iterable[str]) -> list[str]:
-    return [shelf + field for field in fields for shelf in shelves]
+def in_partitions(partitions: Collection[str], fields: Iterable[str]) -> list[str]:
+    return [partition + field for field in fields for partition in partitions]

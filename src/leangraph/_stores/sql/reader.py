@@ -54,7 +54,7 @@ class SqlReader:
         if where.positions is not None:
             return sum(1 for _ in self.scan(where))
         if labels.conditions(where) == [[labels.ALL]]:
-            return sum(self.namespace.counts[shelf] for shelf in self._shelves(where))
+            return sum(self.namespace.counts[partition] for partition in self._partitions(where))
         return self._index.count(self._conditions(where), self.last_position)
 
     def tally(self, where: Where[R], facet: Facet) -> Mapping[str, int]:
@@ -69,8 +69,8 @@ class SqlReader:
             for label, size in self._index.sizes(self._conditions(where)[0]).items():
                 counts[spelled[label[2:]]] += size
             return counts
-        for shelf in self._shelves(where):
-            for label, size in self._index.sizes_under(shelf + labels.FACETS[facet]).items():
+        for partition in self._partitions(where):
+            for label, size in self._index.sizes_under(partition + labels.FACETS[facet]).items():
                 counts[self._value(label, facet)] += size
         return counts
 
@@ -106,12 +106,16 @@ class SqlReader:
     def warnings(self) -> Sequence[str]:
         return ()
 
-    def _shelves(self, where: Where[R]) -> list[str]:
-        return [shelf for shelf in labels.shelves_of(where) if self.namespace.counts.get(shelf)]
+    def _partitions(self, where: Where[R]) -> list[str]:
+        return [
+            partition
+            for partition in labels.partitions_of(where)
+            if self.namespace.counts.get(partition)
+        ]
 
     def _conditions(self, where: Where[R]) -> list[list[str]]:
-        shelves = self._shelves(where)
-        return [labels.on_shelves(shelves, fields) for fields in labels.conditions(where)]
+        partitions = self._partitions(where)
+        return [labels.in_partitions(partitions, fields) for fields in labels.conditions(where)]
 
     def _positions(self, where: Where[R], limit: int | None, reverse: bool) -> Iterator[int]:
         found = self._index.select(self._conditions(where), self.last_position, limit, reverse)
@@ -127,7 +131,7 @@ class SqlReader:
             yield from ((position, found[position]) for position in batch if position in found)
 
     def _value(self, label: str, facet: Facet) -> str:
-        """What a label stands for. A digest is read back from a record that has it."""
+        """The value in a label. If that is a digest, the value is read from a record."""
         if label[2] == labels.PLAIN:
             return label[3:]
         first = islice(self._index.select([[label]], self.last_position, None, False), 1)

@@ -71,7 +71,7 @@ def is_readable(version: int, location: str) -> bool:
 
 
 def migrate(session: Session) -> None:
-    """Run what is due. The caller keeps other migrators out, and commits."""
+    """Run the pending migrations. The caller must hold the schema's lock, and then commit."""
     for number, (name, script) in enumerate(MIGRATIONS[session.version :], session.version + 1):
         for statement in filter(None, script.format_map(session.column_types).split(";")):
             session.run(statement)

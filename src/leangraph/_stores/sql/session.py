@@ -26,7 +26,7 @@ class Session(Protocol):
     """This database's spelling of the placeholders in `schema.py`."""
 
     row_lock: str
-    """What makes a SELECT lock its row against other writers."""
+    """The clause that makes a SELECT lock its row against other writers."""
 
     def run(self, statement: str, *values: object) -> Rows: ...
 
@@ -36,12 +36,12 @@ class Session(Protocol):
         """Add rows that have a value for every column."""
 
     def commit(self) -> None:
-        """Without this, the transaction is rolled back."""
+        """Commit. A transaction that ends without this call is rolled back."""
 
 
 @attrs.define
 class Namespace:
-    """A row of `leangraph_namespaces`. `counts` holds the number of records on each shelf."""
+    """A row of `leangraph_namespaces`. `counts` holds the number of records in each partition."""
 
     id: int
     revision: int

@@ -53,7 +53,7 @@ class SqlStore(ABC, Generic[D]):
     def touch(self, ids: Collection[str]) -> None:
         if not ids:
             return
-        with suppress(StoreError), self._database.touching() as session:
+        with suppress(StoreError), self._database.best_effort_write() as session:
             readable = session and schema.is_readable(session.version, self.location)
             if session and readable and (namespace := self._namespace(session)):
                 add_uses(session, namespace.id, ((i, n, now()) for i, n in Counter(ids).items()))

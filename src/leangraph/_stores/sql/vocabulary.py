@@ -34,11 +34,11 @@ class Vocabulary:
         statement = f"SELECT term FROM {source} ORDER BY size, term LIMIT ?"
         return [term for (term,) in self._session.run(statement, self._namespace, *values, limit)]
 
-    def adjust(self, gains: Mapping[str, int]) -> None:
-        """Change each term's number of records by so much."""
-        terms = sorted(term for term, gain in gains.items() if gain)
+    def adjust(self, changes: Mapping[str, int]) -> None:
+        """Add the given amount to each term's number of records."""
+        terms = sorted(term for term, change in changes.items() if change)
         before = self.frequencies(terms)
-        after = {term: before.get(term, 0) + gains[term] for term in terms}
+        after = {term: before.get(term, 0) + changes[term] for term in terms}
         session, namespace = self._session, self._namespace
         session.insert(
             "leangraph_terms",

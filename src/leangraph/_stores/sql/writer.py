@@ -1,4 +1,4 @@
-"""A Writer over the tables. It holds nothing back, so a Change of any size takes little memory."""
+"""A Writer over the tables. It buffers nothing, so a Change of any size takes little memory."""
 
 import json
 from collections import Counter
@@ -37,10 +37,10 @@ class SqlWriter(SqlReader):
         self._applied = 0
         self._altered = False
         if namespace.tokeniser < TOKENISER_VERSION:
-            self._index_anew()
+            self._rebuild_index()
 
     def apply(self, edits: Sequence[Edit]) -> None:
-        self._store(edits)
+        self._store_records(edits)
         revision = self.revision + 1
         for batch in batches(enumerate(edits, self._applied), _BATCH):
             self._history.add_edits([(revision, number, edit) for number, edit in batch])
@@ -53,7 +53,7 @@ class SqlWriter(SqlReader):
     def erase(self, records: Collection[Record]) -> Sequence[str]:
         keys = {record.key for record in records}
         live = [r for where in all_classes() for r in self.scan(attrs.evolve(where, keys=keys))]
-        self._store([Edit(record, None) for record in live])
+        self._store_records([Edit(record, None) for record in live])
         self._history.erase(records)
         self.session.run(
             "DELETE FROM leangraph_uses WHERE namespace = ? AND fact IN ?",
@@ -74,10 +74,10 @@ class SqlWriter(SqlReader):
         uses: Iterable[tuple[str, int, datetime]] = (),
     ) -> None:
         for batch in batches(records, _BATCH):
-            self._store([Edit(None, record) for record in batch])
-        for edits in batches(self._numbered(history), _BATCH):
+            self._store_records([Edit(None, record) for record in batch])
+        for edits in batches(self._store_changes(history), _BATCH):
             self._history.add_edits(edits)
-            self._reach(record for _, _, edit in edits for record in edit.versions)
+            self._raise_last_position(record for _, _, edit in edits for record in edit.versions)
         for used in batches(uses, _BATCH):
             add_uses(self.session, self.namespace.id, used)
         self._altered = True
@@ -95,10 +95,10 @@ class SqlWriter(SqlReader):
         )
         return True
 
-    def _numbered(
+    def _store_changes(
         self, history: Iterable[tuple[Change, Iterable[Edit]]]
     ) -> Iterator[tuple[int, int, Edit]]:
-        """Every edit of these Changes, which are stored on the way."""
+        """Store these Changes, and yield each of their edits with its revision and number."""
         changes = []
         for change, edits in history:
             yield from ((change.revision, number, edit) for number, edit in enumerate(edits))
@@ -109,9 +109,9 @@ class SqlWriter(SqlReader):
                 changes.clear()
         self._history.put_changes(changes)
 
-    def _store(self, edits: Sequence[Edit]) -> None:
+    def _store_records(self, edits: Sequence[Edit]) -> None:
         namespace = self.namespace.id
-        # All that goes must go first: one record may take the position that another leaves.
+        # Delete before inserting, because one record may take the position of another.
         if gone := [edit.before.position for edit in edits if edit.before]:
             statement = "DELETE FROM leangraph_records WHERE namespace = ? AND position IN ?"
             self.session.run(statement, namespace, gone)
@@ -122,7 +122,7 @@ class SqlWriter(SqlReader):
                 for r in records
             ]
             self.session.insert("leangraph_records", rows)
-            self._reach(records)
+            self._raise_last_position(records)
         moved = [e for e in edits if e.before and (not e.after or _has_moved(e))]
         rest = [Edit(None, e.after) if _has_moved(e) else e for e in edits if e.after is not None]
         for batch in batches([*(Edit(e.before, None) for e in moved), *rest], _BATCH):
@@ -130,36 +130,40 @@ class SqlWriter(SqlReader):
 
     def _reindex(self, edits: Iterable[Edit]) -> None:
         """Index edits, none of which changes a record's position."""
-        leaving, joining = Postings(), Postings()
-        gains: Counter[str] = Counter()
+        removed, added = Postings(), Postings()
+        term_changes: Counter[str] = Counter()
         for edit in edits:
-            old_terms, old = self._tallied(edit.before, -1)
-            new_terms, new = self._tallied(edit.after, 1)
-            gains.update(new_terms)
+            old_terms, old = self._count_and_label(edit.before, -1)
+            new_terms, new = self._count_and_label(edit.after, 1)
+            term_changes.update(new_terms)
             if old:
-                gains.subtract(old_terms)
-                leaving.add(edit.record.position, old - new)
+                term_changes.subtract(old_terms)
+                removed.add(edit.record.position, old - new)
                 new -= old
-            joining.add(edit.record.position, new)
-        self._index.remove(leaving)
-        self._index.add(joining)
-        self._vocabulary.adjust(gains)
+            added.add(edit.record.position, new)
+        self._index.remove(removed)
+        self._index.add(added)
+        self._vocabulary.adjust(term_changes)
 
-    def _tallied(self, record: Record | None, step: int) -> tuple[set[str], set[str]]:
-        """Count a record on to or off its shelf, and return its terms and its labels."""
+    def _count_and_label(self, record: Record | None, step: int) -> tuple[set[str], set[str]]:
+        """Add `step` to the count of a record's partition, and return its terms and labels."""
         if record is None:
             return set(), set()
-        shelf, terms, counts = labels.shelf_of(record), index_terms(record), self.namespace.counts
-        counts[shelf] = counts.get(shelf, 0) + step
-        held = {shelf + field for field in labels.fields_of(record)}
-        held.update([shelf + labels.TERM + labels.short(term) for term in terms])
-        return terms, held
+        partition, terms, counts = (
+            labels.partition_of(record),
+            index_terms(record),
+            self.namespace.counts,
+        )
+        counts[partition] = counts.get(partition, 0) + step
+        record_labels = {partition + field for field in labels.fields_of(record)}
+        record_labels.update([partition + labels.TERM + labels.short(term) for term in terms])
+        return terms, record_labels
 
-    def _reach(self, records: Iterable[Record]) -> None:
+    def _raise_last_position(self, records: Iterable[Record]) -> None:
         highest = max((record.position for record in records), default=0)
         self.namespace.last_position = max(self.last_position, highest)
 
-    def _index_anew(self) -> None:
+    def _rebuild_index(self) -> None:
         namespace = self.namespace
         for table in ("leangraph_postings", "leangraph_terms", "leangraph_trigrams"):
             self.session.run(f"DELETE FROM {table} WHERE namespace = ?", namespace.id)
@@ -179,7 +183,7 @@ def _has_moved(edit: Edit) -> bool:
 
 
 def add_uses(session: Session, namespace: int, uses: Iterable[tuple[str, int, datetime]]) -> None:
-    # In one order, so that two callers cannot each hold a row that the other needs.
+    # Sorted, so that two callers lock the rows in the same order and cannot deadlock.
     rows = sorted((namespace, labels.short(fact), n, last.isoformat()) for fact, n, last in uses)
     session.insert(
         "leangraph_uses",

@@ -45,7 +45,7 @@ class SqliteDatabase(Database):
                     session.connection.check_file()
 
     @contextmanager
-    def touching(self) -> Iterator[Session | None]:
+    def best_effort_write(self) -> Iterator[Session | None]:
         with self._transaction("write", _TOUCH, 0) as session:
             yield session if session.version else None
 
@@ -179,7 +179,7 @@ class SqliteDatabase(Database):
 
 
 def _retry_while_busy(attempt: Callable[[], T], seconds: float) -> T:
-    """SQLite's own waiting ignores Ctrl-C, and backs off until a busy writer starves the rest."""
+    """Used in place of SQLite's busy timeout, which ignores Ctrl-C and lets waiters starve."""
     deadline = time.monotonic() + seconds
     while True:
         try:
