@@ -14,7 +14,13 @@ def past(graph):
     return repr(graph.history(limit=1_000).changes)
 
 
-def test_a_clean_purge_names_no_place(graph):
+def facts_named(purged):
+    """A store adds places of its own, such as files."""
+    return tuple(place for place in purged.remains if "fact " in place)
+
+
+def test_a_clean_purge_names_no_place():
+    graph = leangraph.open(":memory:")
     graph.remember("Zoë lives in town", entity="a")
     purged = graph.purge(graph.remember(SECRET, entity="a").fact.id)
     assert (purged.remains, str(purged)) == ((), "Erased 1 fact and 0 other records.")
@@ -44,7 +50,7 @@ def test_purging_an_entity_reaches_what_was_merged_into_its_facts(graph):
     ids = [graph.remember(f"walrus {name}", entity=name).fact.id for name in "abc"]
     graph.merge(ids[1:])
     graph.merge(ids[:2])
-    assert graph.purge("a").remains == ()
+    assert facts_named(graph.purge("a")) == ()
     assert "walrus" not in past(graph)
 
 
@@ -56,7 +62,7 @@ def test_a_purge_names_the_other_facts_that_hold_or_held_the_text(graph):
     deleted = graph.remember(SECRET, entity="c").fact
     graph.forget(deleted.id)
     purged = graph.purge(graph.remember(SECRET, entity="a").fact.id)
-    assert purged.remains == (
+    assert facts_named(purged) == (
         f"fact {quoting.id} on b",
         f"fact {in_metadata.id} on b",
         f"the history of fact {deleted.id} on c",
@@ -72,7 +78,7 @@ def test_purging_an_entity_names_the_facts_that_mention_it(graph):
     graph.remember("prefers email", entity="Dana")
     mention = graph.remember("ask Dana first", entity="shop").fact
     graph.remember("Danajean is someone else", entity="shop")
-    assert graph.purge("Dana").remains == (f"fact {mention.id} on shop",)
+    assert facts_named(graph.purge("Dana")) == (f"fact {mention.id} on shop",)
 
 
 def test_a_purge_names_the_places_that_the_store_could_not_clean():

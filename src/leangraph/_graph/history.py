@@ -113,12 +113,14 @@ class Histories(Base):
         texts.update(r.name for r in found if isinstance(r, Entity) and r.name == target)
         # This reads everything, so it waits until other writers can go on.
         with self._reading() as reader:
-            remains = (*(in_files or ()), *places_holding(reader, texts))
+            in_records = places_holding(reader, texts)
         facts = len({record.id for record in found if isinstance(record, Fact)})
         text = f"Erased {counted(facts, 'fact')} and {counted(len(keys) - facts, 'other record')}."
-        if remains:
-            text += f" The text remains in: {listed(list(remains), _PLACES_SHOWN)}."
-        return Purged(text=text, revision=revision, remains=remains)
+        # Each kind of place has its own list, so that a long one cannot hide the other.
+        lists = [listed(list(kind), _PLACES_SHOWN) for kind in (in_records, in_files) if kind]
+        if lists:
+            text += f" The text remains in: {'; '.join(lists)}."
+        return Purged(text=text, revision=revision, remains=(*in_records, *(in_files or ())))
 
     def prune_history(self, *, days: float) -> Outcome:
         checks.number(days, "days", 0, 36_500)
