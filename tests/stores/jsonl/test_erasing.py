@@ -50,11 +50,22 @@ def test_text_that_was_stored_before_under_another_id_is_erased(path, name, remo
     assert facts_of(graph) == {"Dana": ["prefers email"]}
 
 
+def test_an_earlier_entity_of_the_same_name_is_erased_from_the_backups(path):
+    graph = leangraph.open(path)
+    graph.create_entity("Dana", "person", [SECRET])
+    graph.compact()
+    graph.delete_entity("Dana")
+    graph.prune_history(days=0)
+    graph.create_entity("Dana", "person", ["prefers email"])
+    assert (graph.purge("Dana").remains, files_with("Dana", path)) == ((), [])
+
+
 def test_another_entitys_copy_of_the_text_stays_in_the_backups(path):
     write_records(path, [entity("a", SECRET), entity("b", SECRET)])
     graph = leangraph.open(path)
     graph.compact()
-    assert "memory.jsonl" in places_left_by_erasing(path, "a", SECRET)
+    (place,) = graph.purge(graph.find_fact("a", SECRET).id).remains
+    assert place.endswith("on b")
     graph.restore_backup(graph.backups()[0])
     assert facts_of(graph) == {"a": [], "b": [SECRET]}
 

@@ -14,6 +14,7 @@ from leangraph._stores.jsonl.commit import rewrite_journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.patching import patched
+from leangraph._stores.jsonl.records import dumps
 from leangraph._stores.table_access import without
 from leangraph._stores.tables import Tables
 from leangraph._text.decoding import decode_keeping_bytes, is_text
@@ -68,8 +69,9 @@ class Erasure:
     """
 
     def __init__(self, records: Collection[Record], store: GraphFileCache) -> None:
-        self._layout, self._live = store.layout, store.state.tables
+        self._store, self._layout, self._live = store, store.layout, store.state.tables
         self._keys = {record.key for record in records}
+        self._known = {record.key for record in _in_history(store)} | self._live.by_key.keys()
         self._entities_by_text: dict[str, set[str]] = {}
         self._names: set[str] = set()
         self._learn(records)
@@ -94,15 +96,17 @@ class Erasure:
     def _to_erase(self, records: Collection[Record]) -> list[Record]:
         """Those that must go, of the records of one copy or of one set of tombstones."""
         entities = [record for record in records if isinstance(record, Entity)]
-        # A name that has passed to another entity, or from one, must not take that entity along.
-        names = self._names - {e.name for e in self._live.scan(Where(Entity, entities=self._names))}
-        names -= {entity.name for entity in entities if entity.id in self._live.by_key}
-        names |= {entity.name for entity in entities if entity.id in self._keys}
+        # A name can pass from one entity to another, and the other one must be spared.
+        spared = {e.name for e in entities if e.id in self._known and e.id not in self._keys}
+        names = {entity.name for entity in entities if entity.id in self._keys} - spared
+        in_use = {entity.name for entity in self._live.scan(Where(Entity, entities=self._names))}
+        unused_names = self._names - in_use - spared
         return [
             record
             for record in records
             if record.key in self._keys
             or not names.isdisjoint(entities_of(record))
+            or (record.key not in self._known and not unused_names.isdisjoint(entities_of(record)))
             or (isinstance(record, Fact) and self._has_erased_text(record))
         ]
 
@@ -154,10 +158,14 @@ class Erasure:
             shutil.rmtree(layout.cache)
 
     def places_left(self) -> list[str]:
-        """The files that still have the text: in another fact, say, or in another program's key."""
+        """The files that still have the text, for example under another program's key."""
         layout = self._layout
-        lean_archive = layout.graph.parent.glob("archive/*.md")
-        files = [layout.graph, layout.unreadable, *layout.folder.rglob("*"), *lean_archive]
+        files = [layout.unreadable, *layout.graph.parent.glob("archive/*.md")]
+        # If other facts have the text, the Graph names those, and purging them checks these files.
+        records = [*self._live.by_key.values(), *_in_history(self._store)]
+        facts = (dumps([r.text, dict(r.metadata)]) for r in records if isinstance(r, Fact))
+        if not _contains_any("".join(facts).encode(), self._forms):
+            files += [layout.graph, *layout.folder.rglob("*")]
         return [
             f"{path.relative_to(layout.graph.parent)}{doubt}"
             for path in sorted(files)
@@ -180,9 +188,11 @@ class Erasure:
         cache.refresh()
         tables, file = cache.state.tables, cache.file
         edits = [Edit(record, None) for record in self._to_erase(tables.by_key.values())]
-        past = self._to_erase(list(_ever(cache)))
+        past = self._to_erase(
+            [*_in_history(cache), *cache.state.tombstones.values(), *tables.by_key.values()]
+        )
         if found := [*past, *(edit.record for edit in edits)]:
-            self._learn(record for record in found if record.key not in self._live.by_key)
+            self._learn(record for record in found if record.key not in self._known)
         damaged = file.damaged_lines()
         kept = list(map(self.blanked, damaged))
         if edits or kept != damaged:
@@ -198,8 +208,7 @@ class Erasure:
             rewrite_journal(cache, access, past=history)
 
 
-def _ever(cache: GraphFileCache) -> Iterator[Record]:
-    yield from cache.state.tombstones.values()
+def _in_history(cache: GraphFileCache) -> Iterator[Record]:
     for change in cache.history(0, cache.revision + 1):
         for edit in change.edits:
             yield from edit.versions
