@@ -3,7 +3,7 @@ import string
 
 import pytest
 
-from leangraph._graph.credentials import credential_in
+from leangraph._text.credentials import credential_in
 
 BASE62 = string.ascii_letters + string.digits
 BASE64 = BASE62 + "-_"

@@ -9,7 +9,6 @@ from typing import Any
 import attrs
 
 from leangraph import _limits
-from leangraph._graph.credentials import credential_in
 from leangraph._limits import Limits
 from leangraph._model import (
     DETAILS,
@@ -22,6 +21,7 @@ from leangraph._model import (
     Source,
     is_notes,
 )
+from leangraph._text.credentials import credential_in
 from leangraph._text.display import LINE_BREAK, quoted, storable
 from leangraph.errors import InputError
 

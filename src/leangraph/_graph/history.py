@@ -8,13 +8,13 @@ import attrs
 
 from leangraph._graph import checks, undoing
 from leangraph._graph.base import Base
-from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import Draft, everything, fact_by_id, stored
 from leangraph._graph.lineage import names_of, records_to_erase, versions
 from leangraph._graph.lookup import forgiving_entity
 from leangraph._graph.remains import places_holding
 from leangraph._model import ANY_STATE, Change, Edit, Effects, Entity, Fact, now
 from leangraph._stores.overlay import Overlay
+from leangraph._text.credentials import redacted
 from leangraph._text.display import counted, label, listed, one_line, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Reader

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from leangraph._graph import checks
-from leangraph._graph.credentials import redacted
 from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
 from leangraph._model import GLOBAL, Entity, Fact, State
+from leangraph._text.credentials import redacted
 from leangraph._text.display import listed, quoted
 from leangraph._text.words import fold_name, words
 from leangraph.errors import InputError, NotFoundError
