@@ -48,12 +48,11 @@ def test_between_calls_the_file_alone_holds_every_write(location, graph, tmp_pat
 @posix_only
 def test_a_copy_made_inside_a_transaction_lets_no_second_writer_in(location, graph, tmp_path):
     graph.remember("one")
-    with pytest.raises(StoreError, match="copied") as caught, graph.transaction() as tx:  # noqa: PT012
-        tx.remember("refused")
+    with graph.transaction() as tx:
+        tx.remember("two")
         shutil.copytree(location.parent, tmp_path / "copy")
+        assert elsewhere(location, "stats()")
         assert not elsewhere(location, "remember('kept out')")
-    assert caught.value.written is False
-    graph.remember("two")
     assert texts(location) == {"one", "two"}
 
 

@@ -35,11 +35,13 @@ class Connection:
     """Closes itself when it is dropped, so that an interrupt cannot leave the file locked."""
 
     _sqlite: sqlite3.Connection | None = None
+    _reader: sqlite3.Connection | None = None
     _wal: BinaryIO | None = None
 
     def __init__(self, path: Path) -> None:
         self.thread, self._process = threading.get_ident(), os.getpid()
         self.is_writer = False
+        self._has_read = False
         self._path, self._wal_path = path, Path(f"{path}-wal")
         self._in_use = threading.RLock()
         self._file = path.stat()
@@ -74,6 +76,18 @@ class Connection:
             execute = self._sqlite.executemany if many else self._sqlite.execute
             return execute(statement, values).fetchall()
 
+    def reserve(self) -> None:
+        """Take the writers' lock before SQLite opens the WAL, so that both use the same file."""
+        with self._in_use:
+            if self._wal or self.is_unlocked:
+                return
+            uses_wal = self._wal_path.exists() or self._open_reader()
+            self._close_reader()
+            self._open_wal()
+            if uses_wal and not (self._wal and self._lock_wal() and self._wal_is_in_place()):
+                self._close_wal()
+                raise BusyError
+
     def begin(self, script: str, *, write: bool) -> None:
         """Run the statements that start a transaction. If the file is busy, call this again."""
         with self._in_use:
@@ -81,9 +95,8 @@ class Connection:
                 raise FileChangedError
             self._sqlite.rollback()
             self.run("PRAGMA schema_version")  # The first read makes SQLite open the WAL.
-            if self._wal is None:
-                with suppress(FileNotFoundError):
-                    self._wal = self._wal_path.open("rb", buffering=0)
+            self._open_wal()
+            self._has_read = True
             if write and not self._lock_wal():
                 raise BusyError
             self._sqlite.executescript(script)
@@ -94,12 +107,10 @@ class Connection:
 
     def is_stale(self) -> bool:
         """Whether the file, or its WAL, is no longer the one that has its name."""
-        wal = self._wal
         try:
-            return not os.path.samestat(self._file, self._path.stat()) or bool(
-                wal and not os.path.samestat(os.fstat(wal.fileno()), self._wal_path.stat())
-            )
-        except (FileNotFoundError, ValueError):  # ValueError: another thread has just closed it.
+            same_file = os.path.samestat(self._file, self._path.stat())
+            return not same_file or (self._has_read and not self._wal_is_in_place())
+        except FileNotFoundError:
             return True
 
     def check_file(self) -> None:
@@ -124,15 +135,53 @@ class Connection:
                 self._sqlite.rollback()
                 if self._wal_size() and self._lock_wal():
                     self.run("PRAGMA wal_checkpoint(TRUNCATE)")
-            if self._wal and not self._wal.closed:
-                if sys.platform != "win32":
-                    fcntl.flock(self._wal, fcntl.LOCK_UN)  # A forked child may have it open too.
-                self._wal.close()
+            if not (self._lock_wal() and self._wal_is_in_place()):
+                # A writer is at work. If its SQLite locks were dropped, we would seem to be the
+                # last connection and would delete its WAL. A second connection prevents that.
+                self._open_reader()
+            if sys.platform == "win32":
+                self._close_wal()  # Otherwise SQLite could not delete it.
             self._sqlite.close()
+            self._close_reader()
+            self._close_wal()
             self._sqlite = None
 
+    def _open_reader(self) -> bool:
+        """Open a read-only connection, which cannot delete the WAL. Say if the file has a WAL."""
+        self._close_reader()
+        with suppress(sqlite3.Error):
+            uri = f"{self._path.as_uri()}?mode=ro"
+            self._reader = sqlite3.connect(uri, uri=True, timeout=1, check_same_thread=False)
+            self._reader.execute("PRAGMA schema_version").fetchall()
+            return self._reader.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
+        return False
+
+    def _close_reader(self) -> None:
+        if self._reader:
+            self._reader.close()
+            self._reader = None
+
+    def _open_wal(self) -> None:
+        if self._wal is None:
+            with suppress(FileNotFoundError):
+                self._wal = self._wal_path.open("rb", buffering=0)
+
+    def _close_wal(self) -> None:
+        if wal := self._wal:
+            if sys.platform != "win32":
+                fcntl.flock(wal, fcntl.LOCK_UN)  # A forked child may have it open too.
+            self._wal = None
+            wal.close()
+
+    def _wal_is_in_place(self) -> bool:
+        wal = self._wal
+        try:
+            return not wal or os.path.samestat(os.fstat(wal.fileno()), self._wal_path.stat())
+        except (OSError, ValueError):  # Another thread may have just closed it.
+            return not self._wal
+
     def _wal_size(self) -> int:
-        return os.fstat(self._wal.fileno()).st_size if self._wal and not self._wal.closed else 0
+        return os.fstat(self._wal.fileno()).st_size if self._wal else 0
 
     def _lock_wal(self) -> bool:
         """Keep other writers out with a lock that, unlike SQLite's, survives a copy of the files.

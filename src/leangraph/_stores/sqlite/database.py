@@ -80,7 +80,7 @@ class SqliteDatabase(Database):
         """Run VACUUM or a checkpoint, retrying for up to `seconds` while the file is busy."""
 
         def attempt() -> None:
-            connection.begin(_DURABLE, write=True)
+            self._begin(connection, _DURABLE, write=True)
             rows = connection.run(statement)
             if rows and rows[0][0] == 1:  # This is how a checkpoint says that it was blocked.
                 raise BusyError
@@ -114,6 +114,12 @@ class SqliteDatabase(Database):
     def after_fork(self, *, child: bool) -> None:
         self._connections.after_fork(child=child)
 
+    def _begin(self, connection: Connection, script: str, *, write: bool) -> None:
+        if write:
+            connection.reserve()
+            self._connections.close_stale()  # The WAL may have changed while we waited.
+        connection.begin(script, write=write)
+
     def _exists(self, verb: str) -> bool:
         with self.explained(verb):
             if self._path.exists():
@@ -124,7 +130,7 @@ class SqliteDatabase(Database):
     @contextmanager
     def _transaction(self, verb: str, begin: str, seconds: float) -> Iterator[SqliteSession]:
         def start() -> int:
-            connection.begin(begin, write=verb == "write")
+            self._begin(connection, begin, write=verb == "write")
             return self._version(connection)
 
         with self.explained(verb):
