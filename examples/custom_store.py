@@ -1,177 +1,83 @@
 """A whole Store: one JSON file, for one process. Needs no extra.
 
-A Store keeps records and Changes, and knows no rule about them. This one answers every question
-by reading all its records; a large one would turn a `Where` into a query on an index.
+The base classes answer every question by reading all the records, which suits a small memory.
+A large store would override `scan`, and turn a `Where` into a query on an index.
 """
 
 import json
 import os
 import threading
-from collections import Counter
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from functools import cached_property
-from itertools import dropwhile, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import attrs
-
 import leangraph
-from leangraph import Change, Edit
-from leangraph.protocols import facet_values, from_row, index_terms, to_row
+from leangraph.protocols import (
+    BaseStore,
+    BaseWriter,
+    change_from_json,
+    change_to_json,
+    from_row,
+    to_row,
+)
 
 
-class Snapshot:
-    """Both the Reader and the Writer. A write changes a copy, so readers never need a lock."""
+class Snapshot(BaseWriter):
+    """Both the Reader and the Writer. It works on its own copy, so readers need no lock."""
 
-    def __init__(self, records=(), history=(), used=(), revision=0, last_position=0):
-        self.records = {record.key: record for record in records}
-        self.history, self.used, self.pending = list(history), dict(used), []
-        self.revision, self.last_position = revision, last_position
+    def __init__(self, store, saved):
+        super().__init__(store, revision=saved["revision"], last_position=saved["last_position"])
+        self.rows, self.log = dict(saved["rows"]), dict(saved["log"])
 
-    def copy(self):
-        revision = self.history[-1].revision if self.history else self.revision
-        return Snapshot(
-            self.records.values(), self.history, self.used, revision, self.last_position
-        )
+    def records(self):
+        return self.rows.values()
 
-    def scan(self, where, *, limit=None, reverse=False):
-        found = filter(where.matches, self.records.values())
-        return sorted(found, key=lambda record: record.position, reverse=reverse)[:limit]
+    def history(self, after, before):
+        revisions = map(str, range(min(before - 1, self.revision), after, -1))
+        return [change_from_json(self.log[n]) for n in revisions if self.log.get(n)]
 
-    def locate(self, where, limit):
-        return {fact.position: fact.entity for fact in self.scan(where, limit=limit, reverse=True)}
+    def put_record(self, key, record):
+        self.rows.pop(key, None)
+        if record:
+            self.rows[key] = record
 
-    def count(self, where):
-        return len(self.scan(where))
-
-    def tally(self, where, facet):
-        values = (value for record in self.scan(where) for value in facet_values(record, facet))
-        wanted = where.entities if facet == "entity" else None
-        return Counter(value for value in values if wanted is None or value in wanted)
-
-    def frequencies(self, terms):
-        return {term: self.vocabulary[term] for term in terms if term in self.vocabulary}
-
-    def terms(self, *, prefix="", containing="", limit):
-        found = (term for term in self.vocabulary if term.startswith(prefix) and containing in term)
-        return sorted(found, key=lambda term: (len(term), term))[:limit]
-
-    @cached_property
-    def vocabulary(self):
-        return Counter(term for record in self.records.values() for term in index_terms(record))
-
-    def changes(self, *, after=0, before=None, about=None, session=None, limit=None):
-        found = (
-            attrs.evolve(change, edits=())
-            for change in reversed(self.history)
-            if change.revision > after
-            and (before is None or change.revision < before)
-            and session in (None, change.session)
-            and (about is None or any(edit.about.intersection(about) for edit in change.edits))
-        )
-        return islice(found, limit)
-
-    def edits(self, revision, *, about=None):
-        edits = next((change.edits for change in self.history if change.revision == revision), ())
-        return [edit for edit in edits if about is None or edit.about.intersection(about)]
-
-    def uses(self, ids):
-        return {fact_id: self.used[fact_id] for fact_id in ids if fact_id in self.used}
-
-    def warnings(self):
-        return ()
-
-    def apply(self, edits):
-        for edit in edits:
-            self.records.pop(edit.record.key, None)
-            if edit.after:
-                self.records[edit.after.key] = edit.after
-                self.last_position = max(self.last_position, edit.after.position)
-        self.pending += edits
-        vars(self).pop("vocabulary", None)
-
-    def record(self, change):
-        self.history.append(with_edits(change, self.pending))
-
-    def erase(self, records):
-        keys = {record.key for record in records}
-        for key in keys:
-            self.records.pop(key, None)
-            self.used.pop(key, None)
-        self.history = [
-            with_edits(change, [edit for edit in change.edits if edit.record.key not in keys])
-            for change in self.history
-        ]
-
-    def forget_history(self, before):
-        self.history = list(dropwhile(lambda change: change.time < before, self.history))
-
-    def seed(self, records, history, uses=()):
-        self.records = {record.key: record for record in records}
-        self.used = {fact_id: (count, time) for fact_id, count, time in uses}
-        self.history = [with_edits(change, list(edits)) for change, edits in history]
-        past = [old for change in self.history for edit in change.edits for old in edit.versions]
-        self.last_position = max((r.position for r in [*self.records.values(), *past]), default=0)
+    def put_change(self, revision, change):
+        self.log[str(revision)] = change and change_to_json(change)
 
 
-def with_edits(change, edits):
-    return attrs.evolve(change, edits=tuple(edits), size=len(edits))
-
-
-def change_to_json(change):
-    edits = [[r and to_row(r) for r in (edit.before, edit.after)] for edit in change.edits]
-    return attrs.asdict(change, recurse=False) | {"time": change.time.isoformat(), "edits": edits}
-
-
-def change_from_json(data):
-    edits = tuple(Edit(*(row and from_row(row) for row in rows)) for rows in data["edits"])
-    return Change(**data | {"time": datetime.fromisoformat(data["time"]), "edits": edits})
-
-
-class JsonStore:
+class JsonStore(BaseStore):
     def __init__(self, path):
-        self.location, self._path, self._lock = str(path), Path(path), threading.Lock()
-        self._now = Snapshot()
-        if self._path.exists():
-            rows, history, *counters = json.loads(self._path.read_bytes())
-            self._now = Snapshot(map(from_row, rows), map(change_from_json, history), (), *counters)
+        super().__init__(str(path))
+        self.path, self.lock = Path(path), threading.Lock()
+        self.saved = {"revision": 0, "last_position": 0, "rows": {}, "log": {}}
+        if self.path.exists():
+            self.saved = json.loads(self.path.read_bytes())
+            self.saved["rows"] = {r.key: r for r in map(from_row, self.saved["rows"])}
 
     @contextmanager
     def read(self):
-        yield self._now
+        yield Snapshot(self, self.saved)
 
     @contextmanager
     def write(self):
-        with self._lock:
-            writer = self._now.copy()
+        with self.lock:
+            writer = Snapshot(self, self.saved)
             yield writer
-            after = writer.copy()
-            self._save(after)
-            self._now = after
+            counters = {"revision": writer.new_revision, "last_position": writer.last_position}
+            self.save({**counters, "rows": writer.rows, "log": writer.log})
 
-    def _save(self, snapshot):
-        rows = [to_row(record) for record in snapshot.records.values()]
-        history = [change_to_json(change) for change in snapshot.history]
-        staged = Path(f"{self._path}.new")
+    def save(self, data):
+        staged = Path(f"{self.path}.new")
         try:
             with staged.open("w", encoding="utf-8") as file:
-                json.dump([rows, history, snapshot.revision, snapshot.last_position], file)
+                json.dump({**data, "rows": list(map(to_row, data["rows"].values()))}, file)
                 file.flush()
                 os.fsync(file.fileno())
-            staged.replace(self._path)
+            staged.replace(self.path)
         except OSError as error:
-            raise leangraph.StoreError(f"Cannot write {self.location}: {error}") from error
-
-    def touch(self, ids):
-        # Use counts are best effort, so these last only as long as the process.
-        used = self._now.used
-        for fact_id in ids:
-            used[fact_id] = (used.get(fact_id, (0,))[0] + 1, datetime.now(UTC))
-
-    def close(self):
-        """It holds no file open."""
+            message = f"Cannot write {self.location}: {error}."
+            raise leangraph.StoreError(message, written=False) from error
+        self.saved = data
 
 
 if __name__ == "__main__":

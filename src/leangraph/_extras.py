@@ -17,8 +17,9 @@ def require(extra: str, *modules: str) -> None:
         except (ImportError, ValueError):
             found = False
         if not found:
-            raise MissingExtraError(
+            error = MissingExtraError(
                 f"This needs leangraph's {extra} extra ({module} is missing). Install it: "
-                f'pip install "leangraph[{extra}]", or in a clone, pip install ".[{extra}]"',
-                name=module,
+                f'pip install "leangraph[{extra}]", or in a clone, pip install ".[{extra}]"'
             )
+            error.name = module
+            raise error

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, Literal, NewType, TypeAlias
+from typing import Any, Literal, NamedTuple, NewType, TypeAlias
 
 import attrs
 
@@ -272,8 +272,8 @@ def net_edits(edits: Iterable[Edit]) -> list[Edit]:
     return [edit for edit in net.values() if edit.before != edit.after]
 
 
-@attrs.frozen(kw_only=True)
-class Effects:
+# A tuple, because a Store of the first release may write a Change's fields straight to JSON.
+class Effects(NamedTuple):
     """What a Change means, beyond what its edits show.
 
     Attributes:
@@ -289,6 +289,12 @@ class Effects:
     reverses: bool = False
     purge: bool = False
     outside: bool = False
+
+
+def _as_effects(value: Iterable[Any]) -> Effects:
+    """Effects from the lists that JSON gives back."""
+    merged, undone, *flags = value
+    return Effects(tuple(map(tuple, merged)), tuple(undone), *flags)
 
 
 @lru_cache(maxsize=256)
@@ -323,6 +329,9 @@ class Change:
     agent: str
     session: str | None = None
     action: str
-    effects: Effects = attrs.Factory(lambda self: _effects_in_wording(self.action), takes_self=True)
+    effects: Effects = attrs.field(
+        default=attrs.Factory(lambda self: _effects_in_wording(self.action), takes_self=True),
+        converter=_as_effects,
+    )
     size: int = 0
     edits: tuple[Edit, ...] = ()

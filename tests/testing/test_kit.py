@@ -13,30 +13,35 @@ EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", _PAGE, re.DOTALL))
 
 # For each fault: a piece of the examples, what replaces it, and the test that must notice.
 FAULTS = {
-    "limits before it filters": (
-        "filter(where.matches, self.records.values())",
-        "filter(where.matches, list(self.records.values())[: limit and limit + 9])",
+    "says that it applies a filter, and does not": (
+        "    def records(self):",
+        "    filters = ['sessions']\n"
+        "    def scan(self, where, **options):\n"
+        "        return super().scan(type(where)(where.of, states=where.states), **options)\n"
+        "    def records(self):",
         "test_scans_and_counts_follow_where_matches",
     ),
     "matches terms whatever their case": (
-        "t.startswith(prefix)",
-        "t.startswith(prefix.lower())",
+        "    def records(self):",
+        "    def terms(self, *, prefix='', **options):\n"
+        "        return super().terms(prefix=prefix.lower(), **options)\n"
+        "    def records(self):",
         "test_the_vocabulary_follows_index_terms",
     ),
     "does not roll back": (
-        "dict(draft.records), dict(draft.history)",
-        "draft.records, draft.history",
+        "dict(rows), dict(log)",
+        "rows, log",
         "test_an_exception_undoes_the_whole_write",
     ),
     "has no write lock": ("with self.lock:", "if True:", "test_writers_take_turns"),
     "keeps erased text in its history": (
-        "if edit.record.key not in keys]",
-        "]",
+        "self.log[revision] = change",
+        "self.log.setdefault(revision, change)",
         "test_a_purged_entity_is_in_no_answer",
     ),
     "loses the revision with the history": (
-        "default=draft.revision",
-        "default=0",
+        "draft.new_revision",
+        "max((n for n in draft.log if draft.log[n]), default=0)",
         "test_forgetting_history_keeps_the_records_and_the_revision",
     ),
     "searches past the filter": (

@@ -14,6 +14,7 @@ from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._limits import Limits
 from leangraph._model import Change, Effects, new_id, now
 from leangraph._search.searchers import GraphSearcher
+from leangraph._stores.filtering import with_all_filters
 from leangraph.errors import ConflictError, InputError, StoreError
 from leangraph.protocols import Reader, Searcher, Store, Writer
 from leangraph.protocols._abilities import ReadsOddFiles
@@ -125,7 +126,7 @@ class Base:
         self._check_open()
         with self._joined() if self._transaction else self._store.read() as reader:
             self._log(reader)
-            yield self._rewind(reader) if self._rewind else reader
+            yield self._rewind(reader) if self._rewind else with_all_filters(reader)
 
     @contextmanager
     def _writing(self, action: str) -> Iterator[Draft]:

@@ -78,7 +78,9 @@ class HybridSearcher:
             self._fact_vector(text)
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
-        searcher: Self = query.bind(self) if query.bind and not self._facts.store else self
+        searcher: HybridSearcher = (
+            query.bind(self) if query.bind and not self._facts.store else self
+        )
         return searcher._candidates(reader, query, limit)
 
     def similar(

@@ -8,17 +8,20 @@ from itertools import islice
 from operator import attrgetter
 
 from leangraph._model import Change, Edit, Fact
+from leangraph._stores.filtering import with_all_filters
 from leangraph._stores.tables import Tables
 from leangraph._stores.vocabulary import shortest
 from leangraph.protocols import Reader
-from leangraph.protocols._where import Facet, R, Where
+from leangraph.protocols._where import FILTERS, Facet, R, Where
 
 
 class Overlay:
     """Reads as `base` would after the edits, and leaves `base` alone."""
 
+    filters = FILTERS
+
     def __init__(self, base: Reader) -> None:
-        self.base = base
+        self.base = with_all_filters(base)
         self.revision = base.revision
         self.last_position = base.last_position
         self._reset()

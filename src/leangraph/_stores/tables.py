@@ -1,32 +1,27 @@
 """Records in memory, with indexes that are built when first needed and then kept in step."""
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, cast
 
-from leangraph._model import Edit, Entity, Fact, Link, Record, Relation, entities_of
+from leangraph._model import Edit, Entity, Fact, Link, Record, Relation
 from leangraph._stores import postings
 from leangraph._stores.postings import AnyOf, Postings
 from leangraph._stores.vocabulary import Vocabulary, shortest
-from leangraph.protocols._terms import index_terms, piece_terms, pieces
-from leangraph.protocols._where import Facet, R, Where, facet_values
+from leangraph.protocols._base import tally_of
+from leangraph.protocols._terms import piece_terms, pieces
+from leangraph.protocols._where import FILTERS, Facet, R, Where, lookups, other_tests
 
 Index = dict[str, Postings]
 
-# Records are shelved by class, and facts by state, so the commonest filter costs nothing.
+# A shelf is the records of one class, or the facts in one state. Each has its own indexes, so
+# the commonest filter costs nothing.
 _SHELF: dict[type, str] = {Entity: "entity", Relation: "relation", Link: "link"}
 _VALUES: dict[str, Callable[[Any], Iterable[str]]] = {
     "all": lambda record: ("",),
-    "entity": entities_of,
-    "type": lambda record: facet_values(record, "type"),
-    "term": index_terms,
-    "end": lambda link: {link.source, link.target},
-    "text": lambda fact: (fact.text,),
-    "scope": lambda fact: (fact.scope,),
-    "tag": lambda fact: set(fact.tags),
-    "dated": lambda fact: (str(fact.dated),),
+    **{name: meaning.values for name, meaning in FILTERS.items()},
 }
 _SEARCHED = ("current", "archived", "superseded", "entity", "relation")
 # Checking this many records one by one is cheaper than building an index of a whole shelf.
@@ -59,7 +54,7 @@ class Tables:
         self.last_position = max(self.last_position, record.position)
         for name, index in self._indexes[_shelf(record)].items():
             values = _VALUES[name](record)
-            if name == "term" and self._vocabulary:
+            if name == "terms" and self._vocabulary:
                 for term in values:
                     if term not in index:
                         self._vocabulary.add(term)
@@ -94,7 +89,7 @@ class Tables:
         return {at: facts[at].entity for at in islice(self._positions(where, True), limit)}
 
     def count(self, where: Where[R]) -> int:
-        if where.keys is None and where.positions is None:
+        if where.keys is None and where.positions is None and not other_tests(where):
             plans = [self._plan(where, shelf) for shelf in _shelves(where)]
             if all(len(plan) == 1 and len(plan[0]) < 2 for plan in plans):
                 return sum(len(found) for plan in plans for found in plan[0])
@@ -103,23 +98,22 @@ class Tables:
     def tally(self, where: Where[R], facet: Facet) -> dict[str, int]:
         wanted = where.entities if facet == "entity" else None
         if wanted is not None and where == Where(where.of, entities=wanted, states=where.states):
-            indexes = [self._index(shelf, "entity") for shelf in _shelves(where)]
+            indexes = [self._index(shelf, "entities") for shelf in _shelves(where)]
             counts = {name: sum(len(index.get(name, ())) for index in indexes) for name in wanted}
             return {name: count for name, count in counts.items() if count}
-        values = chain.from_iterable(facet_values(record, facet) for record in self.scan(where))
-        return dict(Counter(values if wanted is None else filter(set(wanted).__contains__, values)))
+        return tally_of(self.scan(where), where, facet)
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
         counts: dict[str, int] = {}
         for shelf in _SEARCHED:
-            index = self._index(shelf, "term")
+            index = self._index(shelf, "terms")
             for term in index.keys() & terms if len(terms) > len(index) else terms:
                 if term in index:
                     counts[term] = counts.get(term, 0) + len(index[term])
         return counts
 
     def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> list[str]:
-        indexes = [self._index(shelf, "term") for shelf in _SEARCHED]
+        indexes = [self._index(shelf, "terms") for shelf in _SEARCHED]
         if self._vocabulary is None:
             self._vocabulary = Vocabulary(set().union(*indexes))
         found = set(self._vocabulary.find(prefix, containing))
@@ -136,7 +130,10 @@ class Tables:
             chain.from_iterable(postings.select(self._plan(where, shelf), reverse=reverse))
             for shelf in _shelves(where)
         ]
-        return streams[0] if len(streams) == 1 else heapq.merge(*streams, reverse=reverse)
+        found = streams[0] if len(streams) == 1 else heapq.merge(*streams, reverse=reverse)
+        if tests := other_tests(where):
+            return (at for at in found if all(test(self._rows[at]) for test in tests))
+        return found
 
     def _named(self, where: Where[R]) -> Collection[int] | None:
         """The few positions to check one by one, or `None` if the indexes should answer."""
@@ -145,25 +142,14 @@ class Tables:
         if where.positions is not None:
             return {at for at in where.positions if at in self._rows}
         if where.entities is not None and (where.texts is not None or where.dated is not None):
-            indexes = [self._index(shelf, "entity") for shelf in _shelves(where)]
+            indexes = [self._index(shelf, "entities") for shelf in _shelves(where)]
             lists = [index.get(name, ()) for index in indexes for name in where.entities]
             if sum(map(len, lists)) <= _FEW:
                 return set().union(*lists)
         return None
 
     def _plan(self, where: Where[R], shelf: str) -> list[AnyOf]:
-        asked: list[tuple[str, Collection[str] | None]] = [
-            ("entity", where.entities),
-            ("type", where.types),
-            *(("term", group) for group in where.terms),
-        ]
-        if where.of is Link:
-            asked.append(("end", where.ends))
-        elif where.of is Fact:
-            asked += [("text", where.texts), ("scope", where.scopes)]
-            asked += [("tag", (tag,)) for tag in where.tags]
-            asked.append(("dated", None if where.dated is None else (str(where.dated),)))
-        given = [(self._index(shelf, name), v) for name, v in asked if v is not None]
+        given = [(self._index(shelf, name), values) for name, values in lookups(where)]
         return [
             [index[value] for value in values if value in index]
             for index, values in given or [(self._index(shelf, "all"), ("",))]
@@ -174,7 +160,7 @@ class Tables:
         if name not in indexes:
             if name == "all":
                 self._shelve()
-            elif name == "term":
+            elif name == "terms":
                 indexes[name] = postings.regroup(self._grouped(shelf, pieces), piece_terms)
             else:
                 indexes[name] = self._grouped(shelf, _VALUES[name])

@@ -1,9 +1,14 @@
 """`Graph` is for callers. To extend leangraph, implement `Store` or `Searcher`."""
 
 from leangraph._text.words import TOKENISER_VERSION
+from leangraph.protocols._base import (
+    BaseReader,
+    BaseStore,
+    BaseWriter,
+)
 from leangraph.protocols._graph import Graph
 from leangraph.protocols._query import Candidate, Query, Term
-from leangraph.protocols._rows import from_row, to_row
+from leangraph.protocols._rows import change_from_json, change_to_json, from_row, to_row
 from leangraph.protocols._searcher import Embedder, ReadsMeaning, Searcher
 from leangraph.protocols._store import Reader, Store, Writer
 from leangraph.protocols._terms import index_terms
@@ -11,6 +16,9 @@ from leangraph.protocols._where import Facet, Where, facet_values
 
 __all__ = [
     "TOKENISER_VERSION",
+    "BaseReader",
+    "BaseStore",
+    "BaseWriter",
     "Candidate",
     "Embedder",
     "Facet",
@@ -23,6 +31,8 @@ __all__ = [
     "Term",
     "Where",
     "Writer",
+    "change_from_json",
+    "change_to_json",
     "facet_values",
     "from_row",
     "index_terms",

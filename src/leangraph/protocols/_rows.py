@@ -6,7 +6,7 @@ because opening a store decodes every row.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -115,7 +115,7 @@ def change_to_row(change: Change) -> Row:
     """A Change without its edits. Its effects, if it has any, are a seventh item."""
     time = change.time.isoformat()
     row: Row = [change.revision, time, change.agent, change.session, change.action, change.size]
-    effects = attrs.asdict(change.effects, filter=lambda _, value: bool(value))
+    effects = {name: value for name, value in change.effects._asdict().items() if value}
     return [*row, effects] if effects else row
 
 
@@ -125,14 +125,21 @@ def change_from_row(row: Row) -> Change:
     change = Change(
         revision=revision, time=_time(time), agent=agent, session=session, action=action, size=size
     )
-    return attrs.evolve(change, effects=_effects(row[6])) if len(row) > 6 else change
+    if len(row) == 6:
+        return change
+    effects = (row[6].get(name, default) for name, default in Effects._field_defaults.items())
+    return attrs.evolve(change, effects=effects)
 
 
-def _effects(stored: dict[str, Any]) -> Effects:
-    return Effects(
-        merged=tuple((gone, kept) for gone, kept in stored.get("merged", ())),
-        undone=tuple(stored.get("undone", ())),
-        reverses=stored.get("reverses", False),
-        purge=stored.get("purge", False),
-        outside=stored.get("outside", False),
-    )
+def change_to_json(change: Change) -> dict[str, Any]:
+    """A Change with its edits, as JSON data."""
+    return {
+        "change": change_to_row(change),
+        "edits": list(map(edit_to_row, change.edits)),
+    }
+
+
+def change_from_json(data: Mapping[str, Any]) -> Change:
+    """The Change that `change_to_json` wrote."""
+    edits = tuple(map(edit_from_row, data["edits"]))
+    return attrs.evolve(change_from_row(data["change"]), edits=edits)

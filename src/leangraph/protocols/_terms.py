@@ -5,6 +5,7 @@ entity has this folded name", "which facts are from this day" and "which facts a
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import lru_cache
 
 from leangraph._model import DATE, Entity, Fact, Record, Relation, is_notes
@@ -28,6 +29,11 @@ def days_of(fact: Fact) -> list[str]:
     days = DATE.findall(fact.text) if "-" in fact.text else []
     when = fact.occurred_at or (None if days else fact.created_at)
     return [*days, when.date().isoformat()] if when else days
+
+
+def time_of(fact: Fact) -> datetime | None:
+    """When a fact occurred, or else when it was written."""
+    return fact.occurred_at or fact.created_at
 
 
 @lru_cache(maxsize=4_096)

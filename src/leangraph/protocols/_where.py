@@ -1,6 +1,9 @@
 """The one way to ask a store for records."""
 
-from collections.abc import Collection, Sequence
+import operator
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import attrs
@@ -16,7 +19,7 @@ from leangraph._model import (
     State,
     entities_of,
 )
-from leangraph.protocols._terms import index_terms
+from leangraph.protocols._terms import index_terms, time_of
 
 R = TypeVar("R", bound=Record)
 Facet: TypeAlias = Literal["entity", "type", "scope", "tag", "text"]
@@ -33,11 +36,40 @@ def facet_values(record: Record, facet: Facet) -> tuple[str, ...]:
     return ({"type": record.kind, "scope": record.scope, "text": record.text}[facet],)
 
 
+@attrs.frozen(kw_only=True)
+class Filter:
+    """What one field of `Where` means. It has either `values` or a `test`.
+
+    Attributes:
+        of: The only class of record that it applies to, if any.
+        values: A record's values for this field. A store can index the record under them.
+        groups: Splits the field into groups. A record must have one value of each group.
+        test: Whether a record passes, for a condition that no index of values can answer.
+        unset: The value that sets no condition.
+    """
+
+    of: type | None = Fact
+    values: Callable[[Any], Iterable[Any]] = lambda record: ()
+    groups: Callable[[Any], Iterable[Collection[Any]]] = lambda given: (given,)
+    test: Callable[[Any, Any], bool] | None = None
+    unset: Any = None
+
+
+def _filter(**meaning: Any) -> Any:
+    declared = Filter(**meaning)
+    return attrs.field(default=declared.unset, kw_only=True, metadata={Filter: declared})
+
+
+def _time_is(compare: Callable[[datetime, datetime], bool]) -> Callable[[Fact, datetime], bool]:
+    return lambda fact, limit: (when := time_of(fact)) is not None and compare(when, limit)
+
+
 @attrs.frozen(weakref_slot=False)
 class Where(Generic[R]):
     """Records of one class that pass every condition given. `matches` is the definition.
 
     A collection means "any of these": `None` is no condition, and an empty one matches nothing.
+    Later releases will add fields. A Reader gets only those that it lists in `filters`.
 
     Attributes:
         of: `Entity`, `Relation`, `Fact` or `Link`.
@@ -45,52 +77,82 @@ class Where(Generic[R]):
         types: The record's type; for a fact, its kind.
         terms: Groups of `index_terms`. The record has at least one term of every group.
         ends: Links only: the fact id at either end.
-        states: Facts only, like all that follow.
+        states: Facts only, like all that follow. Every Reader applies this one.
         tags: The fact has all of these.
+        dated: Whether the fact's text holds a date.
+        sessions: The session of the fact's source.
+        since: The fact occurred, or else was written, at or after this time.
+        until: Likewise, at or before this time.
+        metadata: The fact's metadata has all these keys, with these values.
     """
 
     of: type[R]
-    keys: Collection[str] | None = attrs.field(default=None, kw_only=True)
-    positions: Collection[int] | None = attrs.field(default=None, kw_only=True)
-    entities: Collection[str] | None = attrs.field(default=None, kw_only=True)
-    types: Collection[str] | None = attrs.field(default=None, kw_only=True)
-    terms: Sequence[Collection[str]] = attrs.field(default=(), kw_only=True)
-    ends: Collection[str] | None = attrs.field(default=None, kw_only=True)
     states: Collection[State] = attrs.field(default=CURRENT, kw_only=True)
-    texts: Collection[str] | None = attrs.field(default=None, kw_only=True)
-    scopes: Collection[str] | None = attrs.field(default=None, kw_only=True)
-    tags: Collection[str] = attrs.field(default=(), kw_only=True)
-    dated: bool | None = attrs.field(default=None, kw_only=True)
+    # The likely rarest come first, which is the order in which the SQL stores look them up.
+    keys: Collection[str] | None = _filter(of=None, values=lambda record: (record.key,))
+    positions: Collection[int] | None = _filter(of=None, values=lambda record: (record.position,))
+    texts: Collection[str] | None = _filter(values=lambda fact: (fact.text,))
+    ends: Collection[str] | None = _filter(of=Link, values=lambda link: {link.source, link.target})
+    entities: Collection[str] | None = _filter(of=None, values=entities_of)
+    terms: Sequence[Collection[str]] = _filter(of=None, values=index_terms, groups=iter, unset=())
+    tags: Collection[str] = _filter(values=lambda fact: set(fact.tags), groups=zip, unset=())
+    types: Collection[str] | None = _filter(of=None, values=lambda r: facet_values(r, "type"))
+    scopes: Collection[str] | None = _filter(values=lambda fact: (fact.scope,))
+    dated: bool | None = _filter(values=lambda fact: (fact.dated,), groups=lambda on: [(on,)])
+    sessions: Collection[str] | None = _filter(values=lambda fact: (fact.session,))
+    since: datetime | None = _filter(test=_time_is(operator.ge))
+    until: datetime | None = _filter(test=_time_is(operator.le))
+    metadata: Mapping[str, Any] | None = _filter(
+        test=lambda fact, wanted: wanted.items() <= fact.metadata.items()
+    )
 
     def matches(self, record: Record) -> bool:
-        if not (
-            type(record) is self.of
-            and (self.keys is None or record.key in self.keys)
-            and (self.positions is None or record.position in self.positions)
-            and (self.entities is None or _any_in(self.entities, entities_of(record)))
-            and (self.types is None or _any_in(self.types, facet_values(record, "type")))
-        ):
+        """Whether a record passes."""
+        if type(record) is not self.of:
             return False
-        if isinstance(record, Link) and not (
-            self.ends is None or _any_in(self.ends, (record.source, record.target))
-        ):
+        if isinstance(record, Fact) and record.state not in self.states:
             return False
-        if isinstance(record, Fact) and not (
-            record.state in self.states
-            and (self.texts is None or record.text in self.texts)
-            and (self.scopes is None or record.scope in self.scopes)
-            and (not self.tags or all(tag in record.tags for tag in self.tags))
-            and (self.dated is None or record.dated == self.dated)
-        ):
-            return False
-        if not self.terms:
-            return True
-        terms = index_terms(record)
-        return not any(terms.isdisjoint(group) for group in self.terms)
+        return all(test(record) for test in self._tests)
+
+    @cached_property
+    def _tests(self) -> list[Callable[[Record], bool]]:
+        def has_one_of(values: Callable[[Any], Iterable[Any]], wanted: frozenset[Any]) -> Any:
+            return lambda record: not wanted.isdisjoint(values(record))
+
+        indexed = (has_one_of(FILTERS[name].values, frozenset(g)) for name, g in lookups(self))
+        return [*indexed, *other_tests(self)]
 
 
-def _any_in(wanted: Collection[str], values: tuple[str, ...]) -> bool:
-    return any(value in wanted for value in values)
+FILTERS: Mapping[str, Filter] = {
+    field.name: field.metadata[Filter] for field in attrs.fields(Where) if field.metadata
+}
+# What a Reader applies if it does not say. This list never grows.
+FIRST_FILTERS = frozenset(
+    ("keys", "positions", "texts", "ends", "entities", "terms", "tags", "types", "scopes", "dated")
+)
+_BY_CLASS = {
+    of: [(name, meaning) for name, meaning in FILTERS.items() if meaning.of in (None, of)]
+    for of in (Entity, Relation, Fact, Link)
+}
+
+
+def lookups(where: Where[Any]) -> list[tuple[str, Collection[Any]]]:
+    """The conditions that an index can answer: a filter's name, and the values that pass it."""
+    return [
+        (name, group)
+        for name, meaning in _BY_CLASS[where.of]
+        if (given := getattr(where, name)) is not None and not meaning.test
+        for group in meaning.groups(given)
+    ]
+
+
+def other_tests(where: Where[Any]) -> list[Callable[[Record], bool]]:
+    """The conditions that no index can answer."""
+    return [
+        lambda record, test=meaning.test, given=given: test(record, given)  # type: ignore[misc]
+        for name, meaning in _BY_CLASS[where.of]
+        if meaning.test and (given := getattr(where, name)) is not None
+    ]
 
 
 def all_classes(states: Collection[State] = ANY_STATE) -> tuple[Where[Any], ...]:

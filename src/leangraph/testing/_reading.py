@@ -9,6 +9,7 @@ import attrs
 import pytest
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Link, Record, Relation
+from leangraph._stores.filtering import with_all_filters
 from leangraph.protocols import Reader, Store
 from leangraph.protocols._terms import index_terms
 from leangraph.protocols._where import Facet, Where, all_classes, facet_values
@@ -25,6 +26,7 @@ from leangraph.testing._samples import (
 
 
 def check_scans(reader: Reader, records: Sequence[Record], where: Where[Any]) -> None:
+    reader = with_all_filters(reader)
     expected = [record for record in records if where.matches(record)]
     assert list(reader.scan(where)) == expected, where
     assert list(reader.scan(where, limit=2)) == expected[:2], where
@@ -36,6 +38,7 @@ def check_scans(reader: Reader, records: Sequence[Record], where: Where[Any]) ->
 
 
 def check_tallies(reader: Reader, records: Sequence[Record], where: Where[Any]) -> None:
+    reader = with_all_filters(reader)
     passing = [record for record in records if where.matches(record)]
     for facet in get_args(Facet):
         values = [value for record in passing for value in facet_values(record, facet)]

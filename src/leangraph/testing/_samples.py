@@ -132,6 +132,10 @@ def conditions(records: Sequence[Record], seed: int, count: int) -> list[Where[A
             "scopes": [fact.scope for fact in facts],
             "tags": facts[0].tags[: rng.randint(1, 2)] if facts else (),
             "dated": rng.random() < 0.5,
+            "sessions": ["s1"],
+            "since": START - timedelta(days=rng.choice([0, 20_000])),
+            "until": START - timedelta(days=rng.choice([0, 1])),
+            "metadata": {"b": [1, 2.5, None]},
         }
         chosen = rng.sample(sorted(choices), rng.choice([0, 1, 1, 1, 2, 2, 3]))
         states = rng.sample(ANY_STATE, rng.randint(1, 3))

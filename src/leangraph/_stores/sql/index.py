@@ -16,7 +16,7 @@ _FIRST_CHARACTER = 0x100
 _FIRST_WINDOW, _WIDEST_WINDOW = 4, 1_024
 _MOST_PROBES = 2_000
 # Few records have any one of these, so there is no point in reading them a window at a time.
-_RARE = (labels.KEY, labels.TEXT, labels.END)
+_RARE = tuple(labels.LETTERS[name] for name in ("keys", "texts", "ends"))
 _ROWS = "FROM leangraph_postings WHERE namespace = ? AND label IN ?"
 
 

@@ -9,14 +9,26 @@ from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from typing import Any
 
-from leangraph._model import Entity, Fact, Link, Record, Relation, entities_of
+from leangraph._model import Entity, Fact, Link, Record, Relation
 from leangraph._text.display import storable
-from leangraph.protocols._where import Facet, Where
+from leangraph.protocols._where import FILTERS, Facet, Where, lookups
 
 STATES = {"current": "C", "archived": "A", "superseded": "S"}
 _CLASSES: dict[type, str] = {Entity: "E", Relation: "R", Link: "L"}
-ALL, KEY, TEXT, ENTITY, END, TERM, TAG, TYPE, SCOPE, DATED = "akxenwgtsd"
-FACETS: dict[Facet, str] = {"entity": ENTITY, "type": TYPE, "scope": SCOPE, "tag": TAG}
+# The filters that these stores index. The library applies the others, but for `positions`.
+LETTERS = {
+    "keys": "k",
+    "texts": "x",
+    "entities": "e",
+    "ends": "n",
+    "terms": "w",
+    "tags": "g",
+    "types": "t",
+    "scopes": "s",
+    "dated": "d",
+}
+ALL, TEXT, TERM = "a", LETTERS["texts"], LETTERS["terms"]
+FACETS: dict[Facet, str] = {"entity": "e", "type": "t", "scope": "s", "tag": "g"}
 PLAIN, DIGEST = "=", "#"
 _LONGEST = 100
 
@@ -39,40 +51,21 @@ def partitions_of(where: Where[Any]) -> set[str]:
     return {STATES[state] for state in where.states} if where.of is Fact else {_CLASSES[where.of]}
 
 
+def _field(name: str, value: Any) -> str:
+    if name == "dated":
+        return LETTERS[name] + str(int(value))
+    return LETTERS[name] + (digest(value) if name == "texts" else short(value))
+
+
 def fields_of(record: Record) -> list[str]:
     """A record's labels without their partition's letter, except those for its terms."""
-    fields = [ALL, KEY + short(record.key), *(ENTITY + short(n) for n in entities_of(record))]
-    if isinstance(record, Fact):
-        fields += (TYPE + short(record.kind), SCOPE + short(record.scope))
-        fields += (TEXT + digest(record.text), DATED + str(int(record.dated)))
-        fields += {TAG + short(tag) for tag in record.tags}
-    else:
-        fields.append(TYPE + short(record.type))
-    if isinstance(record, Link):
-        fields += {END + short(record.source), END + short(record.target)}
-    return fields
+    names = (n for n in LETTERS if n != "terms" and FILTERS[n].of in (None, type(record)))
+    return [ALL, *(_field(name, value) for name in names for value in FILTERS[name].values(record))]
 
 
 def conditions(where: Where[Any]) -> list[list[str]]:
-    """Lists of fields; a record must have one from each. The most selective list comes first."""
-    fact = where.of is Fact
-    asked: list[tuple[str, Iterable[str] | None]] = [
-        (KEY, where.keys),
-        (TEXT, where.texts if fact else None),
-        (END, where.ends if where.of is Link else None),
-        (ENTITY, where.entities),
-        *((TERM, group) for group in where.terms),
-        *((TAG, (tag,)) for tag in (where.tags if fact else ())),
-        (TYPE, where.types),
-        (SCOPE, where.scopes if fact else None),
-    ]
-    found = [
-        [field + value for value in map(digest if field == TEXT else short, set(values))]
-        for field, values in asked
-        if values is not None
-    ]
-    if fact and where.dated is not None:
-        found.append([DATED + str(int(where.dated))])
+    """Lists of fields, of each of which a record needs one. The likely rarest comes first."""
+    found = [[_field(name, value) for value in set(values)] for name, values in lookups(where)]
     return found or [[ALL]]
 
 

@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Any, cast
-
-import attrs
+from typing import cast
 
 from leangraph._model import Change, Edit, Fact, Record
 from leangraph._stores.sql import labels
@@ -15,6 +13,7 @@ from leangraph._stores.sql.history import History
 from leangraph._stores.sql.index import Index
 from leangraph._stores.sql.session import Namespace, Session, batches
 from leangraph._stores.sql.vocabulary import Vocabulary
+from leangraph.protocols._base import tally_of
 from leangraph.protocols._rows import from_row
 from leangraph.protocols._where import Facet, R, Where, facet_values
 
@@ -23,6 +22,8 @@ _RECORDS = "FROM leangraph_records WHERE namespace = ? AND position IN ?"
 
 
 class SqlReader:
+    filters = frozenset(("positions", *labels.LETTERS))
+
     def __init__(self, session: Session, namespace: Namespace) -> None:
         self.session, self.namespace = session, namespace
         self._index = Index(session, namespace.id)
@@ -43,7 +44,7 @@ class SqlReader:
         if where.positions is None:
             return cast("Iterable[R]", self._records(self._positions(where, limit, reverse)))
         named = self._records(sorted(set(where.positions), reverse=reverse))
-        return cast("Iterable[R]", islice(filter(_with_sets(where).matches, named), limit))
+        return cast("Iterable[R]", islice(filter(where.matches, named), limit))
 
     def locate(self, where: Where[Fact], limit: int) -> Mapping[int, str]:
         if where.positions is not None:
@@ -61,9 +62,8 @@ class SqlReader:
         names = where.entities if facet == "entity" else None
         plain = Where(where.of, entities=names, states=where.states)
         if where != plain or facet not in labels.FACETS:
-            counts = Counter(v for record in self.scan(where) for v in facet_values(record, facet))
-            return counts if names is None else {n: counts[n] for n in names if n in counts}
-        counts = Counter()
+            return tally_of(self.scan(where), where, facet)
+        counts = Counter[str]()
         if names is not None:
             spelled = {labels.short(name): name for name in names}
             for label, size in self._index.sizes(self._conditions(where)[0]).items():
@@ -137,13 +137,3 @@ class SqlReader:
         first = islice(self._index.select([[label]], self.last_position, None, False), 1)
         values = facet_values(next(self._records(first)), facet)
         return next(value for value in values if labels.short(value) == label[2:])
-
-
-def _with_sets(where: Where[R]) -> Where[R]:
-    """The same condition, quick to test however long its lists are."""
-    given: dict[str, Any] = {
-        name: frozenset(values)
-        for name in ("keys", "positions", "entities", "types", "ends", "texts", "scopes")
-        if (values := getattr(where, name)) is not None
-    }
-    return attrs.evolve(where, **given)
