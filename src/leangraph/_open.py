@@ -21,7 +21,7 @@ DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
 
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
-_MISTYPED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S+ +\w+=")
+_MISTYPED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S{1,1000}+ +\w+=")
 
 
 def open(

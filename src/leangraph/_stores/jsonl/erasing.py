@@ -22,7 +22,7 @@ from leangraph.protocols._where import Where
 
 # Shorter text could occur by chance in other text, so it matches only as a whole JSON string.
 _DISTINCTIVE_BYTES = 12
-_CUT_STRING = re.compile(rb'"((?:[^"\\]|\\.)*+)\\?\Z')
+_CUT_STRING = re.compile(rb'(?<!\\)"((?:[^"\\]|\\.)*+)\\?\Z')
 
 
 def _spellings(texts: Iterable[str]) -> set[str]:

@@ -15,7 +15,7 @@ def _no_constant(name: str) -> None:
 STRICT = json.JSONDecoder(parse_constant=_no_constant)
 _LENIENT = json.JSONDecoder(parse_constant=_no_constant, strict=False)
 _BETWEEN = re.compile(r"[\s,\ufeff\x1a\x1e]*")
-_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=[ \t]*[\]}]|\s*\n\s*[\]}])')
+_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=[ \t]*[\]}]|[^\S\n]*+\n\s*+[\]}])')
 _RECORD_START = re.compile(
     r'\{\s*"(?:_?type|name|from|to|entityType|relationType|observations)"\s*:'
 )
