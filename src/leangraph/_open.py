@@ -15,7 +15,6 @@ from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
-from leangraph.protocols._abilities import LoadsWhole
 
 DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
@@ -113,10 +112,12 @@ def path_of(text: str) -> Path:
 
 def entity_named(location: str, namespace: str, names: Iterable[str]) -> str | None:
     """Find an entity by any of these names, ignoring case and separators, without a full load."""
+    from leangraph._stores.jsonl import JsonlStore
+
     store = open_store(location, namespace, Limits())
     with StoredGraph(store, LexicalSearcher(), Limits()) as graph:
         for name in filter(fold_name, names):
-            if isinstance(store, LoadsWhole):
+            if isinstance(store, JsonlStore):
                 found = store.peek_entity(name)
             else:
                 found = entity.name if (entity := graph.entity(name)) else None

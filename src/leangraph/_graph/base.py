@@ -16,8 +16,7 @@ from leangraph._model import Change, Effects, new_id, now
 from leangraph._search.searchers import GraphSearcher
 from leangraph._stores.filtering import with_all_filters
 from leangraph.errors import ConflictError, InputError, StoreError
-from leangraph.protocols import Reader, Searcher, Store, Writer
-from leangraph.protocols._abilities import ReadsOddFiles
+from leangraph.protocols import EditedOutside, Reader, Searcher, Store, Writer
 
 
 @attrs.define
@@ -49,7 +48,7 @@ class Base:
     def __init__(self, store: Store, searcher: Searcher, limits: Limits) -> None:
         self._store = store
         self._searcher = GraphSearcher(searcher, store)
-        self._odd_files = store if isinstance(store, ReadsOddFiles) else None
+        self._odd_files = store if isinstance(store, EditedOutside) else None
         self._limits = limits
         self._agent = "library"
         self._session = new_id()[:8]

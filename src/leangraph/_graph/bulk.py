@@ -27,7 +27,6 @@ from leangraph._model import (
 )
 from leangraph._text.display import counted
 from leangraph.errors import InputError
-from leangraph.protocols._abilities import HoldsRecords
 from leangraph.protocols._where import Where, all_classes
 from leangraph.results import Loaded
 from leangraph.results._lines import record_line
@@ -48,7 +47,7 @@ class Bulk(Base):
             found = (
                 r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names))
             )
-            if not self._transaction and not isinstance(self._store, HoldsRecords):
+            if not self._transaction and not getattr(self._store, "in_memory", False):
                 yield from found
                 return
             # A list costs little here, and lets the caller write while it iterates.

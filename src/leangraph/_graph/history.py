@@ -17,8 +17,7 @@ from leangraph._stores.overlay import Overlay
 from leangraph._text.credentials import redacted
 from leangraph._text.display import counted, label, listed, one_line, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
-from leangraph.protocols import Reader
-from leangraph.protocols._abilities import KeepsBackups
+from leangraph.protocols import KeepsBackups, Reader
 from leangraph.protocols._where import Where
 from leangraph.results import History, Outcome, Purged
 from leangraph.results import _browsing as browsing

@@ -9,8 +9,7 @@ from leangraph._graph.base import Base
 from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
 from leangraph._search.similarity import clusters, text_similarity
 from leangraph._text.display import counted, label
-from leangraph.protocols import Reader
-from leangraph.protocols._abilities import ChecksIntegrity, KeepsBackups
+from leangraph.protocols import ChecksIntegrity, KeepsBackups, Reader
 from leangraph.protocols._where import Where
 from leangraph.results import Cluster, Listing, Outcome, Report
 from leangraph.results import _browsing as browsing

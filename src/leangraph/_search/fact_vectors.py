@@ -7,8 +7,7 @@ from leangraph._search.embedders import AnyEmbedder
 from leangraph._search.vector_cache import VectorCache
 from leangraph._search.vectors import ScannedVectors
 from leangraph.errors import LeangraphError, StoreError
-from leangraph.protocols import Reader, Store
-from leangraph.protocols._abilities import KeepsCache, KeepsVectors, Vectors
+from leangraph.protocols import KeepsCache, KeepsVectors, Reader, Store, Vectors
 
 _BATCH = 64
 

@@ -7,16 +7,10 @@ from itertools import dropwhile
 
 from leangraph._model import Change
 from leangraph._stores.locking import turn
-from leangraph._stores.table_access import (
-    BufferedWriter,
-    TablesReader,
-    Uses,
-    count_uses,
-    last_position,
-    without,
-)
+from leangraph._stores.table_access import BufferedWriter, TablesReader, last_position, without
 from leangraph._stores.tables import Tables
 from leangraph.protocols import Reader, Writer
+from leangraph.protocols._base import Uses, count_uses
 
 
 class MemoryStore:

@@ -1,21 +1,15 @@
 """The Reader and Writer of the memory and JSONL stores, which keep their records in Tables."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
-from itertools import islice
 
 import attrs
 
-from leangraph._model import Change, Edit, Record, now
+from leangraph._model import Change, Edit, Record
 from leangraph._stores.overlay import Overlay
 from leangraph._stores.tables import Tables
-
-Uses = dict[str, tuple[int, datetime]]
-
-
-def count_uses(uses: Uses, ids: Iterable[str]) -> None:
-    for fact_id in ids:
-        uses[fact_id] = (uses[fact_id][0] + 1 if fact_id in uses else 1, now())
+from leangraph.protocols._base import DerivedReader, Uses
+from leangraph.protocols._where import FILTERS, R, Where
 
 
 def without(change: Change, keys: Collection[str]) -> Change:
@@ -24,8 +18,10 @@ def without(change: Change, keys: Collection[str]) -> Change:
     return attrs.evolve(change, edits=edits, size=len(edits))
 
 
-class TablesReader:
+class TablesReader(DerivedReader):
     """A Reader over Tables. `history(after, before)` gives whole Changes, newest first."""
+
+    filters = FILTERS
 
     def __init__(
         self,
@@ -37,41 +33,19 @@ class TablesReader:
     ) -> None:
         self.revision = revision
         self.last_position = tables.last_position
-        self.scan = tables.scan
-        self.locate = tables.locate
-        self.count = tables.count
-        self.tally = tables.tally
-        self.frequencies = tables.frequencies
-        self.terms = tables.terms
-        self._history = history
-        self._uses = uses
-        self._warnings = warnings
+        self.use_counts = uses
+        self._tables, self._history, self._warnings = tables, history, warnings
+        # The indexes answer these much faster than the derived methods would.
+        for name in ("locate", "count", "tally", "frequencies", "terms"):
+            setattr(self, name, getattr(tables, name))
 
-    def changes(
-        self,
-        *,
-        after: int = 0,
-        before: int | None = None,
-        about: Collection[str] | None = None,
-        session: str | None = None,
-        limit: int | None = None,
-    ) -> Iterable[Change]:
-        found = (
-            attrs.evolve(change, edits=())
-            for change in self._history(after, self.revision + 1 if before is None else before)
-            if session in (None, change.session)
-            and (about is None or any(not edit.about.isdisjoint(about) for edit in change.edits))
-        )
-        return islice(found, limit)
+    def scan(
+        self, where: Where[R], *, limit: int | None = None, reverse: bool = False
+    ) -> Iterable[R]:
+        return self._tables.scan(where, limit=limit, reverse=reverse)
 
-    def edits(self, revision: int, *, about: Collection[str] | None = None) -> Iterable[Edit]:
-        edits = (
-            edit for change in self._history(revision - 1, revision + 1) for edit in change.edits
-        )
-        return edits if about is None else (e for e in edits if not e.about.isdisjoint(about))
-
-    def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
-        return {fact_id: self._uses[fact_id] for fact_id in ids if fact_id in self._uses}
+    def history(self, after: int, before: int) -> Iterable[Change]:
+        return self._history(after, before)
 
     def warnings(self) -> Sequence[str]:
         return self._warnings

@@ -1,6 +1,14 @@
 """`Graph` is for callers. To extend leangraph, implement `Store` or `Searcher`."""
 
 from leangraph._text.words import TOKENISER_VERSION
+from leangraph.protocols._abilities import (
+    ChecksIntegrity,
+    EditedOutside,
+    KeepsBackups,
+    KeepsCache,
+    KeepsVectors,
+    Vectors,
+)
 from leangraph.protocols._base import (
     BaseReader,
     BaseStore,
@@ -20,15 +28,21 @@ __all__ = [
     "BaseStore",
     "BaseWriter",
     "Candidate",
+    "ChecksIntegrity",
+    "EditedOutside",
     "Embedder",
     "Facet",
     "Graph",
+    "KeepsBackups",
+    "KeepsCache",
+    "KeepsVectors",
     "Query",
     "Reader",
     "ReadsMeaning",
     "Searcher",
     "Store",
     "Term",
+    "Vectors",
     "Where",
     "Writer",
     "change_from_json",

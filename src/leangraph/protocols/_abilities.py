@@ -1,4 +1,4 @@
-"""What a built-in Store or Searcher can do beyond its protocol. The Graph works without these."""
+"""Optional abilities of a Store. The Graph uses each one that a store has the methods for."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -11,23 +11,30 @@ from leangraph.protocols._where import Where
 
 @runtime_checkable
 class KeepsBackups(Protocol):
+    """A store that `Graph.backups`, `restore_backup` and `compact` can use."""
+
     def back_up(self) -> str:
         """Copy the store as it is now, and return the copy's name. Call it inside `write`."""
 
     def backups(self) -> Sequence[str]:
         """The names of the copies, newest first."""
 
-    def open_backup(self, name: str) -> Store: ...
+    def open_backup(self, name: str) -> Store:
+        """One copy, to read from. The caller closes it."""
 
 
 @runtime_checkable
 class ChecksIntegrity(Protocol):
+    """A store whose physical damage `Graph.doctor` reports."""
+
     def integrity_faults(self) -> Sequence[str]:
         """What is physically damaged in the store's file. It reads the whole file."""
 
 
 @runtime_checkable
-class ReadsOddFiles(Protocol):
+class EditedOutside(Protocol):
+    """A store whose files people and other programs edit too."""
+
     def oddities(self) -> Sequence[str]:
         """Harmless irregularities, such as repeated lines, that the next write tidies."""
 
@@ -39,20 +46,9 @@ class ReadsOddFiles(Protocol):
 
 
 @runtime_checkable
-class HoldsRecords(Protocol):
-    """A store that keeps all records in memory, and where an open read delays a commit."""
-
-    in_memory: bool
-
-
-@runtime_checkable
-class LoadsWhole(Protocol):
-    def peek_entity(self, name: str) -> str | None:
-        """The stored spelling of a name, found much faster than by a first `read`."""
-
-
-@runtime_checkable
 class KeepsCache(Protocol):
+    """A store beside which `HybridSearcher` may cache its vectors."""
+
     @property
     def cache_folder(self) -> Path:
         """Where disposable files go. It may not exist yet, and `erase` removes it."""
@@ -75,5 +71,7 @@ class Vectors(Protocol):
 
 @runtime_checkable
 class KeepsVectors(Protocol):
+    """A store that keeps and searches the vectors of `HybridSearcher` itself."""
+
     def vectors(self, model: str) -> Vectors | None:
         """The store's own vector index, if it has one."""

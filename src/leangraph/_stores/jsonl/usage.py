@@ -8,7 +8,7 @@ from datetime import datetime
 
 from leangraph._stores.jsonl import disk
 from leangraph._stores.jsonl.layout import Layout
-from leangraph._stores.table_access import Uses, count_uses
+from leangraph.protocols._base import Uses, count_uses
 
 _SAVE_EVERY_SECONDS = 60
 

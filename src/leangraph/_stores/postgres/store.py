@@ -10,8 +10,7 @@ from leangraph._stores.postgres.session import CommitLostError
 from leangraph._stores.sql.session import outcome_unknown
 from leangraph._stores.sql.store import SqlStore
 from leangraph.errors import StoreError
-from leangraph.protocols import Writer
-from leangraph.protocols._abilities import Vectors
+from leangraph.protocols import Vectors, Writer
 
 _REMAINS = "PostgreSQL's dead rows (until VACUUM FULL), its WAL, and any backups of the server"
 
