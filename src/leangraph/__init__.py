@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from leangraph._limits import Limits
-from leangraph._model import Change, Edit, Effects, Entity, Fact, Link, Relation, Source
+from leangraph._model import Change, Citation, Edit, Effects, Entity, Fact, Link, Relation, Source
 from leangraph._open import open
 from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError, StoreError
@@ -40,6 +40,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Change",
+    "Citation",
     "ConflictError",
     "Edit",
     "Effects",

@@ -68,6 +68,10 @@ def _union(kept: tuple[str, ...], repeat: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kept + repeat))
 
 
+def _latest(kept: Any, repeat: Any) -> Any:
+    return repeat or kept
+
+
 def _common_scope(kept: str, repeat: str) -> str:
     return kept if kept == repeat else GLOBAL
 
@@ -83,17 +87,37 @@ class Source:
     ref: str | None = None
 
 
+@attrs.frozen(kw_only=True)
+class Citation:
+    """The code that a fact is about.
+
+    Attributes:
+        path: The file, relative to the graph's `root`, with forward slashes.
+        line: Where the line was when it was cited. It is only a hint, because lines move.
+        text: What the line said.
+        evidence: What else helps to recognise the code later.
+    """
+
+    path: str
+    line: int | None = None
+    text: str = ""
+    evidence: str = ""
+
+
 @attrs.frozen(kw_only=True, weakref_slot=False)
 class Entity:
     """A named thing that facts are about.
 
     Every record has a `key`, its identity in the store, and a `position`, which gives the
     order of writing. Both are unique across all records, and a position is never reused.
+
+    `scopes` lists the scopes whose views created it. Without any, it belongs to no project.
     """
 
     id: str
     name: str
     type: str
+    scopes: tuple[str, ...] = ()
     position: int = 0
 
     @property
@@ -103,11 +127,12 @@ class Entity:
 
 @attrs.frozen(kw_only=True, weakref_slot=False)
 class Relation:
-    """A directed edge between two entities, by name."""
+    """A directed edge between two entities, by name. `scopes` is as for an `Entity`."""
 
     subject: str
     type: str
     object: str
+    scopes: tuple[str, ...] = ()
     position: int = 0
 
     @property
@@ -119,9 +144,14 @@ class Relation:
 class Fact:
     """One statement about the entity that `entity` names.
 
-    Times are `None` for a fact that was first seen in a graph file. `superseded_by` is derived
-    from the `supersedes` link that points here. `unknown_keys` keeps, as JSON text, the fields
-    that a later release stored and this one does not know.
+    Times are `None` for a fact that was first seen in a graph file.
+
+    Attributes:
+        fact_key: The `key` that it was remembered with. The property `key` is its id.
+        superseded_by: Derived from the `supersedes` link that points here.
+        unknown_keys: As JSON text, the fields that a later release stored.
+        doubt: Why the code that it is about may have changed. Answers set it; it is not stored.
+        layer: Which graph it came from, where reads cover several. It is not stored either.
     """
 
     id: str
@@ -135,11 +165,16 @@ class Fact:
     source: Source | None = attrs.field(default=None, metadata=_detail())
     _metadata: JsonText = attrs.field(default=JsonText(""), converter=_as_json, metadata=_detail())
     occurred_at: datetime | None = attrs.field(default=None, metadata=_detail())
+    expires_at: datetime | None = attrs.field(default=None, metadata=_detail(_latest))
+    fact_key: str | None = attrs.field(default=None, metadata=_detail(_latest))
+    cites: tuple[Citation, ...] = attrs.field(default=(), metadata=_detail(_latest))
     created_at: datetime | None = None
     updated_at: datetime | None = None
     archived: bool = False
     superseded_by: str | None = None
     unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
+    doubt: str | None = attrs.field(default=None, eq=False)
+    layer: str | None = attrs.field(default=None, eq=False)
     position: int = 0
 
     @property
@@ -161,6 +196,10 @@ class Fact:
     def dated(self) -> bool:
         """Whether the text holds a date, which lets the count cap archive the fact."""
         return DATE.search(self.text) is not None
+
+    def has_expired(self, when: datetime | None = None) -> bool:
+        """Whether it had expired by a time; by default, now."""
+        return self.expires_at is not None and self.expires_at <= (when or now())
 
     @property
     def session(self) -> str | None:
@@ -187,11 +226,11 @@ class Link:
 Record: TypeAlias = Entity | Relation | Fact | Link
 
 
-# A Fact's fields that have a default, and those of them that callers set, by argument name.
+# A Fact's stored fields that have a default, and those of them that callers set, by argument name.
 OPTIONAL_FIELDS = {
     field.name.removeprefix("_"): field
     for field in attrs.fields(Fact)
-    if field.default is not attrs.NOTHING and field.name != "position"
+    if field.default is not attrs.NOTHING and field.eq and field.name != "position"
 }
 DETAILS = {name: field for name, field in OPTIONAL_FIELDS.items() if field.metadata}
 

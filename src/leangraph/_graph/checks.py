@@ -13,6 +13,7 @@ from leangraph._limits import Limits
 from leangraph._model import (
     DETAILS,
     OPTIONAL_FIELDS,
+    Citation,
     Entity,
     Fact,
     JsonText,
@@ -150,7 +151,7 @@ def cleared(names: Iterable[str], given: Mapping[str, Any]) -> dict[str, Any]:
 
 def loaded_fact(fact: Fact, *, stored: bool) -> Fact:
     """A whole fact with its optional fields checked. `stored` says that a store has held it."""
-    checked: dict[str, Any] = {}
+    checked: dict[str, Any] = {"doubt": None, "layer": None} if fact.doubt or fact.layer else {}
     for key, field in OPTIONAL_FIELDS.items():
         if (value := getattr(fact, field.name)) is field.default:
             continue
@@ -210,6 +211,15 @@ def _json_object(value: object, argument: str) -> str:
     return text
 
 
+def _citations(value: Iterable[Citation], argument: str) -> tuple[Citation, ...]:
+    cites = tuple(value)
+    for cite in cites:
+        if not isinstance(cite, Citation) or not isinstance(cite.line, int | None):
+            raise InputError(f"{argument} holds {cite!r:.60}, which is no citation.")
+        strings((cite.path, cite.text, cite.evidence), "a citation's parts")
+    return cites
+
+
 # By the type of a Fact's field.
 _CHECKS: dict[object, Callable[[Any, str], Any]] = {
     str: name,
@@ -219,6 +229,7 @@ _CHECKS: dict[object, Callable[[Any, str], Any]] = {
     tuple[str, ...]: _labels,
     datetime | None: moment,
     Source | None: _source,
+    tuple[Citation, ...]: _citations,
     JsonText: _json_object,
 }
 
@@ -227,6 +238,7 @@ def texts_of(record: Record) -> Iterator[str]:
     """All the caller's own text in a record."""
     if isinstance(record, Fact):
         yield from (record.text, record.entity, record.unknown_keys)
+        yield from (part for cite in record.cites for part in (cite.path, cite.text, cite.evidence))
         for field in DETAILS.values():
             value = getattr(record, field.name)
             parts = attrs.astuple(value) if isinstance(value, Source) else value

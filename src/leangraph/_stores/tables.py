@@ -11,7 +11,7 @@ from leangraph._stores import postings
 from leangraph._stores.postings import AnyOf, Postings
 from leangraph._stores.vocabulary import Vocabulary, shortest
 from leangraph.protocols._base import tally_of
-from leangraph.protocols._terms import piece_terms, pieces
+from leangraph.protocols._terms import FLAG, flags, piece_terms, pieces
 from leangraph.protocols._where import FILTERS, Facet, R, Where, lookups, other_tests
 
 Index = dict[str, Postings]
@@ -21,6 +21,7 @@ Index = dict[str, Postings]
 _SHELF: dict[type, str] = {Entity: "entity", Relation: "relation", Link: "link"}
 _VALUES: dict[str, Callable[[Any], Iterable[str]]] = {
     "all": lambda record: ("",),
+    "flags": flags,
     **{name: meaning.values for name, meaning in FILTERS.items()},
 }
 _SEARCHED = ("current", "archived", "superseded", "entity", "relation")
@@ -149,7 +150,7 @@ class Tables:
         return None
 
     def _plan(self, where: Where[R], shelf: str) -> list[AnyOf]:
-        given = [(self._index(shelf, name), values) for name, values in lookups(where)]
+        given = [(self._index(shelf, _index_for(n, v)), v) for n, v in lookups(where)]
         return [
             [index[value] for value in values if value in index]
             for index, values in given or [(self._index(shelf, "all"), ("",))]
@@ -180,6 +181,11 @@ class Tables:
             for value in values_of(rows[at]):
                 groups[value].append(at)
         return dict(groups)
+
+
+def _index_for(name: str, values: Collection[str]) -> str:
+    # The index of all terms is slow to build, and most reads that ask for a flag need no other.
+    return "flags" if name == "terms" and all(v.startswith(FLAG) for v in values) else name
 
 
 def _shelves(where: Where[R]) -> Collection[str]:

@@ -16,6 +16,7 @@ import attrs
 from leangraph._model import (
     OPTIONAL_FIELDS,
     Change,
+    Citation,
     Edit,
     Effects,
     Entity,
@@ -29,19 +30,30 @@ from leangraph._model import (
 
 Row = list[Any]
 
+
+def _is_set(field: "attrs.Attribute[Any]", value: object) -> bool:
+    return value != field.default
+
+
+def _citation(parts: dict[str, Any]) -> Citation:
+    return Citation(**{name: parts[name] for name in attrs.fields_dict(Citation) if name in parts})
+
+
 _time = lru_cache(maxsize=1_024)(datetime.fromisoformat)
 _SOURCE_PARTS = frozenset(attrs.fields_dict(Source))
 # By a field's type. Any other value is JSON data as it is.
 _ENCODE: dict[object, Callable[[Any], Any]] = {
     datetime | None: datetime.isoformat,
     tuple[str, ...]: list,
-    Source | None: lambda source: attrs.asdict(source, filter=lambda _, part: part is not None),
+    Source | None: lambda source: attrs.asdict(source, filter=_is_set),
+    tuple[Citation, ...]: lambda cites: [attrs.asdict(c, filter=_is_set) for c in cites],
     JsonText: json.loads,
 }
 _DECODE: dict[object, Callable[[Any], Any]] = {
     datetime | None: _time,
     tuple[str, ...]: tuple,
     Source | None: lambda parts: Source(**parts),
+    tuple[Citation, ...]: lambda cites: tuple(map(_citation, cites)),
 }
 _ENCODERS = [(key, f.name, f.default, _ENCODE.get(f.type)) for key, f in OPTIONAL_FIELDS.items()]
 _DECODERS = [(key, _DECODE[f.type]) for key, f in OPTIONAL_FIELDS.items() if f.type in _DECODE]
@@ -53,10 +65,12 @@ def to_row(record: Record) -> Row:
     if isinstance(record, Fact):
         return ["f", record.position, record.id, record.entity, record.text, _details(record)]
     if isinstance(record, Entity):
-        return ["e", record.position, record.id, record.name, record.type]
-    if isinstance(record, Relation):
-        return ["r", record.position, record.subject, record.type, record.object]
-    return ["l", record.position, record.source, record.type, record.target]
+        row = ["e", record.position, record.id, record.name, record.type]
+    elif isinstance(record, Relation):
+        row = ["r", record.position, record.subject, record.type, record.object]
+    else:
+        return ["l", record.position, record.source, record.type, record.target]
+    return [*row, {"scopes": list(record.scopes)}] if record.scopes else row
 
 
 def _details(fact: Fact) -> dict[str, Any]:
@@ -76,10 +90,11 @@ def from_row(row: Row) -> Record:
     if letter == "f":
         details = _fact_options(row[5]) if row[5] else row[5]
         return Fact(id=first, entity=second, text=third, position=position, **details)
+    scopes = tuple(row[5].get("scopes", ())) if len(row) > 5 else ()
     if letter == "e":
-        return Entity(id=first, name=second, type=third, position=position)
+        return Entity(id=first, name=second, type=third, scopes=scopes, position=position)
     if letter == "r":
-        return Relation(subject=first, type=second, object=third, position=position)
+        return Relation(subject=first, type=second, object=third, scopes=scopes, position=position)
     if letter == "l":
         return Link(source=first, type=second, target=third, position=position)
     raise ValueError(f"unknown record class {letter!r}")

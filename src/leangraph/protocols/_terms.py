@@ -8,16 +8,40 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from leangraph._model import DATE, Entity, Fact, Record, Relation, is_notes
+from leangraph._model import DATE, Entity, Fact, Record, Relation, derived_id, is_notes
 from leangraph._text.dates import periods_of
 from leangraph._text.words import chunk_words, fold_name, recent_words
 
 MARK = "="
-PROMINENT = f"{MARK}!"
+# Flags are the terms that follow from a fact's fields, without reading its words.
+PROMINENT = FLAG = f"{MARK}!"
+EXPIRING = f"{FLAG}x"
 
 
 def name_term(name: str) -> str:
     return f"{MARK}n{fold_name(name)[:200]}"
+
+
+def key_term(key: str) -> str:
+    return f"{FLAG}k{derived_id(key)}"
+
+
+def citation_term(path: str) -> str:
+    return f"{FLAG}c{derived_id(path)}"
+
+
+def flags(record: Record) -> set[str]:
+    """Those of a record's terms that begin with `FLAG`."""
+    if not isinstance(record, Fact):
+        return set()
+    found = {citation_term(cite.path) for cite in record.cites} if record.cites else set()
+    if record.pinned or record.importance > 3:
+        found.add(PROMINENT)
+    if record.expires_at:
+        found.add(EXPIRING)
+    if record.fact_key:
+        found.add(key_term(record.fact_key))
+    return found
 
 
 def period_term(period: str) -> str:
@@ -62,8 +86,8 @@ def pieces(record: Record) -> set[str]:
             found.update(record.entity.split())
         for day in days_of(record):
             found.add(f" {day}")
-        if record.pinned or record.importance > 3:
-            found.add(f" {PROMINENT}")
+        for flag in flags(record):
+            found.add(f" {flag}")
         return found
     if isinstance(record, Entity):
         return {*record.name.split(), *record.type.split(), f" {name_term(record.name)}"}
