@@ -1,0 +1,1 @@
+"""Which project a folder is, and whether cited code is still there."""

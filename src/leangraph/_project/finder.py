@@ -1,0 +1,169 @@
+"""Follows a citation through a project: to the same file, a renamed one, or another one."""
+
+import heapq
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from leangraph._model import Citation
+from leangraph._project import landmarks
+from leangraph._project.claims import WORD, Claim, tokens
+from leangraph._project.evidence import Evidence, digest
+from leangraph._project.masking import masked
+from leangraph._project.source import Match, Source
+from leangraph._project.tree import Allowance, Tree, is_aside
+from leangraph._text.words import fold_name
+
+# Code moves between files of one family, as when a project adopts TypeScript or pyproject.toml.
+_FAMILIES = (
+    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+    (".cfg", ".ini", ".toml", ".yaml", ".yml", ".json"),
+    (".md", ".rst", ".txt"),
+    (".c", ".h", ".cc", ".cpp", ".hpp"),
+    (".java", ".kt"),
+)
+# How like the cited line another file's line must be, by whether the cited file remains.
+_ALIKE_ELSEWHERE = {True: 0.8, False: 0.6}
+
+
+class Found(NamedTuple):
+    """The file that a citation leads to now, with its line if that was found too."""
+
+    path: str
+    sound: bool
+    line: int | None = None
+    now: str | None = None
+    lost_name: str = ""
+
+
+def sample(text: str) -> tuple[str, ...]:
+    """The lengths and digests of a file's three longest lines."""
+    lines = heapq.nlargest(3, sorted(set(map(str.strip, text.split("\n"))) - {""}), key=len)
+    return tuple(f"{len(line)}:{digest(line)}" for line in lines)
+
+
+def _has_sample(text: str, wanted: tuple[str, ...]) -> bool:
+    lengths = {int(n) for mark in wanted if (n := mark.partition(":")[0]).isdecimal()}
+    lines = (line for line in map(str.strip, text.split("\n")) if len(line) in lengths)
+    found = {f"{len(line)}:{digest(line)}" for line in lines}
+    return 2 * len(found.intersection(wanted)) > len(wanted)
+
+
+def holds(text: str, name: str) -> bool:
+    return name in text and re.search(rf"{re.escape(name)}\b", text) is not None
+
+
+def _family(path: str) -> tuple[str, ...]:
+    suffix = posixpath.splitext(path)[1]
+    return next((family for family in _FAMILIES if suffix in family), (suffix,))
+
+
+def _name(path: str) -> str:
+    """A file's name without its spelling. `index.js` and its like go by their folder's name."""
+    *folders, name = posixpath.splitext(path)[0].split("/")
+    return fold_name(folders[-1] if folders and name in {"index", "__init__", "mod"} else name)
+
+
+class Finder:
+    """All searches of one finder share an allowance, which bounds the cost of an answer."""
+
+    def __init__(self, tree: Tree, *, thorough: bool) -> None:
+        self.tree = tree
+        self.thorough = thorough
+        self.allowance = (
+            Allowance(entries=sys.maxsize, files=sys.maxsize, characters=sys.maxsize)
+            if thorough
+            else Allowance(entries=1_500, files=80, characters=1_000_000)
+        )
+        self._landmarks_present: dict[tuple[str, ...], int] = {}
+
+    def is_project_of(self, evidence: Evidence, found: Found | None) -> bool:
+        """Whether this is the project in which the citation was made."""
+        marks = evidence.landmarks
+        if marks not in self._landmarks_present:
+            self._landmarks_present[marks] = landmarks.present(self.tree, marks, self.allowance)
+        same_folder = evidence.folder in {"", masked(self.tree.root.name, "")}
+        signs = same_folder + self._landmarks_present[marks]
+        if len(marks) > 2:
+            return signs >= 2
+        # A project this small has little else to be known by than the cited line.
+        return signs > 0 or (not marks and found is not None and found.line is not None)
+
+    def find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Found | None:
+        """None if the file is gone, and nothing of it was found elsewhere."""
+        if not citation.text:
+            return self._find_file(citation.path, evidence)
+        claim = Claim(fact_text)
+        remains = self.tree.exists(citation.path)
+        best = None
+        for path in [citation.path] if remains else self.namesakes(citation.path):
+            source = Source(path, self.tree.text(path) or "")
+            match = source.find(citation.text, claim, evidence)
+            if match and match.sound:
+                return _found(source, match)
+            if match and not (best and best.line):
+                best = _found(source, match)
+        # A changed line outweighs an old copy of it in another file.
+        best = best or self._find_elsewhere(citation, claim, evidence, remains)
+        return best or (Found(citation.path, sound=False) if remains else None)
+
+    def namesakes(self, path: str) -> Iterator[str]:
+        """Files that have the name of this one, in another folder or another spelling."""
+        name = _name(path)
+        return (other for other in self._relatives(path) if _name(other) == name)
+
+    def _relatives(self, path: str) -> Iterator[str]:
+        family, aside = _family(path), is_aside(path)
+        for other in self.tree.files_near(path, self.allowance):
+            if other.endswith(family) and other != path and (aside or not is_aside(other)):
+                yield other
+
+    def _texts_near(self, path: str) -> Iterator[tuple[str, str]]:
+        for other in self._relatives(path):
+            if text := self.tree.listed_text(other, self.allowance):
+                yield other, text
+
+    def _find_elsewhere(
+        self, citation: Citation, claim: Claim, evidence: Evidence, remains: bool
+    ) -> Found | None:
+        if remains and len(tokens(citation.text)) < 3:
+            return None
+        words = sorted(set(WORD.findall(citation.text)), key=lambda word: (-len(word), word))[:3]
+        best: tuple[Source, Match] | None = None
+        for path, text in self._texts_near(citation.path):
+            if sum(word in text for word in words) < max(len(words) - (not remains), 1):
+                continue
+            source = Source(path, text)
+            match = source.find(citation.text, claim, evidence)
+            if not match or match.likeness < _ALIKE_ELSEWHERE[remains]:
+                continue
+            if match.sound:
+                return _found(source, match)
+            if not remains and (best is None or match.likeness > best[1].likeness):
+                best = source, match
+        return _found(*best) if best else None
+
+    def _find_file(self, cited: str, evidence: Evidence) -> Found | None:
+        path = cited if self.tree.exists(cited) else self._renamed(cited, evidence)
+        if path is None:
+            return None
+        for name in evidence.names:
+            if not holds(self.tree.text(path) or "", name):
+                return Found(path, sound=False, lost_name=name)
+        return Found(path, sound=True)
+
+    def _renamed(self, path: str, evidence: Evidence) -> str | None:
+        for other in self.namesakes(path):
+            beside = posixpath.dirname(other) == posixpath.dirname(path)
+            if beside or landmarks.is_distinctive(_name(path)):
+                return other
+        if not evidence.sample:
+            return None
+        texts = self._texts_near(path)
+        return next((other for other, text in texts if _has_sample(text, evidence.sample)), None)
+
+
+def _found(source: Source, match: Match) -> Found:
+    return Found(source.path, match.sound, source.number(match.start), source.shown(match.start))

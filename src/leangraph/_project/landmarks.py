@@ -1,0 +1,55 @@
+"""Recognises a project by a few of its files, in whichever folder it is checked out."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from leangraph._project.tree import Allowance, Tree, is_aside
+from leangraph._text.words import fold_name
+
+_COMMON_NAMES_TEXT = """
+about admin api app application apps assets auth base bin build cli client cmd com common
+components conf config configs conftest constants controllers core data database db doc docs
+error errors example examples exceptions forms github gradlew handler handlers helpers hooks
+include index init internal java layout lib license logger main makefile manage middleware mod
+model models noxfile org package packages page pages pkg public pyproject readme resources
+routes schema schemas script scripts server service services settings setup shared source spec
+src static styles templates test tests tools types ui unit integration urls util utils views
+web workflows
+"""
+_COMMON_NAMES = frozenset(_COMMON_NAMES_TEXT.split())
+# Settings, docs and assets have much the same names in every project.
+_NOT_CODE = re.compile(
+    r"^[^.]*$|\..*\.|^\.|\.(?:md|rst|txt|json|jsonl|toml|ya?ml|cfg|ini|in|lock|sum|mod|xml|db|log"
+    r"|png|jpe?g|gif|svg|ico|pdf|zip|gz|css|html|csv|gradle|properties|bat|cmd)$"
+)
+_MOST = 4
+
+
+def is_distinctive(path: str) -> bool:
+    """Whether an unrelated project is unlikely to have this path too."""
+    names = (fold_name(part.lstrip(".").partition(".")[0]) for part in path.split("/"))
+    return any(name and name not in _COMMON_NAMES for name in names)
+
+
+def choose(tree: Tree) -> tuple[str, ...]:
+    """The largest source files near the top, since those are seldom removed."""
+    files = islice(tree.files_near("", Allowance(entries=3_000, files=0, characters=0)), 1_000)
+    code = [p for p in files if not _NOT_CODE.search(posixpath.basename(p)) and p.isprintable()]
+    ranked = sorted(filter(is_distinctive, code), key=lambda p: (is_aside(p), -tree.size(p), p))
+    return tuple(ranked[:_MOST])
+
+
+def present(tree: Tree, landmarks: Sequence[str], allowance: Allowance) -> int:
+    """How many of the landmarks the tree has, counting those whose folder has moved."""
+    missing = {_ending(path) for path in landmarks if not tree.exists(path)}
+    if len(missing) > _MOST / 2:
+        suffixes = tuple(posixpath.splitext(path)[1] for path in landmarks)
+        files = tree.files_near("", allowance)
+        missing -= {_ending(path) for path in files if path.endswith(suffixes)}
+    return len(landmarks) - len(missing)
+
+
+def _ending(path: str) -> str:
+    return fold_name("".join(path.split("/")[-2:]))

@@ -1,0 +1,206 @@
+"""Finds a cited line, or what it has become, in the text of one file."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from leangraph._project.claims import WORD, Claim, Token, texts, tokens
+from leangraph._project.evidence import Evidence, digest
+from leangraph._project.masking import LONGEST_LINE, MASK, masked
+
+_ALIKE = 0.5
+_MOST_CANDIDATES = 6
+_MOST_OCCURRENCES = 60
+_LONGEST_STATEMENT = 30
+_COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|#\w+\s*=|//|/\*|\*\s|--\s|;|<!--)")
+_TYPE = r"[\w.&']+(?:\[[^=()]*\]|<[^=()]*>)?"
+_ANNOTATION = re.compile(
+    rf"(?:(?<=[\w)?]):|->)\s*{_TYPE}(?:\s*\|\s*{_TYPE})*(?=\s*(?:[=,):{{;]|$))"
+)
+_DEFINITION = re.compile(
+    r"(?:^|\s)(?:def|class|function|fn|func(?: \([^)]*\))?|struct|enum|interface|module|impl)"
+    r"\s+(\w+)|^\s*(?!(?:if|for|while|switch|catch|else|try|finally|except)\b)"
+    r"""(?:[\w<>\[\].]+[ .])*?["']?([\w-]+)["']?\s*(?::\s*[\[{]?|=.*[\[{(]|\(.*\{)\s*$"""
+)
+_SECTION = re.compile(r"\[+([\w.: -]+)\]+\s*$")
+
+
+class Match(NamedTuple):
+    """A line that may be the cited one, at an offset in its file."""
+
+    start: int
+    likeness: float
+    sound: bool
+
+
+class Source:
+    """One file's text. A line is known by the offset of its start, so no search splits the file."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+
+    def start_of(self, number: int) -> int | None:
+        lines = self.text.removesuffix("\n").split("\n")
+        if not 1 <= number <= len(lines):
+            return None
+        return sum(map(len, lines[: number - 1])) + number - 1
+
+    def number(self, start: int) -> int:
+        return self.text.count("\n", 0, start) + 1
+
+    def line(self, start: int) -> str:
+        return self.text[start : start + LONGEST_LINE * 5].partition("\n")[0]
+
+    def shown(self, start: int) -> str:
+        return masked(self.line(start), self.path)
+
+    def evidence(self, start: int, claim: Claim) -> Evidence:
+        """What tells this line from the others of its file."""
+        said = self.shown(start)
+        copies = list(self._copies(said))
+        others = (m for m in self._candidates(said, claim, Evidence()) if m.start not in copies)
+        unlike = {digest(self.shown(match.start)) for match in others} - {digest(said)}
+        items = self._items(start) if claim.exhaustive else 0
+        within = self._within(start)
+        return Evidence(
+            within=within if len(copies) > 1 or claim.names(within) else "",
+            copies=str(len(copies)) if len(copies) > 1 else "",
+            unlike=tuple(sorted(unlike)),
+            items=str(items or ""),
+        )
+
+    def find(self, said: str, claim: Claim, evidence: Evidence) -> Match | None:
+        """The line that said `said`, as it is now."""
+        copies = list(self._copies(said))
+        if evidence.copies == str(len(copies)):
+            found = [Match(start, 1, True) for start in copies]
+        else:
+            found = self._in_place([Match(start, 1, True) for start in copies], evidence)
+            if evidence.copies and not evidence.within:
+                # One of several equal lines changed, and nothing says that it was another one.
+                changed = self._candidates(said, claim, evidence)
+                found = [match for match in changed if not match.sound] or found
+        found = found or self._in_place(self._candidates(said, claim, evidence), evidence)
+        if not found:
+            return None
+        best = found[0]
+        if evidence.items and str(self._items(best.start) or evidence.items) != evidence.items:
+            return best._replace(sound=False)
+        return best
+
+    def _in_place(self, matches: list[Match], evidence: Evidence) -> list[Match]:
+        """The matches in the cited function or section, unless that has itself gone."""
+        if not matches or not evidence.within:
+            return matches
+        inside = [m for m in matches if evidence.within in self._enclosing(m.start)]
+        if inside or re.search(rf"\b{re.escape(evidence.within)}\b", self.text):
+            return inside
+        return matches
+
+    def _starts(self, part: str) -> Iterator[int]:
+        """The lines that hold `part`."""
+        at = self.text.find(part)
+        while at >= 0:
+            yield self.text.rfind("\n", 0, at) + 1
+            end = self.text.find("\n", at)
+            at = -1 if end < 0 else self.text.find(part, end + 1)
+
+    def _copies(self, said: str) -> Iterator[int]:
+        cut = MASK in said or len(said) == LONGEST_LINE
+        for start in islice(self._starts(max(said.split(MASK), key=len)), 2_000):
+            if self.line(start).strip() == said or (cut and self.shown(start) == said):
+                yield start
+
+    def _candidates(self, said: str, claim: Claim, evidence: Evidence) -> list[Match]:
+        """The lines that are most like `said`, best first."""
+        counts = {word: self.text.count(word) for word in re.findall(r"\w{2,}", said) or [said]}
+        shared: Counter[int] = Counter()
+        for word in sorted(filter(counts.get, counts), key=counts.__getitem__)[:6]:
+            weight = round(100 / math.log(2 + counts[word]))
+            shared.update(dict.fromkeys(islice(self._starts(word), _MOST_OCCURRENCES), weight))
+        # Code that was commented out is gone, though its words remain.
+        starts = (
+            start
+            for start, _ in shared.most_common()
+            if _COMMENT.match(said) or not _COMMENT.match(self.line(start))
+            if digest(self.line(start)) not in evidence.unlike
+        )
+        old = tokens(said)
+        matches = []
+        for start in islice(starts, _MOST_CANDIDATES):
+            likeness, new = max((_likeness(old, new), new) for new in self._readings(start, said))
+            if likeness >= _ALIKE:
+                matches.append(Match(start, likeness, claim.survives(old, new)))
+        return sorted(matches, key=lambda match: (-match.likeness, not match.sound))
+
+    def _readings(self, start: int, said: str) -> Iterator[tuple[Token, ...]]:
+        """The ways in which a formatter or added types may have spread or joined a line."""
+        line = self.shown(start) if MASK in said else self.line(start).strip()[:LONGEST_LINE]
+        statement = self._statement(start)
+        forms = {line, "\n".join(statement)[: LONGEST_LINE * 4]}
+        if before := self._statement(self._previous(start)):
+            forms.add("\n".join(before)[: LONGEST_LINE * 4] if len(before) > 1 else line)
+        if said.endswith(",") or not re.search(r"[(\[{,]", said):
+            forms.update(re.split(r"[(\[{,]", line)[1:])
+        for form in forms:
+            yield tokens(form)
+            yield tokens(_ANNOTATION.sub("", form))
+
+    def _previous(self, start: int) -> int:
+        return self.text.rfind("\n", 0, max(start - 1, 0)) + 1
+
+    def _statement(self, start: int) -> list[str]:
+        """The line, with those that continue it."""
+        lines = self.text[start : start + 2_000].split("\n")[:_LONGEST_STATEMENT]
+        depth = 0
+        for n, line in enumerate(lines, 1):
+            depth += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
+            following = lines[n].lstrip() if n < len(lines) else ""
+            if line.rstrip().endswith((") {", "=> {")):
+                return lines[:n]
+            chained = following.startswith((".", "&&", "||", "?", "+ "))
+            if depth <= 0 and not chained and not line.rstrip().endswith(("\\", "=", "&&", "||")):
+                return lines[:n]
+        return lines[:1]
+
+    def _items(self, start: int) -> int:
+        """How many items are in the list that the line opens, if it opens one."""
+        opening, *rest = self._statement(start)
+        body = " ".join(line for line in rest if not _COMMENT.match(line))
+        if not opening.rstrip().endswith(("[", "{")):
+            return 0
+        return len([item for item in body.split(",") if WORD.search(item)])
+
+    def _within(self, start: int) -> str:
+        return next(self._enclosing(start), "")
+
+    def _enclosing(self, start: int) -> Iterator[str]:
+        """The names of the definitions around a line, innermost first, going by indentation."""
+        depth = _indentation(self.line(start))
+        for line in reversed(self.text[max(start - 20_000, 0) : start].split("\n")):
+            if section := _SECTION.match(line):
+                yield section[1]
+                return
+            if line[:depth].strip() and line.lstrip()[0] not in ")]{#/*":
+                depth = _indentation(line)
+                if definition := _DEFINITION.search(line[:LONGEST_LINE]):
+                    yield definition[1] or definition[2]
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _likeness(old: Sequence[Token], new: Sequence[Token]) -> float:
+    """From 0 to 1. Words that were lost count for more than words that were added."""
+    if texts(old) == texts(new):
+        return 1
+    before, after = set(texts(old)), set(texts(new))
+    kept = len(before & after)
+    # A new value under the same name is the same line, however short.
+    lost = sum(0.5 if t.kind == "value" or t.quoted else 1 for t in set(old) if t.text not in after)
+    return 0.99 * kept / (kept + lost + 0.3 * len(after - before)) if kept else 0

@@ -1,0 +1,153 @@
+"""Reads a project's files: never outside its folder, and never more of them than allowed."""
+
+import os
+import posixpath
+import stat
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import attrs
+
+from leangraph._text.decoding import decode_keeping_bytes
+
+LARGEST_FILE = 4_000_000
+_MOST_CACHED = 64_000_000
+# These hold copies of code, in which a line lives on after it has left the source.
+_NOT_SOURCE_TEXT = """
+__pycache__ bower_components build coverage dist htmlcov node_modules obj out site-packages
+target third_party vendor
+"""
+_NOT_SOURCE = frozenset(_NOT_SOURCE_TEXT.split())
+_OWN_TREE = frozenset({".git", "pyvenv.cfg"})
+_ASIDE_TEXT = """
+__tests__ bench benches benchmark benchmarks doc docs example examples fixtures spec test
+testdata tests
+"""
+_ASIDE = frozenset(_ASIDE_TEXT.split())
+
+
+@attrs.define
+class Allowance:
+    """What a search may still list and read. It counts work, so verdicts never depend on load."""
+
+    entries: int
+    files: int
+    characters: int
+
+
+def is_aside(path: str) -> bool:
+    """Whether a path is among tests, docs or examples, which repeat what the source says."""
+    return not _ASIDE.isdisjoint(path.lower().split("/"))
+
+
+class Tree:
+    """The files under one folder. Paths are relative to it, with forward slashes."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self._texts: dict[str, str | None] = {}
+        self._cached = 0
+        self._listings: dict[str, tuple[list[str], list[str]]] = {}
+
+    def relative(self, path: str) -> str | None:
+        """The path with its links resolved, or None if that leads outside."""
+        try:
+            real = Path(os.path.realpath(self.root / path.replace("\\", "/")))
+            return real.relative_to(self.root).as_posix()
+        except (OSError, ValueError):
+            return None
+
+    def exists(self, path: str) -> bool:
+        inside = self.relative(path)
+        return inside is not None and os.access(self.root / inside, os.F_OK)
+
+    def is_folder(self, path: str) -> bool:
+        return self.exists(path) and (self.root / path).is_dir()
+
+    def size(self, path: str) -> int:
+        """The size of a regular file that `files_near` listed, or 0."""
+        try:
+            status = os.lstat(f"{self.root}/{path}")
+        except (OSError, ValueError):
+            return 0
+        return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+    def text(self, path: str) -> str | None:
+        """A file's text, or None if it is missing, outside, unreadable, binary or too large."""
+        inside = self.relative(path)
+        return None if inside is None else self._text(inside)
+
+    def listed_text(self, path: str, allowance: Allowance) -> str | None:
+        """The text of a file that `files_near` listed, if the allowance covers it."""
+        if path not in self._texts:
+            if allowance.files <= 0 or (size := self.size(path)) > allowance.characters:
+                return None
+            allowance.files -= 1
+            allowance.characters -= size
+        return self._text(path)
+
+    def _text(self, path: str) -> str | None:
+        if path in self._texts:
+            return self._texts[path]
+        text = self._read(path)
+        self._cached += len(text or "")
+        if self._cached < _MOST_CACHED:
+            self._texts[path] = text
+        return text
+
+    def _read(self, path: str) -> str | None:
+        if not 0 < self.size(path) <= LARGEST_FILE:
+            return None
+        try:
+            text = decode_keeping_bytes((self.root / path).read_bytes())
+        except OSError:
+            return None
+        return None if "\0" in text else text
+
+    def files_near(self, path: str, allowance: Allowance) -> Iterator[str]:
+        """Source files, from the folder of `path` outwards, until the allowance is spent."""
+        folder, searched = posixpath.dirname(path), None
+        while searched != "":
+            if self.relative(folder) == (folder or "."):
+                yield from self._files_under(folder, searched, allowance)
+            folder, searched = posixpath.dirname(folder), folder
+            if folder == searched:
+                return
+
+    def _files_under(self, top: str, skip: str | None, allowance: Allowance) -> Iterator[str]:
+        first, last = deque([top]), deque[str]()
+        while first or last:
+            files, folders = self._listing((first or last).popleft(), top, allowance)
+            yield from files
+            for folder in folders:
+                if folder != skip:
+                    (last if is_aside(folder) else first).append(folder)
+
+    def _listing(self, folder: str, top: str, allowance: Allowance) -> tuple[list[str], list[str]]:
+        if folder in self._listings:
+            return self._listings[folder]
+        if allowance.entries <= 0:
+            return [], []
+        try:
+            with os.scandir(f"{self.root}/{folder}") as scan:
+                entries = sorted(islice(scan, allowance.entries), key=lambda entry: entry.name)
+        except OSError:
+            entries = []
+        # Opening a folder costs about as much as listing ten more names.
+        allowance.entries -= len(entries) + 10
+        if folder != top and any(entry.name in _OWN_TREE for entry in entries):
+            entries = []
+        prefix = f"{folder}/" if folder else ""
+        listing = (
+            [prefix + entry.name for entry in entries if entry.is_file(follow_symlinks=False)],
+            [prefix + entry.name for entry in entries if _is_source_folder(entry)],
+        )
+        self._listings[folder] = listing
+        return listing
+
+
+def _is_source_folder(entry: os.DirEntry[str]) -> bool:
+    hidden = entry.name.startswith(".") and entry.name != ".github"
+    return entry.is_dir(follow_symlinks=False) and not hidden and entry.name not in _NOT_SOURCE
