@@ -10,6 +10,7 @@ import attrs
 
 from leangraph import _open
 from leangraph._limits import Limits
+from leangraph._project.identity import Project, find_project
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher
 
@@ -28,6 +29,7 @@ class Settings:
     search_limit: int
     instructions: bool
     semantic: bool
+    project: Project = attrs.field(factory=Project)
     _warning: str = attrs.field(default="", repr=False, eq=False)
 
     @classmethod
@@ -58,6 +60,13 @@ class Settings:
             instructions=_switch("MEMORY_INSTRUCTIONS", default=True),
             semantic=semantic or _switch("LEANGRAPH_SEMANTIC", default=False),
         )
+
+    def in_folder(self, folder: Path) -> Self:
+        """These settings with a folder's project, whose code `open` then cites and checks.
+
+        To read and write as that project, use `graph.using(scope=settings.project.scopes)`.
+        """
+        return attrs.evolve(self, project=find_project(folder))
 
     def searcher(
         self, *, background: bool = False, progress: Callable[[int, int], None] | None = None
@@ -137,28 +146,6 @@ def _switch(variable: str, *, default: bool) -> bool:
     return text not in _OFF if text else default
 
 
-def project_name(folder: Path) -> str:
-    """The git repository's name, which its worktrees and subfolders share; else the folder's."""
-    folder = folder.absolute()
-    for root in (folder, *folder.parents):
-        try:
-            if (root / ".git").is_dir():
-                return root.name
-            pointer = (root / ".git").read_text("utf-8", "replace").removeprefix("gitdir:").strip()
-        except OSError:
-            continue
-        try:
-            common = (root / pointer / "commondir").read_text("utf-8", "replace").strip()
-        except (OSError, ValueError):
-            return root.name  # A submodule is a project of its own.
-        shared = (root / pointer / common).resolve()
-        return (
-            shared.parent.name if shared.name.startswith(".") else shared.name.removesuffix(".git")
-        )
-    return folder.name
-
-
 def project_scope(folder: Path) -> str:
     """The default scope for notes written from this folder."""
-    name = project_name(folder)
-    return f"project:{name}" if name else "global"
+    return find_project(folder).scope

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from leangraph._open import entity_named
-from leangraph._settings import Settings, project_name, project_scope
+from leangraph._project.identity import find_project
+from leangraph._settings import Settings, project_scope
 from leangraph._text.display import quoted
 from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import LeangraphError
@@ -61,7 +62,7 @@ def _folder_entity(settings: Settings, folder: Path) -> str | None:
 
     def look() -> None:
         with suppress(LeangraphError, OSError):
-            names = dict.fromkeys((folder.name, project_name(folder)))
+            names = dict.fromkeys((folder.name, find_project(folder).name))
             found.extend(filter(None, [entity_named(settings.store, settings.namespace, names)]))
 
     thread = threading.Thread(target=look, daemon=True)

@@ -2,6 +2,8 @@ import subprocess
 
 import pytest
 
+from leangraph.programs import project_scope
+
 
 def test_add_stores_every_option(cli, memory):
     options = "--kind decision --tags a,b --tag c --importance 4 --pin --source chat"
@@ -34,7 +36,7 @@ def test_subfolders_and_worktrees_share_the_repositorys_scope(cli, memory):
     (deep := cli.folder / "src" / "api").mkdir(parents=True)
     for folder in (deep, cli.folder.parent / "hotfix", cli.home):
         cli("add", f"written in {folder.name}", cwd=folder)
-    assert cli.json("scopes") == {"project:shop": 2, "project:home": 1}
+    assert cli.json("scopes") == {project_scope(cli.folder): 2, "global": 1}
 
 
 def test_a_replaced_fact_stays_queryable_until_it_is_pruned(cli, memory):
