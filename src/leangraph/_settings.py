@@ -14,6 +14,7 @@ from leangraph._project.identity import Project, find_project
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher
 
+STORE_VARIABLES = ("LEANGRAPH_STORE", "MEMORY_FILE_PATH")
 _BRACED = r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]{0,4096}))?\}"
 _BARE = r"|\$(?P<bare>[A-Za-z_]\w*)|%(?P<windows>[A-Za-z_]\w{2,})%"
 _OFF = ("off", "false", "no", "none", "0")
@@ -94,11 +95,15 @@ class Settings:
 
 def _chosen_store() -> tuple[str, str]:
     """The variable that names the store, if any does, and the location."""
-    for variable in ("LEANGRAPH_STORE", "MEMORY_FILE_PATH"):
+    for variable in STORE_VARIABLES:
         if value := os.environ.get(variable, "").strip():
             return variable, value
+    return "", default_store()
+
+
+def default_store() -> str:
     inherited = "~/.claude/memory-graph/memory.jsonl"
-    return "", inherited if Path(inherited).expanduser().exists() else "~/.leangraph/memory.jsonl"
+    return inherited if Path(inherited).expanduser().exists() else "~/.leangraph/memory.jsonl"
 
 
 def expand_location(location: str) -> str:
