@@ -146,7 +146,9 @@ class Checkout:
             line, said = source.number(start), source.shown(start)
             evidence = source.evidence(start, claim)
         folder = masked(self._tree.root.name, "")
-        evidence = attrs.evolve(evidence, folder=folder, landmarks=self._landmarks)
+        evidence = attrs.evolve(
+            evidence, package=self._quick.package, folder=folder, landmarks=self._landmarks
+        )
         return Citation(path=path, line=line, text=said, evidence=str(evidence))
 
 

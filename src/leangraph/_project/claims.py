@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     r"|(?P<number>\d[\d_]*(?:\.\d+)*)|(?P<word>[^\W\d]\w*)"
     r"|->|=>|(?P<operator>[=!]==?|[<>]=|&&|\|\||(?<=\s)[<>](?=\s)|(?<![\w)\]])!|[-+*/%])"
 )
+_IS_FALSE = re.compile(r"(?<![\w.])([\w.]+) *(?:===?|is) *[Ff]alse\b")
 _IN_STRING = re.compile(r"(?P<number>\d+(?:\.\d+)*)|(?P<word>[^\W\d]\w*)|(?P<operator>[=!<>]=)")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _SPELLINGS = {"===": "==", "!==": "!=", "&&": "and", "||": "or", "!": "not", "nil": "none"}
@@ -31,6 +32,8 @@ return self static this val var
 _KEYWORDS = frozenset(_KEYWORDS_TEXT.split())
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBER_WORDS = _COUNTING.split()
+_ORDER = frozenset({"first", "second", "last", "then", "before", "after", "order", "precedence"})
+_COMPARISONS = frozenset({"<", ">", "<=", ">="})
 _EXHAUSTIVE = frozenset({"only", "exactly", *_NUMBER_WORDS[2:]})
 
 
@@ -47,26 +50,27 @@ class Token(NamedTuple):
 def tokens(code: str) -> tuple[Token, ...]:
     """What a formatter leaves alone: no spacing, brackets, quotes or comment at the line's end."""
     found: list[Token] = []
-    for match in _TOKEN.finditer(code):
+    for match in _TOKEN.finditer(_IS_FALSE.sub(r" !\1", code)):
         if string := match["string"]:
-            inner = [t for part in _IN_STRING.finditer(string) for t in _tokens_of(part, True)]
+            inner = [t for part in _IN_STRING.finditer(string) for t in _tokens_of(part[0], part.lastgroup, True)]
             found += inner or [Token(string, "value", quoted=True)]
         else:
-            found += _tokens_of(match, False)
+            found += _tokens_of(match[0], match.lastgroup, False)
     return tuple(found)
 
 
-def _tokens_of(match: re.Match[str], quoted: bool) -> list[Token]:
-    text = _SPELLINGS.get(match[0], match[0].lower())
-    if match.lastgroup == "number":
+@lru_cache(maxsize=2_048)
+def _tokens_of(word: str, kind: str | None, quoted: bool) -> Sequence[Token]:
+    text = _SPELLINGS.get(word, word.lower())
+    if kind == "number":
         return [Token(text.replace("_", ""), "value", quoted=quoted)]
-    if match.lastgroup == "operator" or (text in _LOGIC and not quoted):
+    if kind == "operator" or (text in _LOGIC and not quoted):
         return [Token(text, "operator")]
     if text in _CONSTANTS:
         return [Token(text, "value", quoted=quoted)]
-    if match.lastgroup != "word" or (text in _KEYWORDS and not quoted):
+    if kind != "word" or (text in _KEYWORDS and not quoted):
         return []
-    return [Token(part.lower(), "word", match[0], quoted) for part in _PART.findall(match[0])]
+    return [Token(part.lower(), "word", word, quoted) for part in _PART.findall(word)]
 
 
 def texts(code: Sequence[Token]) -> list[str]:
@@ -88,6 +92,7 @@ class Claim:
         self._values = set(re.findall(r"\d+(?:\.\d+)*", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
         self._values |= {str(n) for n, word in enumerate(_NUMBER_WORDS) if word in parts}
         self._values |= parts & _CONSTANTS
+        self._ordered = not parts.isdisjoint(_ORDER)
         self.exhaustive = not parts.isdisjoint(_EXHAUSTIVE)
 
     def names(self, identifier: str) -> bool:
@@ -102,25 +107,40 @@ class Claim:
         """Whether `new` differs from `old` only in parts that the fact does not speak of."""
         if texts(old) == texts(new):
             return True
-        if self._lost_a_word(old, new):
+        if self._lost_a_word(old, new) or self._reordered(old, new):
             return False
-        edits = SequenceMatcher(None, texts(old), texts(new), autojunk=False).get_opcodes()
+        matcher = SequenceMatcher(None, texts(old), texts(new), autojunk=False)
         relevant = self._relevant_values(old)
-        return not any(
-            self._alters_meaning(old, range(a, b), new[c:d], relevant)
-            for edit, a, b, c, d in edits
-            if edit != "equal"
-        )
+        negated = _negations(old) != _negations(new)
+        for edit, a, b, c, d in matcher.get_opcodes():
+            if edit == "equal":
+                continue
+            added = new[c:d]
+            beside_value = not relevant.isdisjoint({a - 1, b})
+            if (
+                any(_value_changed(old, n, new, added) for n in relevant.intersection(range(a, b)))
+                or _logic_changed(old[a:b], added, negated)
+                or self._extended(added, beside_value)
+            ):
+                return False
+        return True
 
     def _lost_a_word(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
-        wholes = {token.whole for token in new}
-        named = {t.whole for t in old if self.names(t.whole) and is_compound(t.whole)}
-        if named - wholes:
+        named = (t for t in old if self.names(t.whole) and is_compound(t.whole))
+        # An identifier that is left only inside a string is no longer defined or used here.
+        if any(all(n.whole != t.whole or n.quoted > t.quoted for n in new) for t in named):
             return True
         # A fact that uses none of the line's words gives no reason to excuse any of them.
         spoken = [t for t in old if self.speaks_of(t)] or [t for t in old if t.kind == "word"]
+        return not {stem(t.text) for t in spoken} <= {stem(t.text) for t in new}
+
+    def _reordered(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
+        if sorted(texts(old)) == sorted(texts(new)) and _COMPARISONS.intersection(texts(old)):
+            return True
         remaining = iter(texts(new))
-        return not all(text in remaining for text in dict.fromkeys(texts(spoken)))
+        spoken = dict.fromkeys(token.text for token in old if self.speaks_of(token))
+        kept = [text for text in spoken if text in texts(new)]
+        return self._ordered and not all(text in remaining for text in kept)
 
     def _relevant_values(self, old: Sequence[Token]) -> set[int]:
         """The values that the fact states or whose name it uses, or failing that, all of them."""
@@ -130,27 +150,41 @@ class Claim:
             values = {n for n in values if old[n].text.count(".") < 2}
         stated = {n for n in values if self.speaks_of(old[n])}
         named = {n for n in values if any(map(self.speaks_of, _name_before(old, n)))}
-        if any(old[n].kind == "word" for n in stated):
+        if stated:
             named = {n for n in named if old[n].kind == "value"}
         return stated | named or values
 
-    def _alters_meaning(
-        self, old: Sequence[Token], span: range, added: Sequence[Token], relevant: set[int]
-    ) -> bool:
-        removed = old[span.start : span.stop]
-        if not relevant.isdisjoint(span):
+    def _extended(self, added: Sequence[Token], beside_value: bool) -> bool:
+        """Whether a value became part of a sum, or a closed set of cases got one more."""
+        operators = {token.text for token in added if token.kind == "operator"}
+        if beside_value and operators & set("+-*/") and all(t.kind != "word" for t in added):
             return True
-        before, after = (
-            [t.text for t in side if t.kind == "operator"] for side in (removed, added)
-        )
-        if sum(text in _NEGATIONS for text in before + after) % 2 or (before and after):
-            return True
-        # A value became part of a sum: 30 is now 30 * 60, or 1 is -1.
-        beside_value = not relevant.isdisjoint({span.start - 1, span.stop})
-        if beside_value and added and all(t.kind != "word" for t in added) and after:
-            return True
-        one_more = "or" in after or (beside_value and any(t.quoted for t in added))
+        one_more = "or" in operators or (beside_value and any(t.quoted for t in added))
         return self.exhaustive and one_more
+
+
+def _negations(code: Sequence[Token]) -> int:
+    return sum(token.kind == "operator" and token.text in _NEGATIONS for token in code)
+
+
+def _logic_changed(removed: Sequence[Token], added: Sequence[Token], negated: bool) -> bool:
+    before, after = ({t.text for t in side if t.kind == "operator"} for side in (removed, added))
+    if before and after:
+        return before != after
+    # A whole condition that came or went leaves the others as they were.
+    changed = before | after
+    return negated and bool(changed & _NEGATIONS) and not changed & {"and", "or"}
+
+
+def _value_changed(
+    old: Sequence[Token], position: int, new: Sequence[Token], added: Sequence[Token]
+) -> bool:
+    """Whether a value that left its place is gone or replaced, and did not just move."""
+    places = [n for n, token in enumerate(new) if token.text == old[position].text]
+    name = texts(_name_before(old, position))
+    if any(texts(_name_before(new, n)) == name for n in places):
+        return False
+    return not places or any(token.kind == "value" for token in added)
 
 
 def _name_before(code: Sequence[Token], position: int) -> list[Token]:

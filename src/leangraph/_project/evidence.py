@@ -22,6 +22,7 @@ class Evidence:
         items: How many items the list had that the line opens.
         names: The identifiers of the fact that a file cited without a line held.
         sample: Digests of that file's longest lines, to recognise it under another name.
+        package: The name that the project's manifest gave it.
         folder: The name of the project's folder.
         landmarks: Files by which to recognise the project in another folder.
         absent: "confirmed" if someone accepted that the path is gone.
@@ -33,6 +34,7 @@ class Evidence:
     items: str = ""
     names: tuple[str, ...] = ()
     sample: tuple[str, ...] = ()
+    package: str = ""
     folder: str = ""
     landmarks: tuple[str, ...] = ()
     absent: str = ""
@@ -61,6 +63,7 @@ class Evidence:
             items=one("items"),
             names=several("names"),
             sample=several("sample"),
+            package=one("package"),
             folder=one("folder"),
             landmarks=several("landmarks"),
             absent=one("absent"),

@@ -5,6 +5,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from leangraph._model import Citation
@@ -12,7 +13,7 @@ from leangraph._project import landmarks
 from leangraph._project.claims import WORD, Claim, tokens
 from leangraph._project.evidence import Evidence, digest
 from leangraph._project.masking import masked
-from leangraph._project.source import Match, Source
+from leangraph._project.source import SURELY_ALIKE, Match, Source
 from leangraph._project.tree import Allowance, Tree, is_aside
 from leangraph._text.words import fold_name
 
@@ -79,17 +80,27 @@ class Finder:
         )
         self._landmarks_present: dict[tuple[str, ...], int] = {}
 
+    @cached_property
+    def package(self) -> str:
+        return landmarks.package_name(self.tree)
+
     def is_project_of(self, evidence: Evidence, found: Found | None) -> bool:
         """Whether this is the project in which the citation was made."""
+        if evidence.package and evidence.package == self.package:
+            return True
         marks = evidence.landmarks
         if marks not in self._landmarks_present:
             self._landmarks_present[marks] = landmarks.present(self.tree, marks, self.allowance)
         same_folder = evidence.folder in {"", masked(self.tree.root.name, "")}
         signs = same_folder + self._landmarks_present[marks]
+        if evidence.package and self.package:
+            # Projects made from one template share files, but a renamed one keeps its folder too.
+            return same_folder and signs > len(marks) / 2
+        has_line = found is not None and found.line is not None
         if len(marks) > 2:
-            return signs >= 2
+            return signs > 0 and signs + has_line >= 2
         # A project this small has little else to be known by than the cited line.
-        return signs > 0 or (not marks and found is not None and found.line is not None)
+        return signs > 0 or (has_line and not marks)
 
     def find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Found | None:
         """None if the file is gone, and nothing of it was found elsewhere."""
@@ -130,10 +141,11 @@ class Finder:
     ) -> Found | None:
         if remains and len(tokens(citation.text)) < 3:
             return None
-        words = sorted(set(WORD.findall(citation.text)), key=lambda word: (-len(word), word))[:3]
+        words = sorted(set(WORD.findall(citation.text)), key=lambda word: (-len(word), word))[:2]
         best: tuple[Source, Match] | None = None
         for path, text in self._texts_near(citation.path):
-            if sum(word in text for word in words) < max(len(words) - (not remains), 1):
+            # With the whole file gone, its line may have been rewritten on the way as well.
+            if not _has_together(words, text) and (remains or not _has_together(words[1:], text)):
                 continue
             source = Source(path, text)
             match = source.find(citation.text, claim, evidence)
@@ -165,5 +177,17 @@ class Finder:
         return next((other for other, text in texts if _has_sample(text, evidence.sample)), None)
 
 
+def _has_together(words: list[str], text: str) -> bool:
+    """Whether the first word is in the text, with the others close by."""
+    at = text.find(words[0]) if words else -1
+    while at >= 0:
+        if all(word in text[max(at - 200, 0) : at + 200] for word in words):
+            return True
+        at = text.find(words[0], at + 1)
+    return False
+
+
 def _found(source: Source, match: Match) -> Found:
+    if not match.sound and match.likeness < SURELY_ALIKE:
+        return Found(source.path, sound=False)
     return Found(source.path, match.sound, source.number(match.start), source.shown(match.start))

@@ -1,11 +1,11 @@
-"""Recognises a project by a few of its files, in whichever folder it is checked out."""
+"""Recognises a project by its name and a few of its files, in whichever folder it is checked out."""
 
 import posixpath
 import re
 from collections.abc import Sequence
 from itertools import islice
 
-from leangraph._project.tree import Allowance, Tree, is_aside
+from leangraph._project.tree import Allowance, Tree, is_aside, is_code
 from leangraph._text.words import fold_name
 
 _COMMON_NAMES_TEXT = """
@@ -19,11 +19,8 @@ src static styles templates test tests tools types ui unit integration urls util
 web workflows
 """
 _COMMON_NAMES = frozenset(_COMMON_NAMES_TEXT.split())
-# Settings, docs and assets have much the same names in every project.
-_NOT_CODE = re.compile(
-    r"^[^.]*$|\..*\.|^\.|\.(?:md|rst|txt|json|jsonl|toml|ya?ml|cfg|ini|in|lock|sum|mod|xml|db|log"
-    r"|png|jpe?g|gif|svg|ico|pdf|zip|gz|css|html|csv|gradle|properties|bat|cmd)$"
-)
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "Cargo.toml", "composer.json", "go.mod")
+_PACKAGE = re.compile(r"""^(?:(?:\t| {1,4})"name": *"|name *= *["']?|module )([\w@./-]{1,80})""", re.M)
 _MOST = 4
 
 
@@ -33,10 +30,17 @@ def is_distinctive(path: str) -> bool:
     return any(name and name not in _COMMON_NAMES for name in names)
 
 
+def package_name(tree: Tree) -> str:
+    """The name in the first manifest that has one, without a Go module's major version."""
+    names = (_PACKAGE.search(tree.text(manifest) or "") for manifest in _MANIFESTS)
+    return next((re.sub(r"/v\d+$", "", name[1]).lower() for name in names if name), "")
+
+
 def choose(tree: Tree) -> tuple[str, ...]:
     """The largest source files near the top, since those are seldom removed."""
     files = islice(tree.files_near("", Allowance(entries=3_000, files=0, characters=0)), 1_000)
-    code = [p for p in files if not _NOT_CODE.search(posixpath.basename(p)) and p.isprintable()]
+    # A second dot marks the settings of a tool, as in jest.config.js, which many projects share.
+    code = [p for p in files if is_code(p) and p.count(".") == 1 and p.isprintable()]
     ranked = sorted(filter(is_distinctive, code), key=lambda p: (is_aside(p), -tree.size(p), p))
     return tuple(ranked[:_MOST])
 

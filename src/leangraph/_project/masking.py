@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from leangraph._project.tree import is_code
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import storable
 
@@ -20,7 +21,6 @@ _QUOTED_SECRET = re.compile(
 _BARE_SECRET = re.compile(
     rf"""((?:{_SECRET_NAME}\s*[:=>]\s*|(?i:--password|bearer)\s+))(?!["'`]|(?i:true|false)\b)\S.*"""
 )
-_CODE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|php|cs|c|h|cc|cpp|scala|ex)$")
 _RANDOM = re.compile(r"(?<![\w+/])(?=[\w+/]{0,80}\d[A-Za-z]+\d+[A-Za-z]+\d)[\w+/]{20,}=*")
 _KEY_FILE = re.compile(r"^id_[a-z\d]+$|\.(?:pem|key)$|^[._](?:netrc|pgpass|htpasswd)$")
 _KEY_BODY = re.compile(r"""["']?[A-Za-z\d+/]{60,}={0,2}(?:\\n)?["']?[ ,+]*""")
@@ -37,6 +37,6 @@ def masked(line: str, path: str) -> str:
         name = _ASSIGNED_NAME.match(line)
         return name[0] + MASK if name and not credential_in(name[0]) else MASK
     line = _QUOTED_SECRET.sub(rf"\1{MASK}", line)
-    if not _CODE.search(path):
+    if not is_code(path):
         line = _BARE_SECRET.sub(rf"\1{MASK}", line)
     return _RANDOM.sub(MASK, line)[:LONGEST_LINE]

@@ -12,7 +12,9 @@ from leangraph._project.evidence import Evidence, digest
 from leangraph._project.masking import LONGEST_LINE, MASK, masked
 
 _ALIKE = 0.5
-_MOST_CANDIDATES = 6
+# Below this, a line is too uncertain to be shown as what the cited one has become.
+SURELY_ALIKE = 0.65
+_MOST_CANDIDATES = 5
 _MOST_OCCURRENCES = 60
 _LONGEST_STATEMENT = 30
 _COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|#\w+\s*=|//|/\*|\*\s|--\s|;|<!--)")
@@ -25,6 +27,9 @@ _DEFINITION = re.compile(
     r"\s+(\w+)|^\s*(?!(?:if|for|while|switch|catch|else|try|finally|except)\b)"
     r"""(?:[\w<>\[\].]+[ .])*?["']?([\w-]+)["']?\s*(?::\s*[\[{]?|=.*[\[{(]|\(.*\{)\s*$"""
 )
+_ASSIGNMENT = re.compile(r"""\s*(?:\w+ ){0,4}["']?([\w.-]{3,})["']?\s*(?::|=(?![=>]))(?!:)""")
+# One argument or member, which a formatter may have joined with the others.
+_ITEM = re.compile(r"\s*[^(\[{,=:]+[=:][^(\[{,]+,?|[^(\[{,]+,")
 _SECTION = re.compile(r"\[+([\w.: -]+)\]+\s*$")
 
 
@@ -117,38 +122,54 @@ class Source:
 
     def _candidates(self, said: str, claim: Claim, evidence: Evidence) -> list[Match]:
         """The lines that are most like `said`, best first."""
-        counts = {word: self.text.count(word) for word in re.findall(r"\w{2,}", said) or [said]}
-        shared: Counter[int] = Counter()
-        for word in sorted(filter(counts.get, counts), key=counts.__getitem__)[:6]:
-            weight = round(100 / math.log(2 + counts[word]))
-            shared.update(dict.fromkeys(islice(self._starts(word), _MOST_OCCURRENCES), weight))
-        # Code that was commented out is gone, though its words remain.
-        starts = (
-            start
-            for start, _ in shared.most_common()
-            if _COMMENT.match(said) or not _COMMENT.match(self.line(start))
-            if digest(self.line(start)) not in evidence.unlike
-        )
-        old = tokens(said)
-        matches = []
-        for start in islice(starts, _MOST_CANDIDATES):
-            likeness, new = max((_likeness(old, new), new) for new in self._readings(start, said))
-            if likeness >= _ALIKE:
-                matches.append(Match(start, likeness, claim.survives(old, new)))
+        likely = islice(self._sharing_words(said, evidence), _MOST_CANDIDATES)
+        matches = filter(None, (self._compared(start, said, claim) for start in likely))
         return sorted(matches, key=lambda match: (-match.likeness, not match.sound))
 
-    def _readings(self, start: int, said: str) -> Iterator[tuple[Token, ...]]:
-        """The ways in which a formatter or added types may have spread or joined a line."""
+    def _sharing_words(self, said: str, evidence: Evidence) -> Iterator[int]:
+        """The lines that have the rarer words of `said`. Plain searches make this step cheap."""
+        words = sorted(dict.fromkeys(re.findall(r"\w{2,}", said)), key=len, reverse=True)[:6]
+        name = _assigned(said)
+        shared: Counter[int] = Counter()
+        for word in words or [said]:
+            starts = list(islice(self._starts(word), _MOST_OCCURRENCES))
+            weight = round(100 / math.log(2 + len(starts)))
+            for start in starts:
+                same_name = word in name and _assigned(self.line(start)) == name
+                shared[start] += weight * (3 if same_name else 1)
+        best = 0
+        for start, score in shared.most_common():
+            line = self.line(start)
+            if score < 0.4 * best:
+                return
+            # Code that was commented out is gone, though its words remain.
+            commented_out = _COMMENT.match(line) and not _COMMENT.match(said)
+            if not commented_out and digest(line) not in evidence.unlike:
+                best = best or score
+                yield start
+
+    def _compared(self, start: int, said: str, claim: Claim) -> Match | None:
+        old, line = tokens(said), self.line(start)
+        forms = self._forms(start, said)
+        pairs = {(old, tokens(form)) for form in forms | set(map(_without_types, forms))}
+        if "=" in said and _without_types(line) == line:
+            pairs.add((tokens(_without_types(said)), tokens(line.strip()[:LONGEST_LINE])))
+        weights = {token.text: _weight(token, claim) for token in old}
+        likeness, pair = max((_likeness(*pair, weights), pair) for pair in pairs)
+        if likeness < 1 and _assigned(said) and _assigned(said) == _assigned(line):
+            likeness = min(max(likeness + 0.15, SURELY_ALIKE), 0.99)
+        return Match(start, likeness, claim.survives(*pair)) if likeness >= _ALIKE else None
+
+    def _forms(self, start: int, said: str) -> set[str]:
+        """The ways in which a formatter may have spread or joined a line."""
         line = self.shown(start) if MASK in said else self.line(start).strip()[:LONGEST_LINE]
-        statement = self._statement(start)
-        forms = {line, "\n".join(statement)[: LONGEST_LINE * 4]}
-        if before := self._statement(self._previous(start)):
-            forms.add("\n".join(before)[: LONGEST_LINE * 4] if len(before) > 1 else line)
-        if said.endswith(",") or not re.search(r"[(\[{,]", said):
-            forms.update(re.split(r"[(\[{,]", line)[1:])
-        for form in forms:
-            yield tokens(form)
-            yield tokens(_ANNOTATION.sub("", form))
+        statements = [self._statement(start)]
+        if self.line(previous := self._previous(start)).rstrip().endswith(("(", "[", "=")):
+            statements.append(self._statement(previous))
+        forms = {"\n".join(lines)[: LONGEST_LINE * 2] for lines in statements if len(lines) > 1}
+        if _ITEM.fullmatch(said):
+            forms.update(part for part in re.split(r"[(\[{,]", line) if _ITEM.fullmatch(part))
+        return forms | {line}
 
     def _previous(self, start: int) -> int:
         return self.text.rfind("\n", 0, max(start - 1, 0)) + 1
@@ -195,12 +216,32 @@ def _indentation(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _likeness(old: Sequence[Token], new: Sequence[Token]) -> float:
+def _assigned(line: str) -> str:
+    """The name to which a line gives a value, with the sign that it uses for that."""
+    assignment = _ASSIGNMENT.match(line)
+    return assignment[1] + ("=" if "=" in line else ":") if assignment else ""
+
+
+def _without_types(code: str) -> str:
+    return _ANNOTATION.sub("", code)
+
+
+def _weight(token: Token, claim: Claim) -> float:
+    """A new value under the same name is still the same line, so values count for little."""
+    if token.kind != "word":
+        return 0.5
+    return (0.5 if token.quoted else 1) * (2 if claim.speaks_of(token) else 1)
+
+
+def _likeness(old: Sequence[Token], new: Sequence[Token], weights: dict[str, float]) -> float:
     """From 0 to 1. Words that were lost count for more than words that were added."""
     if texts(old) == texts(new):
         return 1
     before, after = set(texts(old)), set(texts(new))
-    kept = len(before & after)
-    # A new value under the same name is the same line, however short.
-    lost = sum(0.5 if t.kind == "value" or t.quoted else 1 for t in set(old) if t.text not in after)
-    return 0.99 * kept / (kept + lost + 0.3 * len(after - before)) if kept else 0
+    kept = sum(weights.get(text, 1) for text in sorted(before & after))
+    if not kept:
+        return 0
+    lost = sum(weights.get(text, 1) for text in sorted(before - after))
+    # A line's first name is most often the one that it defines.
+    lost += 0.75 * (old[0].whole != new[0].whole)
+    return 0.99 * kept / (kept + lost + 0.25 * len(after - before))

@@ -20,6 +20,11 @@ __pycache__ bower_components build coverage dist htmlcov node_modules obj out si
 target third_party vendor
 """
 _NOT_SOURCE = frozenset(_NOT_SOURCE_TEXT.split())
+_CODE_SUFFIXES_TEXT = """
+c cc cjs clj cpp cs dart erl ex fs go h hpp hs java jl js jsx kt lua m mjs ml php pl py r rb rs
+scala svelte swift ts tsx vue zig
+"""
+_CODE_SUFFIXES = frozenset(_CODE_SUFFIXES_TEXT.split())
 _OWN_TREE = frozenset({".git", "pyvenv.cfg"})
 _ASIDE_TEXT = """
 __tests__ bench benches benchmark benchmarks doc docs example examples fixtures spec test
@@ -37,6 +42,11 @@ class Allowance:
     characters: int
 
 
+def is_code(path: str) -> bool:
+    """Whether a file is a program's source, as opposed to settings, docs or assets."""
+    return path.rpartition(".")[2] in _CODE_SUFFIXES
+
+
 def is_aside(path: str) -> bool:
     """Whether a path is among tests, docs or examples, which repeat what the source says."""
     return not _ASIDE.isdisjoint(path.lower().split("/"))
@@ -49,15 +59,18 @@ class Tree:
         self.root = Path(os.path.realpath(root))
         self._texts: dict[str, str | None] = {}
         self._cached = 0
+        self._resolved: dict[str, str | None] = {}
         self._listings: dict[str, tuple[list[str], list[str]]] = {}
 
     def relative(self, path: str) -> str | None:
         """The path with its links resolved, or None if that leads outside."""
-        try:
-            real = Path(os.path.realpath(self.root / path.replace("\\", "/")))
-            return real.relative_to(self.root).as_posix()
-        except (OSError, ValueError):
-            return None
+        if path not in self._resolved:
+            try:
+                real = Path(os.path.realpath(self.root / path.replace("\\", "/")))
+                self._resolved[path] = real.relative_to(self.root).as_posix()
+            except (OSError, ValueError):
+                self._resolved[path] = None
+        return self._resolved[path]
 
     def exists(self, path: str) -> bool:
         inside = self.relative(path)
