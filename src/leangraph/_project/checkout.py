@@ -92,26 +92,26 @@ class Checkout:
             if evidence.absent:
                 continue
             found = finder.find(citation, evidence, fact.text)
-            if not (found and found.sound) and finder.is_project_of(evidence, found):
+            if not (found and found.sound) and finder.is_project_of(fact.scope, evidence, found):
                 return _doubt(citation, found)
         return None
 
     def confirm(self, fact: Fact) -> tuple[Citation, ...]:
         """Citations under which the fact is sound with the code as it is now."""
         if fact.cites:
-            return tuple(dict.fromkeys(self._renewed(c, fact.text) for c in fact.cites))
+            return tuple(dict.fromkeys(self._renewed(c, fact) for c in fact.cites))
         if (cites := self.cite(fact.text, ())) or not (doubt := self.doubt(fact, thorough=True)):
             return cites
         return (Citation(path=doubt.path or ".", evidence=_CONFIRMED_ABSENT),)
 
-    def _renewed(self, citation: Citation, text: str) -> Citation:
+    def _renewed(self, citation: Citation, fact: Fact) -> Citation:
         evidence = Evidence.parse(citation.evidence)
-        found = self._thorough.find(citation, evidence, text)
-        if not self._thorough.is_project_of(evidence, found):
+        found = self._thorough.find(citation, evidence, fact.text)
+        if not self._thorough.is_project_of(fact.scope, evidence, found):
             return citation
         if found is None:
             return Citation(path=citation.path, evidence=_CONFIRMED_ABSENT)
-        return self._cite(text, mentions.Place(found.path, found.line, found.line))
+        return self._cite(fact.text, mentions.Place(found.path, found.line, found.line))
 
     def _explicit(self, written: str) -> mentions.Place:
         place = mentions.Place(written)
@@ -134,7 +134,7 @@ class Checkout:
         line, said = None, ""
         if place.first is None:
             names = (name for name in mentions.identifiers(text) if holds(content or "", name))
-            evidence = Evidence(names=tuple(names)[:4], sample=sample(content or ""))
+            evidence = Evidence(names=tuple(names)[:4], sample=sample(content or "", path))
         elif content is None:
             raise InputError(
                 f"Cannot cite a line of {quoted(path)}: it is not a readable text file of up to"

@@ -13,7 +13,7 @@ from leangraph._text.english import STOP_WORDS, stem
 
 WORD = re.compile(r"[^\W\d]\w*")
 _TOKEN = re.compile(
-    r"""(?P<quote>["'`])(?P<string>(?:\\.|(?!(?P=quote)).)*)(?P=quote)"""
+    r"""(?P<quote>["'`])(?P<string>(?:\\.|(?!(?P=quote)).)*)(?P=quote)(?P<key>:)?"""
     r"|(?P<comment>(?<=\s)(?:#|//|/\*)\s[^\n]*)"
     r"|(?P<number>\d[\d_]*(?:\.\d+)*)|(?P<word>[^\W\d]\w*)"
     r"|->|=>|(?P<operator>[=!]==?|[<>]=|&&|\|\||(?<=\s)[<>](?=\s)|(?<![\w)\]])!|[-+*/%])"
@@ -52,7 +52,10 @@ def tokens(code: str) -> tuple[Token, ...]:
     found: list[Token] = []
     for match in _TOKEN.finditer(_IS_FALSE.sub(r" !\1", code)):
         if string := match["string"]:
-            inner = [t for part in _IN_STRING.finditer(string) for t in _tokens_of(part[0], part.lastgroup, True)]
+            # A quoted key, as in JSON, is a name like any other. A condition ends in a colon too.
+            quoted = not (match["key"] and match.string[match.end() :].strip())
+            parts = _IN_STRING.finditer(string)
+            inner = [t for part in parts for t in _tokens_of(part[0], part.lastgroup, quoted)]
             found += inner or [Token(string, "value", quoted=True)]
         else:
             found += _tokens_of(match[0], match.lastgroup, False)
@@ -103,14 +106,21 @@ class Claim:
             return len(token.text) > 1 and stem(token.text) in self._stems
         return token.kind == "value" and token.text in self._values
 
+    def spoken_in(self, code: str) -> tuple[str, ...]:
+        """The identifiers and values of some code that the fact speaks of."""
+        return tuple(dict.fromkeys(t.whole or t.text for t in tokens(code) if self.speaks_of(t)))
+
     def survives(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
         """Whether `new` differs from `old` only in parts that the fact does not speak of."""
+        old, new = ([self._as_precise(token) for token in code] for code in (old, new))
         if texts(old) == texts(new):
             return True
-        if self._lost_a_word(old, new) or self._reordered(old, new):
+        if self.lost_a_word(old, new) or self._reordered(old, new):
             return False
         matcher = SequenceMatcher(None, texts(old), texts(new), autojunk=False)
         relevant = self._relevant_values(old)
+        if any(_reassigned(old, n, new) for n in relevant):
+            return False
         negated = _negations(old) != _negations(new)
         for edit, a, b, c, d in matcher.get_opcodes():
             if edit == "equal":
@@ -125,7 +135,14 @@ class Claim:
                 return False
         return True
 
-    def _lost_a_word(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
+    def _as_precise(self, token: Token) -> Token:
+        """A version cut to what the fact states of it: "React 18" holds for 18.2.0 and 18.3.1."""
+        stated = [value for value in self._values if token.text.startswith(f"{value}.")]
+        is_version = token.text.count(".") > 1
+        return token._replace(text=max(stated, key=len)) if stated and is_version else token
+
+    def lost_a_word(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
+        """Whether a word that the fact uses is in the old line and not in the new one."""
         named = (t for t in old if self.names(t.whole) and is_compound(t.whole))
         # An identifier that is left only inside a string is no longer defined or used here.
         if any(all(n.whole != t.whole or n.quoted > t.quoted for n in new) for t in named):
@@ -174,6 +191,19 @@ def _logic_changed(removed: Sequence[Token], added: Sequence[Token], negated: bo
     # A whole condition that came or went leaves the others as they were.
     changed = before | after
     return negated and bool(changed & _NEGATIONS) and not changed & {"and", "or"}
+
+
+def _reassigned(old: Sequence[Token], position: int, new: Sequence[Token]) -> bool:
+    """Whether the name that had this value has only other values now."""
+    name = texts(_name_before(old, position))
+    values = [
+        t for n, t in enumerate(new) if t.kind == "value" and texts(_name_before(new, n)) == name
+    ]
+    return (
+        bool(name and values)
+        and old[position].kind == "value"
+        and old[position].text not in texts(values)
+    )
 
 
 def _value_changed(

@@ -20,7 +20,7 @@ class Evidence:
         copies: How often the file held the line, if more than once.
         unlike: Digests of other lines that resembled it, and so are not its later form.
         items: How many items the list had that the line opens.
-        names: The identifiers of the fact that a file cited without a line held.
+        names: What the fact speaks of in that list, or in a file cited without a line.
         sample: Digests of that file's longest lines, to recognise it under another name.
         package: The name that the project's manifest gave it.
         folder: The name of the project's folder.

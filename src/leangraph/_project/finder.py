@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from leangraph._model import Citation
+from leangraph._model import GLOBAL, Citation
 from leangraph._project import landmarks
 from leangraph._project.claims import WORD, Claim, tokens
 from leangraph._project.evidence import Evidence, digest
-from leangraph._project.masking import masked
+from leangraph._project.identity import find_project
+from leangraph._project.masking import MASK, masked
 from leangraph._project.source import SURELY_ALIKE, Match, Source
 from leangraph._project.tree import Allowance, Tree, is_aside
 from leangraph._text.words import fold_name
@@ -39,9 +40,11 @@ class Found(NamedTuple):
     lost_name: str = ""
 
 
-def sample(text: str) -> tuple[str, ...]:
+def sample(text: str, path: str) -> tuple[str, ...]:
     """The lengths and digests of a file's three longest lines."""
-    lines = heapq.nlargest(3, sorted(set(map(str.strip, text.split("\n"))) - {""}), key=len)
+    longest = heapq.nlargest(9, sorted(set(map(str.strip, text.split("\n"))) - {""}), key=len)
+    # Even a digest would help someone to guess a weak password.
+    lines = [line for line in longest if MASK not in masked(line, path)][:3]
     return tuple(f"{len(line)}:{digest(line)}" for line in lines)
 
 
@@ -76,7 +79,7 @@ class Finder:
         self.allowance = (
             Allowance(entries=sys.maxsize, files=sys.maxsize, characters=sys.maxsize)
             if thorough
-            else Allowance(entries=1_500, files=80, characters=1_000_000)
+            else Allowance(entries=1_500, files=60, characters=700_000)
         )
         self._landmarks_present: dict[tuple[str, ...], int] = {}
 
@@ -84,9 +87,16 @@ class Finder:
     def package(self) -> str:
         return landmarks.package_name(self.tree)
 
-    def is_project_of(self, evidence: Evidence, found: Found | None) -> bool:
-        """Whether this is the project in which the citation was made."""
-        if evidence.package and evidence.package == self.package:
+    @cached_property
+    def _scopes(self) -> tuple[str, ...]:
+        return find_project(self.tree.root).scopes
+
+    def has_scope(self, scope: str) -> bool:
+        return scope != GLOBAL and scope in self._scopes
+
+    def is_project_of(self, scope: str, evidence: Evidence, found: Found | None) -> bool:
+        """Whether this is the project in which a fact of this scope was cited."""
+        if self.has_scope(scope) or (evidence.package and evidence.package == self.package):
             return True
         marks = evidence.landmarks
         if marks not in self._landmarks_present:
@@ -141,11 +151,13 @@ class Finder:
     ) -> Found | None:
         if remains and len(tokens(citation.text)) < 3:
             return None
-        words = sorted(set(WORD.findall(citation.text)), key=lambda word: (-len(word), word))[:2]
+        words = sorted(
+            dict.fromkeys(WORD.findall(citation.text)),
+            key=lambda word: (not any(map(claim.speaks_of, tokens(word))), -len(word)),
+        )[:2]
         best: tuple[Source, Match] | None = None
         for path, text in self._texts_near(citation.path):
-            # With the whole file gone, its line may have been rewritten on the way as well.
-            if not _has_together(words, text) and (remains or not _has_together(words[1:], text)):
+            if not _has_together(words, text):
                 continue
             source = Source(path, text)
             match = source.find(citation.text, claim, evidence)

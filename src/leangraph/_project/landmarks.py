@@ -1,4 +1,4 @@
-"""Recognises a project by its name and a few of its files, in whichever folder it is checked out."""
+"""Recognises a project by its name and a few of its files, in whichever folder it is."""
 
 import posixpath
 import re
@@ -19,8 +19,17 @@ src static styles templates test tests tools types ui unit integration urls util
 web workflows
 """
 _COMMON_NAMES = frozenset(_COMMON_NAMES_TEXT.split())
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "Cargo.toml", "composer.json", "go.mod")
-_PACKAGE = re.compile(r"""^(?:(?:\t| {1,4})"name": *"|name *= *["']?|module )([\w@./-]{1,80})""", re.M)
+_MANIFESTS = (
+    "package.json",
+    "pyproject.toml",
+    "setup.cfg",
+    "Cargo.toml",
+    "composer.json",
+    "go.mod",
+)
+_PACKAGE = re.compile(
+    r"""^(?:(?:\t| {1,4})"name": *"|name *= *["']?|module )([\w@./-]{1,80})""", re.M
+)
 _MOST = 4
 
 

@@ -10,7 +10,8 @@ from leangraph._text.display import storable
 MASK = "***"
 LONGEST_LINE = 240
 _SECRET_NAME = (
-    r"(?i:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd?|auth)|secret|token|credentials?"
+    r"(?i:(?:pass(?:word|wd|phrase)|secret)(?:\w{1,20}(?!\w|\W*\d+\W*$))?"
+    r"|(?<![a-z])(?:pass|pwd?|auth)|token|credentials?|(?-i:_KEY)"
     r"|authorization|(?:api|access|private|secret|signing|encryption|master|app)[_-]?key)"
 )
 _QUOTED_SECRET = re.compile(

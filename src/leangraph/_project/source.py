@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from leangraph._project.claims import WORD, Claim, Token, texts, tokens
+from leangraph._project.claims import Claim, Token, texts, tokens
 from leangraph._project.evidence import Evidence, digest
 from leangraph._project.masking import LONGEST_LINE, MASK, masked
 
@@ -34,11 +34,12 @@ _SECTION = re.compile(r"\[+([\w.: -]+)\]+\s*$")
 
 
 class Match(NamedTuple):
-    """A line that may be the cited one, at an offset in its file."""
+    """A line that may be the cited one. `on_topic` is whether it has the fact's words still."""
 
     start: int
     likeness: float
     sound: bool
+    on_topic: bool = True
 
 
 class Source:
@@ -69,13 +70,14 @@ class Source:
         copies = list(self._copies(said))
         others = (m for m in self._candidates(said, claim, Evidence()) if m.start not in copies)
         unlike = {digest(self.shown(match.start)) for match in others} - {digest(said)}
-        items = self._items(start) if claim.exhaustive else 0
+        items = self._items(start)
         within = self._within(start)
         return Evidence(
             within=within if len(copies) > 1 or claim.names(within) else "",
             copies=str(len(copies)) if len(copies) > 1 else "",
             unlike=tuple(sorted(unlike)),
-            items=str(items or ""),
+            items=str(len(items)) if items and claim.exhaustive else "",
+            names=claim.spoken_in(" ".join(masked(item, self.path) for item in items))[:8],
         )
 
     def find(self, said: str, claim: Claim, evidence: Evidence) -> Match | None:
@@ -93,9 +95,20 @@ class Source:
         if not found:
             return None
         best = found[0]
-        if evidence.items and str(self._items(best.start) or evidence.items) != evidence.items:
+        if (evidence.items or evidence.names) and self._list_changed(best.start, evidence):
             return best._replace(sound=False)
         return best
+
+    def _list_changed(self, start: int, evidence: Evidence) -> bool:
+        items = self._items(start)
+        if items and evidence.items not in {"", str(len(items))}:
+            return True
+        lines = self._statement(start)
+        if len(lines) == 1 and _opens_a_list(lines[0]):
+            # It has grown too long for its end to be found.
+            return bool(evidence.items)
+        present = {token.whole or token.text for token in tokens("\n".join(lines))}
+        return not present.issuperset(evidence.names)
 
     def _in_place(self, matches: list[Match], evidence: Evidence) -> list[Match]:
         """The matches in the cited function or section, unless that has itself gone."""
@@ -124,7 +137,7 @@ class Source:
         """The lines that are most like `said`, best first."""
         likely = islice(self._sharing_words(said, evidence), _MOST_CANDIDATES)
         matches = filter(None, (self._compared(start, said, claim) for start in likely))
-        return sorted(matches, key=lambda match: (-match.likeness, not match.sound))
+        return sorted(matches, key=lambda m: (-m.likeness - 0.2 * m.on_topic, not m.sound))
 
     def _sharing_words(self, said: str, evidence: Evidence) -> Iterator[int]:
         """The lines that have the rarer words of `said`. Plain searches make this step cheap."""
@@ -158,7 +171,9 @@ class Source:
         likeness, pair = max((_likeness(*pair, weights), pair) for pair in pairs)
         if likeness < 1 and _assigned(said) and _assigned(said) == _assigned(line):
             likeness = min(max(likeness + 0.15, SURELY_ALIKE), 0.99)
-        return Match(start, likeness, claim.survives(*pair)) if likeness >= _ALIKE else None
+        if likeness < _ALIKE:
+            return None
+        return Match(start, likeness, claim.survives(*pair), not claim.lost_a_word(*pair))
 
     def _forms(self, start: int, said: str) -> set[str]:
         """The ways in which a formatter may have spread or joined a line."""
@@ -188,13 +203,13 @@ class Source:
                 return lines[:n]
         return lines[:1]
 
-    def _items(self, start: int) -> int:
-        """How many items are in the list that the line opens, if it opens one."""
+    def _items(self, start: int) -> list[str]:
+        """The items of the list that the line opens, if it opens one."""
         opening, *rest = self._statement(start)
-        body = " ".join(line for line in rest if not _COMMENT.match(line))
-        if not opening.rstrip().endswith(("[", "{")):
-            return 0
-        return len([item for item in body.split(",") if WORD.search(item)])
+        if not _opens_a_list(opening):
+            return []
+        body = "\n".join(line for line in rest if not _COMMENT.match(line))
+        return [item for item in body.split(",") if re.search(r"\w", item)]
 
     def _within(self, start: int) -> str:
         return next(self._enclosing(start), "")
@@ -210,6 +225,10 @@ class Source:
                 depth = _indentation(line)
                 if definition := _DEFINITION.search(line[:LONGEST_LINE]):
                     yield definition[1] or definition[2]
+
+
+def _opens_a_list(line: str) -> bool:
+    return re.search(r"(?:\[|[=:(]\s*[{(]|enum \w+ \{)\s*$", line) is not None
 
 
 def _indentation(line: str) -> int:

@@ -5,6 +5,7 @@ Nothing records which project such a fact is about, so it needs a sign that it i
 
 import posixpath
 import re
+from itertools import takewhile
 
 from leangraph._model import Fact
 from leangraph._project import mentions
@@ -29,9 +30,11 @@ def missing_mention(fact: Fact, finder: Finder) -> tuple[str, str] | None:
     if not (paths or finder.thorough) or _NEED_NOT_EXIST.search(fact.text):
         return None
     present = [path for path in paths if tree.exists(path)]
-    owners = {fact.scope, fact.entity, fact.source and fact.source.project}
-    ours = fold_name(tree.root.name) in {fold_name(posixpath.basename(o)) for o in owners if o}
-    ours = ours or any("/" in path and is_distinctive(path) for path in present)
+    ours = (
+        finder.has_scope(fact.scope)
+        or fold_name(fact.entity) in {fold_name(tree.root.name), fold_name(finder.package)} - {""}
+        or any("/" in path and is_distinctive(path) for path in present)
+    )
     for path in paths:
         missing = _FILE.fullmatch(path) and path not in present
         if missing and _belongs(path, finder, ours) and not any(finder.namesakes(path)):
@@ -67,7 +70,8 @@ def _belongs(path: str, finder: Finder, ours: bool) -> bool:
     if not finder.thorough or not _is_own_code(path):
         return False
     near = finder.tree.files_near(path, finder.allowance)
-    return any(posixpath.dirname(other) == folder and other.endswith(suffix) for other in near)
+    beside = list(takewhile(lambda other: posixpath.dirname(other) == folder, near))
+    return 2 * sum(other.endswith(suffix) for other in beside) > len(beside)
 
 
 def _is_anywhere(name: str, files: list[str], finder: Finder) -> bool:
