@@ -13,6 +13,7 @@ from leangraph._project import landmarks
 from leangraph._project.claims import WORD, Claim, tokens
 from leangraph._project.evidence import Evidence, digest
 from leangraph._project.identity import find_project
+from leangraph._project.layout import has_together
 from leangraph._project.masking import MASK, masked
 from leangraph._project.source import SURELY_ALIKE, Match, Source
 from leangraph._project.tree import Allowance, Tree, is_aside
@@ -157,7 +158,7 @@ class Finder:
         )[:2]
         best: tuple[Source, Match] | None = None
         for path, text in self._texts_near(citation.path):
-            if not _has_together(words, text):
+            if not has_together(words, text):
                 continue
             source = Source(path, text)
             match = source.find(citation.text, claim, evidence)
@@ -187,16 +188,6 @@ class Finder:
             return None
         texts = self._texts_near(path)
         return next((other for other, text in texts if _has_sample(text, evidence.sample)), None)
-
-
-def _has_together(words: list[str], text: str) -> bool:
-    """Whether the first word is in the text, with the others close by."""
-    at = text.find(words[0]) if words else -1
-    while at >= 0:
-        if all(word in text[max(at - 200, 0) : at + 200] for word in words):
-            return True
-        at = text.find(words[0], at + 1)
-    return False
 
 
 def _found(source: Source, match: Match) -> Found:

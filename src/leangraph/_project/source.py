@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from leangraph._project.claims import Claim, Token, texts, tokens
 from leangraph._project.evidence import Evidence, digest
+from leangraph._project.layout import occurrences
 from leangraph._project.masking import LONGEST_LINE, MASK, masked
 
 _ALIKE = 0.5
@@ -67,7 +68,7 @@ class Source:
     def evidence(self, start: int, claim: Claim) -> Evidence:
         """What tells this line from the others of its file."""
         said = self.shown(start)
-        copies = list(self._copies(said))
+        copies = self._copies_in_any_layout(said)
         others = (m for m in self._candidates(said, claim, Evidence()) if m.start not in copies)
         unlike = {digest(self.shown(match.start)) for match in others} - {digest(said)}
         items = self._items(start)
@@ -83,10 +84,11 @@ class Source:
     def find(self, said: str, claim: Claim, evidence: Evidence) -> Match | None:
         """The line that said `said`, as it is now."""
         copies = list(self._copies(said))
-        if evidence.copies == str(len(copies)):
-            found = [Match(start, 1, True) for start in copies]
-        else:
-            found = self._in_place([Match(start, 1, True) for start in copies], evidence)
+        if str(len(copies)) != (evidence.copies or "1"):
+            copies = self._copies_in_any_layout(said)
+        found = [Match(start, 1, sound=True) for start in copies]
+        if str(len(copies)) != evidence.copies:
+            found = self._in_place(found, evidence)
             if evidence.copies and not evidence.within:
                 # One of several equal lines changed, and nothing says that it was another one.
                 changed = self._candidates(said, claim, evidence)
@@ -133,6 +135,14 @@ class Source:
             if self.line(start).strip() == said or (cut and self.shown(start) == said):
                 yield start
 
+    def _copies_in_any_layout(self, said: str) -> list[int]:
+        starts = {self.text.rfind("\n", 0, at) + 1 for at in occurrences(said, self.text)}
+        live = (start for start in starts if not self._is_commented_out(start, said))
+        return sorted({*self._copies(said), *live})
+
+    def _is_commented_out(self, start: int, said: str) -> bool:
+        return bool(_COMMENT.match(self.line(start))) and not _COMMENT.match(said)
+
     def _candidates(self, said: str, claim: Claim, evidence: Evidence) -> list[Match]:
         """The lines that are most like `said`, best first."""
         likely = islice(self._sharing_words(said, evidence), _MOST_CANDIDATES)
@@ -152,12 +162,10 @@ class Source:
                 shared[start] += weight * (3 if same_name else 1)
         best = 0
         for start, score in shared.most_common():
-            line = self.line(start)
             if score < 0.4 * best:
                 return
-            # Code that was commented out is gone, though its words remain.
-            commented_out = _COMMENT.match(line) and not _COMMENT.match(said)
-            if not commented_out and digest(line) not in evidence.unlike:
+            lookalike = digest(self.line(start)) in evidence.unlike
+            if not lookalike and not self._is_commented_out(start, said):
                 best = best or score
                 yield start
 
