@@ -135,6 +135,13 @@ def test_a_file_cited_without_a_line_must_keep_the_identifiers_that_the_fact_nam
     assert doubt(write(tmp_path, {"src/tax.py": "def vat(): ...\n"}), fact).was == "add_vat"
 
 
+def test_a_line_that_is_not_utf8_can_be_cited_and_checked(tmp_path):
+    line = 'price = ("€", 5)'
+    fact = cited(write(tmp_path, {"a.py": line.encode("cp1252")}), "The price is 5.", "a.py:1")
+    assert doubt(tmp_path, fact) is None
+    assert doubt(write(tmp_path, {"a.py": line.replace("5", "6").encode("cp1252")}), fact)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_saving_a_file_in_another_form_is_no_change(tmp_path, encoding, newline):

@@ -11,7 +11,6 @@ from leangraph._project import landmarks, mentions
 from leangraph._project.claims import Claim, tokens
 from leangraph._project.evidence import Evidence
 from leangraph._project.finder import Finder, Found, holds, sample
-from leangraph._project.masking import masked
 from leangraph._project.source import Source
 from leangraph._project.tree import LARGEST_FILE, Tree
 from leangraph._project.uncited import missing_mention
@@ -145,9 +144,13 @@ class Checkout:
             start = _chosen_line(source, place.first, place.last or place.first, claim)
             line, said = source.number(start), source.shown(start)
             evidence = source.evidence(start, claim)
-        folder = masked(self._tree.root.name, "")
+        folder = self._tree.name
         evidence = attrs.evolve(
-            evidence, package=self._quick.package, folder=folder, landmarks=self._landmarks
+            evidence,
+            size=str(self._tree.status(path).size or ""),
+            package=self._quick.package,
+            folder=folder,
+            landmarks=self._landmarks,
         )
         return Citation(path=path, line=line, text=said, evidence=str(evidence))
 

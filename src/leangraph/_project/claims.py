@@ -13,7 +13,7 @@ from leangraph._text.english import STOP_WORDS, stem
 
 WORD = re.compile(r"[^\W\d]\w*")
 _TOKEN = re.compile(
-    r"""(?P<quote>["'`])(?P<string>(?:\\.|(?!(?P=quote)).)*)(?P=quote)(?P<key>:)?"""
+    r"""(?P<quote>["'`])(?P<string>(?:\\.|(?!(?P=quote))[^\\\n])*+)(?P=quote)(?P<key>:)?"""
     r"|(?P<comment>(?<=\s)(?:#|//|/\*)\s[^\n]*)"
     r"|(?P<number>\d[\d_]*(?:\.\d+)*)|(?P<word>[^\W\d]\w*)"
     r"|->|=>|(?P<operator>[=!]==?|[<>]=|&&|\|\||(?<=\s)[<>](?=\s)|(?<![\w)\]])!|[-+*/%])"

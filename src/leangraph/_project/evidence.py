@@ -22,6 +22,7 @@ class Evidence:
         items: How many items the list had that the line opens.
         names: What the fact speaks of in that list, or in a file cited without a line.
         sample: Digests of that file's longest lines, to recognise it under another name.
+        size: The size of the file, which a renamed one often still has.
         package: The name that the project's manifest gave it.
         folder: The name of the project's folder.
         landmarks: Files by which to recognise the project in another folder.
@@ -34,6 +35,7 @@ class Evidence:
     items: str = ""
     names: tuple[str, ...] = ()
     sample: tuple[str, ...] = ()
+    size: str = ""
     package: str = ""
     folder: str = ""
     landmarks: tuple[str, ...] = ()
@@ -63,6 +65,7 @@ class Evidence:
             items=one("items"),
             names=several("names"),
             sample=several("sample"),
+            size=one("size"),
             package=one("package"),
             folder=one("folder"),
             landmarks=several("landmarks"),

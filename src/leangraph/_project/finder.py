@@ -5,7 +5,8 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 from leangraph._model import GLOBAL, Citation
@@ -16,7 +17,7 @@ from leangraph._project.identity import find_project
 from leangraph._project.layout import has_together
 from leangraph._project.masking import MASK, masked
 from leangraph._project.source import SURELY_ALIKE, Match, Source
-from leangraph._project.tree import Allowance, Tree, is_aside
+from leangraph._project.tree import Allowance, Tree
 from leangraph._text.words import fold_name
 
 # Code moves between files of one family, as when a project adopts TypeScript or pyproject.toml.
@@ -27,6 +28,7 @@ _FAMILIES = (
     (".c", ".h", ".cc", ".cpp", ".hpp"),
     (".java", ".kt"),
 )
+_CLOSEST = 60
 # How like the cited line another file's line must be, by whether the cited file remains.
 _ALIKE_ELSEWHERE = {True: 0.8, False: 0.6}
 
@@ -65,6 +67,7 @@ def _family(path: str) -> tuple[str, ...]:
     return next((family for family in _FAMILIES if suffix in family), (suffix,))
 
 
+@lru_cache(maxsize=2_048)
 def _name(path: str) -> str:
     """A file's name without its spelling. `index.js` and its like go by their folder's name."""
     *folders, name = posixpath.splitext(path)[0].split("/")
@@ -80,7 +83,7 @@ class Finder:
         self.allowance = (
             Allowance(entries=sys.maxsize, files=sys.maxsize, characters=sys.maxsize)
             if thorough
-            else Allowance(entries=1_500, files=60, characters=700_000)
+            else Allowance(entries=600, files=45, characters=600_000)
         )
         self._landmarks_present: dict[tuple[str, ...], int] = {}
 
@@ -102,7 +105,7 @@ class Finder:
         marks = evidence.landmarks
         if marks not in self._landmarks_present:
             self._landmarks_present[marks] = landmarks.present(self.tree, marks, self.allowance)
-        same_folder = evidence.folder in {"", masked(self.tree.root.name, "")}
+        same_folder = evidence.folder in {"", self.tree.name}
         signs = same_folder + self._landmarks_present[marks]
         if evidence.package and self.package:
             # Projects made from one template share files, but a renamed one keeps its folder too.
@@ -115,6 +118,7 @@ class Finder:
 
     def find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Found | None:
         """None if the file is gone, and nothing of it was found elsewhere."""
+        self.allowance.top_up()
         if not citation.text:
             return self._find_file(citation.path, evidence)
         claim = Claim(fact_text)
@@ -137,13 +141,19 @@ class Finder:
         return (other for other in self._relatives(path) if _name(other) == name)
 
     def _relatives(self, path: str) -> Iterator[str]:
-        family, aside = _family(path), is_aside(path)
-        for other in self.tree.files_near(path, self.allowance):
-            if other.endswith(family) and other != path and (aside or not is_aside(other)):
-                yield other
+        family, near = _family(path), self.tree.files_near(path, self.allowance)
+        return (other for other in near if other.endswith(family) and other != path)
 
-    def _texts_near(self, path: str) -> Iterator[tuple[str, str]]:
-        for other in self._relatives(path):
+    def _texts_near(self, path: str, evidence: Evidence) -> Iterator[tuple[str, str]]:
+        """Code has most likely moved to a close file of the same size, or to one just changed."""
+
+        def unlikeliness(other: str) -> tuple[bool, int]:
+            status = self.tree.status(other)
+            return str(status.size) != evidence.size, -status.changed
+
+        relatives = self._relatives(path)
+        closest = sorted(islice(relatives, _CLOSEST), key=unlikeliness)
+        for other in chain(closest, relatives):
             if text := self.tree.listed_text(other, self.allowance):
                 yield other, text
 
@@ -157,7 +167,7 @@ class Finder:
             key=lambda word: (not any(map(claim.speaks_of, tokens(word))), -len(word)),
         )[:2]
         best: tuple[Source, Match] | None = None
-        for path, text in self._texts_near(citation.path):
+        for path, text in self._texts_near(citation.path, evidence):
             if not has_together(words, text):
                 continue
             source = Source(path, text)
@@ -186,7 +196,7 @@ class Finder:
                 return other
         if not evidence.sample:
             return None
-        texts = self._texts_near(path)
+        texts = self._texts_near(path, evidence)
         return next((other for other, text in texts if _has_sample(text, evidence.sample)), None)
 
 

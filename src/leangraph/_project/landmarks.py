@@ -50,7 +50,9 @@ def choose(tree: Tree) -> tuple[str, ...]:
     files = islice(tree.files_near("", Allowance(entries=3_000, files=0, characters=0)), 1_000)
     # A second dot marks the settings of a tool, as in jest.config.js, which many projects share.
     code = [p for p in files if is_code(p) and p.count(".") == 1 and p.isprintable()]
-    ranked = sorted(filter(is_distinctive, code), key=lambda p: (is_aside(p), -tree.size(p), p))
+    ranked = sorted(
+        filter(is_distinctive, code), key=lambda p: (is_aside(p), -tree.status(p).size, p)
+    )
     return tuple(ranked[:_MOST])
 
 

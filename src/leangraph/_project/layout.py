@@ -12,12 +12,15 @@ _PIECE = re.compile(rf"\w+|[^\w{_LAYOUT}]")
 _STARTS_A_PART = re.compile(r"""(?:^|[\n,;(\[{)"']|\s(?:and|or))\s*$""")
 _ENDS_A_PART = re.compile(r"""["']?[ \t]*(?:$|[\r\n,;()\]{}]|#|//|(?:and|or)\s)""")
 _NEAR = 400
+_MOST_TRIES = 200
 
 
 def has_together(words: list[str], text: str) -> bool:
     """Whether the first word is in the text, with the others close by."""
     at = text.find(words[0]) if words else -1
-    while at >= 0:
+    for _ in range(_MOST_TRIES):
+        if at < 0:
+            break
         nearby = text[max(at - _NEAR, 0) : at + _NEAR]
         if all(word in nearby for word in words):
             return True
@@ -34,7 +37,7 @@ def occurrences(code: str, text: str) -> Iterator[int]:
     closes = rf"(?=[{_LAYOUT}]{{0,200}}?\))" if code.rstrip(",; ").endswith(")") else ""
     pattern = rf"[{_LAYOUT}]*+".join(map(re.escape, pieces)) + closes
     strings = {token.text for token in tokens(code) if token.quoted and token.kind == "value"}
-    for match in islice(re.finditer(pattern, text), 200):
+    for match in islice(re.finditer(pattern, text), _MOST_TRIES):
         start, end = match.span()
         whole = _STARTS_A_PART.search(text[max(start - 80, 0) : start])
         # Spaces inside a string are not layout.

@@ -5,7 +5,6 @@ import re
 
 from leangraph._project.tree import is_code
 from leangraph._text.credentials import credential_in
-from leangraph._text.display import storable
 
 MASK = "***"
 LONGEST_LINE = 240
@@ -16,7 +15,7 @@ _SECRET_NAME = (
 )
 _QUOTED_SECRET = re.compile(
     rf"""({_SECRET_NAME}["'\]]*\s*(?::[\w &|\[\]]{{1,30}})?(?::=|=>|[:=,(]=?)\s*[a-z]?(["'`]))"""
-    r"(?:\\.|(?!\2).)+"
+    r"(?:\\.|(?!\2).)++"
 )
 # Settings and commands leave a value unquoted. In code, that is a variable or a call.
 _BARE_SECRET = re.compile(
@@ -31,7 +30,7 @@ _ASSIGNED_NAME = re.compile(r"""[\w ."'-]{1,60}?\s*[:=](?!//)\s*""")
 def masked(line: str, path: str) -> str:
     """The line without its indentation and secrets, cut to a length worth keeping."""
     # A secret is looked for before the cut, which could leave half of it unrecognisable.
-    line = storable(line.strip()[: LONGEST_LINE * 4])
+    line = line.strip()[: LONGEST_LINE * 4]
     if _KEY_FILE.search(posixpath.basename(path)) or _KEY_BODY.fullmatch(line):
         return MASK
     if credential_in(line):

@@ -26,7 +26,7 @@ _ANNOTATION = re.compile(
 _DEFINITION = re.compile(
     r"(?:^|\s)(?:def|class|function|fn|func(?: \([^)]*\))?|struct|enum|interface|module|impl)"
     r"\s+(\w+)|^\s*(?!(?:if|for|while|switch|catch|else|try|finally|except)\b)"
-    r"""(?:[\w<>\[\].]+[ .])*?["']?([\w-]+)["']?\s*(?::\s*[\[{]?|=.*[\[{(]|\(.*\{)\s*$"""
+    r"""(?:[\w<>\[\]]++[ .]){0,8}?["']?([\w-]+)["']?\s*(?::\s*[\[{]?|=.*[\[{(]|\(.*\{)\s*$"""
 )
 _ASSIGNMENT = re.compile(r"""\s*(?:\w+ ){0,4}["']?([\w.-]{3,})["']?\s*(?::|=(?![=>]))(?!:)""")
 # One argument or member, which a formatter may have joined with the others.

@@ -1,16 +1,20 @@
 """Reads a project's files: never outside its folder, and never more of them than allowed."""
 
+import io
 import os
 import posixpath
 import stat
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
 from leangraph._text.decoding import decode_keeping_bytes
+from leangraph._text.display import storable
 
 LARGEST_FILE = 4_000_000
 _MOST_CACHED = 64_000_000
@@ -41,6 +45,17 @@ class Allowance:
     files: int
     characters: int
 
+    def top_up(self) -> None:
+        """Leaves enough for the likeliest places, however much earlier searches have spent."""
+        self.entries = max(self.entries, 80)
+        self.files = max(self.files, 4)
+        self.characters = max(self.characters, 100_000)
+
+
+class Status(NamedTuple):
+    size: int
+    changed: int
+
 
 def is_code(path: str) -> bool:
     """Whether a file is a program's source, as opposed to settings, docs or assets."""
@@ -57,8 +72,10 @@ class Tree:
 
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.realpath(root))
+        self.name = storable(self.root.name)
         self._texts: dict[str, str | None] = {}
         self._cached = 0
+        self._statuses: dict[str, Status] = {}
         self._resolved: dict[str, str | None] = {}
         self._listings: dict[str, tuple[list[str], list[str]]] = {}
 
@@ -74,18 +91,20 @@ class Tree:
 
     def exists(self, path: str) -> bool:
         inside = self.relative(path)
-        return inside is not None and os.access(self.root / inside, os.F_OK)
+        return inside is not None and os.access(f"{self.root}/{inside}", os.F_OK)
 
     def is_folder(self, path: str) -> bool:
         return self.exists(path) and (self.root / path).is_dir()
 
-    def size(self, path: str) -> int:
-        """The size of a regular file that `files_near` listed, or 0."""
-        try:
-            status = os.lstat(f"{self.root}/{path}")
-        except (OSError, ValueError):
-            return 0
-        return status.st_size if stat.S_ISREG(status.st_mode) else 0
+    def status(self, path: str) -> Status:
+        """The size and time of change of a regular file that `files_near` listed, else zeros."""
+        if path not in self._statuses:
+            self._statuses[path] = Status(0, 0)
+            with suppress(OSError, ValueError):
+                found = os.lstat(f"{self.root}/{path}")
+                if stat.S_ISREG(found.st_mode):
+                    self._statuses[path] = Status(found.st_size, found.st_ctime_ns)
+        return self._statuses[path]
 
     def text(self, path: str) -> str | None:
         """A file's text, or None if it is missing, outside, unreadable, binary or too large."""
@@ -95,7 +114,7 @@ class Tree:
     def listed_text(self, path: str, allowance: Allowance) -> str | None:
         """The text of a file that `files_near` listed, if the allowance covers it."""
         if path not in self._texts:
-            if allowance.files <= 0 or (size := self.size(path)) > allowance.characters:
+            if allowance.files <= 0 or (size := self.status(path).size) > allowance.characters:
                 return None
             allowance.files -= 1
             allowance.characters -= size
@@ -111,27 +130,35 @@ class Tree:
         return text
 
     def _read(self, path: str) -> str | None:
-        if not 0 < self.size(path) <= LARGEST_FILE:
+        if not 0 < self.status(path).size <= LARGEST_FILE:
             return None
         try:
-            text = decode_keeping_bytes((self.root / path).read_bytes())
+            with io.FileIO(f"{self.root}/{path}") as file:
+                text = decode_keeping_bytes(file.readall())
         except OSError:
             return None
-        return None if "\0" in text else text
+        return None if "\0" in text else storable(text)
 
     def files_near(self, path: str, allowance: Allowance) -> Iterator[str]:
-        """Source files, from the folder of `path` outwards, until the allowance is spent."""
+        """Source files, from the folder of `path` outwards, until the allowance is spent.
+
+        Tests, docs and examples come last, and only if `path` is the root or is one of them.
+        """
+        aside = not path or is_aside(path)
         folder, searched = posixpath.dirname(path), None
         while searched != "":
-            if self.relative(folder) == (folder or "."):
-                yield from self._files_under(folder, searched, allowance)
+            listed = folder in self._listings
+            if listed or (allowance.entries > 0 and self.relative(folder) == (folder or ".")):
+                yield from self._files_under(folder, searched, aside, allowance)
             folder, searched = posixpath.dirname(folder), folder
             if folder == searched:
                 return
 
-    def _files_under(self, top: str, skip: str | None, allowance: Allowance) -> Iterator[str]:
+    def _files_under(
+        self, top: str, skip: str | None, aside: bool, allowance: Allowance
+    ) -> Iterator[str]:
         first, last = deque([top]), deque[str]()
-        while first or last:
+        while first or (aside and last):
             files, folders = self._listing((first or last).popleft(), top, allowance)
             yield from files
             for folder in folders:
@@ -145,7 +172,9 @@ class Tree:
             return [], []
         try:
             with os.scandir(f"{self.root}/{folder}") as scan:
-                entries = sorted(islice(scan, allowance.entries), key=lambda entry: entry.name)
+                entries = sorted(
+                    islice(scan, max(allowance.entries, 200)), key=lambda entry: entry.name
+                )
         except OSError:
             entries = []
         # Opening a folder costs about as much as listing ten more names.

@@ -29,6 +29,7 @@ def missing_mention(fact: Fact, finder: Finder) -> tuple[str, str] | None:
     paths = [place.path.removeprefix("./") for place in mentions.places(fact.text)][:16]
     if not (paths or finder.thorough) or _NEED_NOT_EXIST.search(fact.text):
         return None
+    finder.allowance.top_up()
     present = [path for path in paths if tree.exists(path)]
     ours = (
         finder.has_scope(fact.scope)
