@@ -24,6 +24,7 @@ HARMLESS = {
     "annotated": ("Three retries.", "RETRIES = 3", "RETRIES: Final[int] = 3"),
     "annotated def": ("It tries 3 times.", "def get(u, n=3):", "def get(u: str, n: int = 3) -> R:"),
     "typescript": ("Limit is 5.", "const limit = 5", "export const limit: number | null = 5;"),
+    "made a float": ("It waits 30 s.", "WAIT = 30", "WAIT = 30.0"),
     "digits grouped": ("Ten seconds.", "WAIT_MS = 10000", "WAIT_MS = 10_000"),
     "go": (
         "Reads time out in 5s.",

@@ -149,6 +149,16 @@ def test_a_fact_is_checked_in_every_copy_of_its_project_and_in_no_other(shop, tm
     assert Checkout(blog).confirm(fact) == fact.cites
 
 
+def test_clones_of_a_repository_are_one_project_however_little_they_share(tmp_path):
+    def clone(folder, name, code):
+        config = f'[remote "origin"]\n\turl = https://example.org/acme/{name}.git\n'
+        return write(tmp_path / folder, {".git/config": config, "app.py": code})
+
+    fact = cited(clone("first", "shop", "PORT = 80"), "The port is 80.", "app.py:1")
+    assert doubt(clone("second", "shop", "pass"), fact) is not None
+    assert doubt(clone("third", "blog", "PORT = 443"), fact) is None
+
+
 def test_projects_made_from_one_template_are_told_apart_by_name(shop, tmp_path):
     fact = cited(write(shop, {"go.mod": "module x.org/shop"}), "Port 80.", "src/app.py:2")
     other = write(shutil.copytree(shop, tmp_path / "other"), {"src/app.py": "PORT = 443\n"})

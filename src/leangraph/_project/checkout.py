@@ -148,6 +148,7 @@ class Checkout:
         evidence = attrs.evolve(
             evidence,
             size=str(self._tree.status(path).size or ""),
+            repository=self._quick.repository,
             package=self._quick.package,
             folder=folder,
             landmarks=self._landmarks,

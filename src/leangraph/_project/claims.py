@@ -66,7 +66,7 @@ def tokens(code: str) -> tuple[Token, ...]:
 def _tokens_of(word: str, kind: str | None, quoted: bool) -> Sequence[Token]:
     text = _SPELLINGS.get(word, word.lower())
     if kind == "number":
-        return [Token(text.replace("_", ""), "value", quoted=quoted)]
+        return [Token(_number(text), "value", quoted=quoted)]
     if kind == "operator" or (text in _LOGIC and not quoted):
         return [Token(text, "operator")]
     if text in _CONSTANTS:
@@ -74,6 +74,12 @@ def _tokens_of(word: str, kind: str | None, quoted: bool) -> Sequence[Token]:
     if kind != "word" or (text in _KEYWORDS and not quoted):
         return []
     return [Token(part.lower(), "word", word, quoted) for part in _PART.findall(word)]
+
+
+def _number(text: str) -> str:
+    """One spelling for 10_000, 10000 and 10000.0."""
+    plain = text.replace("_", "")
+    return plain.removesuffix(".0") if plain.count(".") == 1 else plain
 
 
 def texts(code: Sequence[Token]) -> list[str]:
@@ -92,7 +98,8 @@ class Claim:
         self._wholes = set(WORD.findall(text))
         parts = {part.lower() for part in _PART.findall(text)}
         self._stems = {stem(part) for part in parts - STOP_WORDS}
-        self._values = set(re.findall(r"\d+(?:\.\d+)*", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
+        ungrouped = re.sub(r"(?<=\d),(?=\d{3})", "", text)
+        self._values = set(map(_number, re.findall(r"\d+(?:\.\d+)*", ungrouped)))
         self._values |= {str(n) for n, word in enumerate(_NUMBER_WORDS) if word in parts}
         self._values |= parts & _CONSTANTS
         self._ordered = not parts.isdisjoint(_ORDER)

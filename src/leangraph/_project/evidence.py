@@ -23,6 +23,7 @@ class Evidence:
         names: What the fact speaks of in that list, or in a file cited without a line.
         sample: Digests of that file's longest lines, to recognise it under another name.
         size: The size of the file, which a renamed one often still has.
+        repository: The project's scope, if it is a git repository.
         package: The name that the project's manifest gave it.
         folder: The name of the project's folder.
         landmarks: Files by which to recognise the project in another folder.
@@ -36,6 +37,7 @@ class Evidence:
     names: tuple[str, ...] = ()
     sample: tuple[str, ...] = ()
     size: str = ""
+    repository: str = ""
     package: str = ""
     folder: str = ""
     landmarks: tuple[str, ...] = ()
@@ -66,6 +68,7 @@ class Evidence:
             names=several("names"),
             sample=several("sample"),
             size=one("size"),
+            repository=one("repository"),
             package=one("package"),
             folder=one("folder"),
             landmarks=several("landmarks"),

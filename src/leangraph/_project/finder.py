@@ -95,12 +95,18 @@ class Finder:
     def _scopes(self) -> tuple[str, ...]:
         return find_project(self.tree.root).scopes
 
+    @cached_property
+    def repository(self) -> str:
+        return self._scopes[0] if self.tree.exists(".git") and self._scopes[0] != GLOBAL else ""
+
     def has_scope(self, scope: str) -> bool:
-        return scope != GLOBAL and scope in self._scopes
+        return scope not in {GLOBAL, ""} and scope in self._scopes
 
     def is_project_of(self, scope: str, evidence: Evidence, found: Found | None) -> bool:
         """Whether this is the project in which a fact of this scope was cited."""
-        if self.has_scope(scope) or (evidence.package and evidence.package == self.package):
+        if evidence.package and evidence.package == self.package:
+            return True
+        if self.has_scope(scope) or self.has_scope(evidence.repository):
             return True
         marks = evidence.landmarks
         if marks not in self._landmarks_present:
@@ -110,6 +116,8 @@ class Finder:
         if evidence.package and self.package:
             # Projects made from one template share files, but a renamed one keeps its folder too.
             return same_folder and signs > len(marks) / 2
+        if evidence.repository and self.repository and not marks:
+            return same_folder
         has_line = found is not None and found.line is not None
         if len(marks) > 2:
             return signs > 0 and signs + has_line >= 2
