@@ -14,6 +14,8 @@ import attrs
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
 EXTERNAL = "external"
+# The kind of a conversation's own words, as opposed to the facts that someone chose to save.
+MESSAGE = "message"
 DEFAULT_TYPE = "entity"
 NOTES_TYPE = "notes"
 NOTES_PREFIX = "notes:"

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import closing
+from datetime import tzinfo
 from pathlib import Path
 
 from leangraph._extras import require
 from leangraph._graph import StoredGraph
+from leangraph._graph.clock import Clock
 from leangraph._limits import Limits
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._stores import namespaces
@@ -29,6 +31,8 @@ def open(
     namespace: str = DEFAULT_NAMESPACE,
     searcher: Searcher | None = None,
     limits: Limits | None = None,
+    root: str | os.PathLike[str] | None = None,
+    timezone: tzinfo | str | None = None,
 ) -> Graph:
     """Open a memory. It is created by the first write.
 
@@ -38,10 +42,19 @@ def open(
         namespace: Any string. Nothing crosses from one namespace to another.
         searcher: How relevant facts are found; by default, BM25.
         limits: What a write may hold; by default, `Limits()`.
+        root: The folder that citations are relative to. Without it, nothing is cited or checked.
+        timezone: Whose days "yesterday" and a plain date mean: a `tzinfo`, a name such as
+            "Europe/Lisbon", or "local" for this machine's. By default, UTC.
+
+    Raises:
+        InputError: An argument is malformed, or `root` is not a folder.
     """
-    limits = limits or Limits()
+    limits, clock = limits or Limits(), Clock.of(timezone)
+    if root is not None and not (isinstance(root, str | os.PathLike) and Path(root).is_dir()):
+        raise InputError(f"root must be a folder that exists; got {root!r:.200}.")
+    folder = None if root is None else Path(root).resolve()
     store = open_store(location, namespace, limits)
-    return StoredGraph(store, searcher or LexicalSearcher(), limits)
+    return StoredGraph(store, searcher or LexicalSearcher(), limits, root=folder, clock=clock)
 
 
 def open_store(location: Location, namespace: str, limits: Limits) -> Store:

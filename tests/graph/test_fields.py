@@ -21,22 +21,26 @@ GIVEN = {
     "source": Source(file="a.py"),
     "metadata": {"port": 80},
     "occurred_at": "2026-03-02",
+    "expires_at": "2999-01-01",
+    "key": "city",
 }
 
 
 def details(fact):
-    return {name: getattr(fact, name) for name in DETAILS}
+    return {name.replace("fact_key", "key"): getattr(fact, name) for name in DETAILS}
 
 
 @pytest.mark.parametrize("method", [Graph.remember, Graph.update])
 def test_every_declared_field_is_an_argument_and_is_tested_here(method):
-    assert GIVEN.keys() == DETAILS.keys() <= inspect.signature(method).parameters.keys()
+    arguments = {name.replace("fact_key", "key") for name in DETAILS}
+    # Citations need a project, so test_citing.py has them.
+    assert {*GIVEN, "cites"} == arguments <= inspect.signature(method).parameters.keys()
 
 
 @pytest.mark.parametrize("name", sorted(GIVEN.keys() - {"scope"}))
 def test_a_repeat_adds_a_field_and_a_plain_repeat_keeps_it(name):
     graph = leangraph.open(":memory:")
-    wanted = details(graph.remember("other", entity="a", **{name: GIVEN[name]}).fact)
+    wanted = details(graph.remember("other", entity="b", **{name: GIVEN[name]}).fact)
     assert details(graph.remember("twice", entity="a").fact) != wanted
     assert details(graph.remember("twice", entity="a", **{name: GIVEN[name]}).fact) == wanted
     assert details(graph.remember("twice", entity="a").fact) == wanted

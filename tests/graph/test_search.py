@@ -228,12 +228,13 @@ def test_stored_text_cannot_pose_as_the_frame(graph):
     assert (block.count("</memory>"), len(block.splitlines())) == (1, 3)
 
 
-def test_a_query_past_the_limit_is_refused_but_a_long_prompt_is_not(graph):
-    graph.remember("deploy with the release script")
-    prompt = "x " * 20_000 + "how do I deploy?"
-    with pytest.raises(InputError, match="the limit is 10,000"):
-        graph.recall(prompt)
-    assert graph.context(prompt).hits
+@pytest.mark.parametrize("method", ["recall", "context", "search_entities"])
+def test_a_query_of_any_length_finds_a_fact_from_anywhere_in_it(graph, method):
+    graph.remember("is allergic to peanuts", entity="ana")
+    graph.remember("deploy with the release script", entity="shop")
+    filler = [" ".join(f"w{n}x" for n in range(at, at + 3_000)) for at in (0, 3_000)]
+    text = str(getattr(graph, method)(f"{filler[0]} am I allergic to peanuts? {filler[1]}"))
+    assert ("peanuts" in text, "release" in text) == (True, False)
 
 
 @pytest.mark.parametrize("name", ["logreport", "lucia", "marucs"])

@@ -190,7 +190,7 @@ def test_a_wrapped_searcher_serves_each_graph_its_own_facts(wrapper):
         graph = leangraph.open(":memory:", searcher=searcher)
         graph.remember(text, entity="shop")
         assert [hit.fact.text for hit in graph.recall(query).hits] == [text]
-    assert searcher.asked == ["login", "lunch"]
+    assert searcher.asked == ["JWT tokens", "login", "free food", "lunch"]
 
 
 def test_a_wrapped_searcher_keeps_its_cache_and_finds_similar_facts(tmp_path):
@@ -223,9 +223,9 @@ def test_a_slow_embedder_holds_up_no_other_thread(location, wrapper, method):
         slow.set()
         search = threads.submit(getattr(graph, method), found.id if method == "similar" else "auth")
         try:
-            assert waiting.wait(30)
-            threads.submit(graph.entity, "shop").result(30)
-            threads.submit(graph.add_facts, "shop", ["the cache is Redis"]).result(30)
+            assert waiting.wait(10)
+            threads.submit(graph.entity, "shop").result(10)
+            threads.submit(graph.add_facts, "shop", ["the cache is Redis"]).result(10)
         finally:
             release.set()
-        search.result(30)
+        search.result(10)

@@ -8,13 +8,12 @@ from leangraph._graph.facts import FactWrites
 from leangraph._graph.history import Histories
 from leangraph._graph.interrupts import interruptible
 from leangraph._graph.reading import Reading
-from leangraph._graph.searching import Searching
 from leangraph._graph.traversal import Traversal
 from leangraph._graph.upkeep import Upkeep
 from leangraph.protocols import Graph
 
 
-class StoredGraph(FactWrites, EntityWrites, Reading, Traversal, Searching, Histories, Upkeep, Bulk):
+class StoredGraph(FactWrites, EntityWrites, Upkeep, Reading, Traversal, Histories, Bulk):
     """The `Graph` protocol over any Store. The protocol documents each method."""
 
 

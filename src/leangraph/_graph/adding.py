@@ -1,56 +1,39 @@
 """How facts enter an entity: repeats merge, the count cap archives, and the writer is told."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
+from typing import Any
+
+import attrs
 
 from leangraph._graph import checks
+from leangraph._graph.citing import Citing
 from leangraph._graph.draft import Draft, fact_by_text
-from leangraph._limits import Limits
 from leangraph._model import DATE, Fact, is_notes, new_id
-from leangraph._search.similarity import NEAR_DUPLICATE, similar_facts
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
-from leangraph.protocols._where import Where
+from leangraph.protocols import Where
 from leangraph.results import Outcome
 
-_HINTED = 10
+# The cap archives a fact only once the last date in its text is this long ago.
+_RECENT = timedelta(days=30)
 
 
-def new_fact(draft: Draft, entity: str, text: str, **details: object) -> Fact:
-    return Fact(
-        id=new_id(),
-        entity=entity,
-        text=text,
-        created_at=draft.time,
-        updated_at=draft.time,
-        **details,  # type: ignore[arg-type]
-    )
+def new_fact(draft: Draft, entity: str, text: str, **details: Any) -> Fact:
+    details.update(created_at=draft.time, updated_at=draft.time)
+    return Fact(id=new_id(), entity=entity, text=text, **details)
 
 
 def put(draft: Draft, fact: Fact) -> tuple[Fact, bool]:
     """Store a fact, or merge it with its twin. The flag says whether the text became current."""
-    if twin := fact_by_text(draft, fact.entity, fact.text, "current"):
-        return draft.absorb(twin, fact), False
-    if twin := fact_by_text(draft, fact.entity, fact.text, "archived"):
-        return draft.alter(draft.absorb(twin, fact), archived=False), True
-    return draft.add(fact), True
-
-
-def overflow(draft: Draft, entity: str, limits: Limits, spare: Collection[str] = ()) -> list[Fact]:
-    """Archive the oldest dated, unpinned facts that are over the cap."""
-    if limits.facts_per_entity is None or is_notes(entity):
-        return []
-    excess = draft.count(Where(Fact, entities=(entity,))) - limits.facts_per_entity
-    if excess <= 0:
-        return []
-    dated = draft.scan(Where(Fact, entities=(entity,), dated=True))
-    movable = [fact for fact in dated if not fact.pinned and fact.id not in spare]
-    movable.sort(key=lambda fact: max(DATE.findall(fact.text)))
-    return [draft.alter(fact, archived=True) for fact in movable[:excess]]
-
-
-def near_duplicates(draft: Draft, fact: Fact) -> list[Fact]:
-    where = Where(Fact, entities=(fact.entity,))
-    return [other for other, _ in similar_facts(draft, fact, where, NEAR_DUPLICATE)[:3]]
+    twin = fact_by_text(draft, fact.entity, fact.text, "current")
+    twin = twin or fact_by_text(draft, fact.entity, fact.text, "archived")
+    if twin is None:
+        return draft.add(fact), True
+    merged = draft.absorb(twin, fact)
+    if twin.has_expired():
+        return draft.alter(merged, archived=False, expires_at=fact.expires_at), True
+    return draft.alter(merged, archived=False), twin.archived
 
 
 def archive_note(archived: Sequence[Fact]) -> str:
@@ -58,42 +41,49 @@ def archive_note(archived: Sequence[Fact]) -> str:
     return f" Over the cap, so archived {len(archived):,}: {texts}." if archived else ""
 
 
-def checked_facts(draft: Draft, entity: str, texts: Iterable[str], limits: Limits) -> list[Fact]:
-    """Plain facts for an entity. The error names every bad one."""
-    facts, problems = [], []
-    for number, text in enumerate(checks.strings(texts, "facts"), 1):
-        subject = f"Fact {number} of {quoted(entity)}"
-        try:
-            fact = new_fact(draft, entity, checks.fact_text(text, entity, "fact", limits, subject))
-            checks.no_credential(fact, limits, subject)
-        except InputError as error:
-            problems.append(str(error))
-        else:
-            facts.append(fact)
-    if problems:
-        raise InputError("\n".join(problems))
-    return facts
+class Adding(Citing):
+    def _overflow(self, draft: Draft, entity: str, spare: Collection[str] = ()) -> list[Fact]:
+        """Archive the unpinned facts that are over the cap and whose dates are well past."""
+        cap, own = self._limits.facts_per_entity, Where(Fact, entities=(entity,))
+        if cap is None or is_notes(entity) or draft.count(own) <= cap:
+            return []
+        cutoff = (self._clock.today() - _RECENT).isoformat()
+        dated = self._in_scope(draft).scan(attrs.evolve(own, dated=True))
+        aged = ((max(DATE.findall(fact.text)), fact) for fact in dated if not fact.expires_at)
+        old = [(day, f) for day, f in aged if day < cutoff and not f.pinned and f.id not in spare]
+        excess = max(self._visible(draft).count(own) - cap, 0) if old else 0
+        old.sort(key=lambda pair: pair[0])
+        return [draft.alter(fact, archived=True) for _, fact in old[:excess]]
 
+    def _plain_facts(self, draft: Draft, entity: str, texts: Iterable[str]) -> list[Fact]:
+        """Checked facts for an entity. The error names every bad one."""
+        facts, problems, checkout = [], [], self._checkout()
+        for number, text in enumerate(checks.strings(texts, "facts"), 1):
+            subject = f"Fact {number} of {quoted(entity)}"
+            try:
+                text = checks.fact_text(text, entity, "fact", self._limits, subject)
+                cites = checkout.cite(text, ()) if checkout else ()
+                facts.append(new_fact(draft, entity, text, scope=self._write_scope, cites=cites))
+                checks.no_credential(facts[-1], self._limits, subject)
+            except InputError as error:
+                problems.append(str(error))
+        if problems:
+            raise InputError("\n".join(problems))
+        return facts
 
-def add_all(draft: Draft, opening: str, facts: Sequence[Fact], limits: Limits) -> Outcome:
-    """Add one entity's facts. `opening` has `{}` where the count goes."""
-    added = [fact for fact, fresh in (put(draft, fact) for fact in facts) if fresh]
-    before, _, after = opening.rpartition("{}")
-    text = before + counted(len(added), "fact") + after
-    if repeats := len(facts) - len(added):
-        text += f" Skipped {repeats:,} already there."
-    if not added:
-        return draft.outcome(text)
-    # The newest fact stays: a write that vanished at once would look like a failure.
-    archived = overflow(draft, added[0].entity, limits, spare=(added[-1].id,))
-    text += archive_note(archived)
-    advised_chars = (limits.fact_chars or 0) // 2
-    if advised_chars and (long := sum(len(fact.text) > advised_chars for fact in added)):
-        text += f" {long:,} over {advised_chars} characters; aim for less."
-    fresh_ids = {fact.id for fact in added}
-    had_others = draft.count(Where(Fact, entities=(added[0].entity,))) > len(added) - len(archived)
-    for fact in added[:_HINTED] if had_others else ():
-        if older := [o for o in near_duplicates(draft, fact) if o.id not in fresh_ids]:
-            text += f" Similar to {quoted(older[0].text, 80)}; remove that if it is outdated."
-            break
-    return draft.outcome(text, added, archived)
+    def _add_all(self, draft: Draft, opening: str, facts: Sequence[Fact]) -> Outcome:
+        """Add one entity's facts. `opening` has `{}` where the count goes."""
+        added = [fact for fact, fresh in (put(draft, fact) for fact in facts) if fresh]
+        before, _, after = opening.rpartition("{}")
+        text = before + counted(len(added), "fact") + after
+        if repeats := len(facts) - len(added):
+            text += f" Skipped {repeats:,} already there."
+        if not added:
+            return draft.outcome(text)
+        # The newest fact stays: a write that vanished at once would look like a failure.
+        archived = self._overflow(draft, added[0].entity, spare=(added[-1].id,))
+        text += archive_note(archived)
+        advised_chars = (self._limits.fact_chars or 0) // 2
+        if advised_chars and (long := sum(len(fact.text) > advised_chars for fact in added)):
+            text += f" {long:,} over {advised_chars} characters; aim for less."
+        return draft.outcome(text, added, archived)

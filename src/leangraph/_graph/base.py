@@ -2,19 +2,24 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Self
+from datetime import datetime
+from pathlib import Path
+from typing import Self, cast
 
 import attrs
 
 from leangraph._graph import checks
+from leangraph._graph.clock import Clock
 from leangraph._graph.draft import Draft
+from leangraph._graph.expiry import ExpiredFacts
 from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._limits import Limits
-from leangraph._model import Change, Effects, new_id, now
+from leangraph._model import GLOBAL, Change, Effects, new_id, now
 from leangraph._search.searchers import GraphSearcher
 from leangraph._stores.filtering import with_all_filters
+from leangraph._stores.views import InZone, Scoped
 from leangraph.errors import ConflictError, InputError, StoreError
 from leangraph.protocols import EditedOutside, Reader, Searcher, Store, Writer
 
@@ -45,11 +50,23 @@ class _Transaction:
 
 
 class Base:
-    def __init__(self, store: Store, searcher: Searcher, limits: Limits) -> None:
+    def __init__(
+        self,
+        store: Store,
+        searcher: Searcher,
+        limits: Limits,
+        *,
+        root: Path | None = None,
+        clock: Clock | None = None,
+    ) -> None:
         self._store = store
         self._searcher = GraphSearcher(searcher, store)
         self._odd_files = store if isinstance(store, EditedOutside) else None
         self._limits = limits
+        self._root, self._clock = root, clock or Clock()
+        self._scopes: tuple[str, ...] = ()
+        self._expired = ExpiredFacts()
+        self._past_time: datetime | None = None
         self._agent = "library"
         self._session = new_id()[:8]
         self._shared = _Shared()
@@ -74,16 +91,25 @@ class Base:
 
     @property
     def revision(self) -> int:
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             return reader.revision
 
     def version(self) -> str:
         return self._odd_files.version() if self._odd_files else str(self.revision)
 
     def using(
-        self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
+        self,
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        limits: Limits | None = None,
+        scope: str | Sequence[str] | None = None,
     ) -> Self:
         view = self._view()
+        if scope is not None:
+            view._scopes = tuple(
+                checks.name(one, "scope") for one in checks.strings(scope, "scope")
+            )
         view._agent = self._agent if agent is None else checks.name(agent, "agent")
         view._session = self._session if session is None else checks.name(session, "session")
         view._limits = limits or self._limits
@@ -122,6 +148,32 @@ class Base:
 
     @contextmanager
     def _reading(self) -> Iterator[Reader]:
+        """A snapshot as answers show it: this view's scopes, with no expired fact."""
+        with self._reading_all() as reader:
+            # Neither a transaction nor the past has a revision of its own to keep a result under.
+            apart = self._transaction or self._rewind
+            shown = self._visible(reader, ExpiredFacts() if apart else self._expired)
+            yield cast("Reader", InZone(shown, self._clock.zone)) if self._clock.chosen else shown
+
+    def _visible(self, reader: Reader, expired: ExpiredFacts | None = None) -> Reader:
+        """The part of a snapshot or a draft that this view shows. Get it anew after an edit."""
+        reader = (expired or ExpiredFacts()).hidden_from(reader, self._past_time or now())
+        return self._in_scope(reader)
+
+    def _in_scope(self, reader: Reader) -> Reader:
+        return cast("Reader", Scoped(reader, self._scopes)) if self._scopes else reader
+
+    @property
+    def _write_scope(self) -> str:
+        return self._scopes[0] if self._scopes else GLOBAL
+
+    @property
+    def _project(self) -> tuple[str, ...]:
+        """The `scopes` of the entities and relations that this view creates."""
+        return () if self._write_scope == GLOBAL else (self._write_scope,)
+
+    @contextmanager
+    def _reading_all(self) -> Iterator[Reader]:
         self._check_open()
         with self._joined() if self._transaction else self._store.read() as reader:
             self._log(reader)

@@ -43,7 +43,7 @@ class Bulk(Base):
     def records(self, *, current: bool = False, entity: str | None = None) -> Iterator[Record]:
         names = None if entity is None else (checks.string(entity, "entity"),)
         wheres = all_classes(CURRENT)[:3] if current else all_classes()
-        with InterruptibleBlock(self._reading()) as reader:
+        with InterruptibleBlock(self._reading() if current else self._reading_all()) as reader:
             found = (
                 r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names))
             )

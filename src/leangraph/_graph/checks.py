@@ -107,24 +107,29 @@ def fact_text(value: object, entity: str, kind: str, limits: Limits, subject: st
     return text
 
 
-def moment(value: object, argument: str, *, day_time: time = time.min) -> datetime:
-    """An aware time. One without a zone is local, as everywhere in Python; a day is in UTC."""
+def day_or_time(value: object, argument: str) -> date:
     if isinstance(value, str):
         try:
-            value = (date if len(value) <= 10 else datetime).fromisoformat(value)
+            return (date if len(value) <= 10 else datetime).fromisoformat(value)
         except ValueError:
             raise InputError(
                 f"{argument} must look like 2026-03-02 or 2026-03-02T14:30; "
-                f"got {quoted(str(value), 40)}."
+                f"got {quoted(value, 40)}."
             ) from None
-    if isinstance(value, datetime):
-        try:
-            return value if value.tzinfo else value.astimezone()
-        except (OSError, OverflowError, ValueError):
-            return value.replace(tzinfo=UTC)
-    if isinstance(value, date):
-        return datetime.combine(value, day_time, UTC)
-    raise InputError(f"{argument} must be a date or a time, not {type(value).__name__}.")
+    if not isinstance(value, date):
+        raise InputError(f"{argument} must be a date or a time, not {type(value).__name__}.")
+    return value
+
+
+def moment(value: object, argument: str) -> datetime:
+    """An aware time. One without a zone is local, as everywhere in Python; a day is in UTC."""
+    given = day_or_time(value, argument)
+    if not isinstance(given, datetime):
+        return datetime.combine(given, time.min, UTC)
+    try:
+        return given if given.tzinfo else given.astimezone()
+    except (OSError, OverflowError, ValueError):
+        return given.replace(tzinfo=UTC)
 
 
 def details(**given: Any) -> dict[str, Any]:
@@ -140,10 +145,11 @@ def details(**given: Any) -> dict[str, Any]:
 
 def cleared(names: Iterable[str], given: Mapping[str, Any]) -> dict[str, Any]:
     """The default of each field that a caller wants to clear."""
-    keys = strings(names, "clear")
+    keys = ["fact_key" if key == "key" else key for key in strings(names, "clear")]
     for key in keys:
         if key not in DETAILS:
-            raise InputError(f"clear takes {', '.join(DETAILS)}; got {quoted(key, 40)}.")
+            fields = ", ".join(DETAILS).replace("fact_key", "key")
+            raise InputError(f"clear takes {fields}; got {quoted(key, 40)}.")
         if key in given:
             raise InputError(f"{key} cannot be both set and cleared. Leave one of the two out.")
     return {key: DETAILS[key].default for key in keys}
@@ -195,7 +201,7 @@ def _source(value: object, argument: str) -> Source | None:
     return Source(**parts) if parts else None
 
 
-def _json_object(value: object, argument: str) -> str:
+def json_object(value: object, argument: str) -> str:
     if not isinstance(value, Mapping):
         raise InputError(f"{argument} must be a mapping, not {type(value).__name__}.")
     if _limits.too_deep(dict(value)):
@@ -230,7 +236,7 @@ _CHECKS: dict[object, Callable[[Any, str], Any]] = {
     datetime | None: moment,
     Source | None: _source,
     tuple[Citation, ...]: _citations,
-    JsonText: _json_object,
+    JsonText: json_object,
 }
 
 

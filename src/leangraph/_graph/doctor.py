@@ -7,11 +7,11 @@ from datetime import timedelta
 
 from leangraph._graph import checks
 from leangraph._graph.draft import everything
-from leangraph._graph.lookup import is_a
 from leangraph._limits import Limits
 from leangraph._model import ANY_STATE, Entity, Fact, Link, Relation, entities_of, is_notes, now
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted, label, one_line, quoted
+from leangraph._text.roles import is_a
 from leangraph._text.words import fold_name
 from leangraph.protocols import Reader
 from leangraph.protocols._terms import days_of

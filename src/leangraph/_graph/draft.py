@@ -115,15 +115,26 @@ class Draft(Overlay):
         return after
 
     def ensure(self, edge: Relation | Link) -> bool:
-        """Add an edge unless it is there."""
-        if stored(self, edge) is not None:
-            return False
-        self.add(edge)
-        return True
+        """Add an edge unless it is there. A relation that is there gains the scopes of this one."""
+        known = stored(self, edge)
+        if known is None:
+            self.add(edge)
+        elif isinstance(known, Relation) and isinstance(edge, Relation) and known.scopes:
+            scopes = edge.scopes and tuple(dict.fromkeys(known.scopes + edge.scopes))
+            return self.rescope(known, scopes)
+        return known is None
 
-    def ensure_entity(self, name: str) -> Entity:
-        type_ = NOTES_TYPE if is_notes(name) else DEFAULT_TYPE
-        return entity_by_name(self, name) or self.add(Entity(id=new_id(), name=name, type=type_))
+    def rescope(self, record: Entity | Relation, scopes: tuple[str, ...]) -> bool:
+        """Set the scopes of an entity or a relation, and say whether they changed."""
+        self.apply([Edit(record, attrs.evolve(record, scopes=scopes))])
+        return scopes != record.scopes
+
+    def ensure_entity(self, name: str, scopes: tuple[str, ...] = ()) -> Entity:
+        if known := entity_by_name(self, name):
+            return known
+        if is_notes(name):
+            return self.add(Entity(id=new_id(), name=name, type=NOTES_TYPE))
+        return self.add(Entity(id=new_id(), name=name, type=DEFAULT_TYPE, scopes=scopes))
 
     def loops(self, link: Link) -> bool:
         """Whether a link would supersede a fact that supersedes its source."""

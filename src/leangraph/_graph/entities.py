@@ -5,11 +5,12 @@ from collections.abc import Iterable
 import attrs
 
 from leangraph._graph import adding, checks
-from leangraph._graph.base import Base
-from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
+from leangraph._graph.adding import Adding
+from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, first, stored
+from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import need_entity
-from leangraph._model import ANY_STATE, Edit, Entity, Fact, Relation, new_id
+from leangraph._model import ANY_STATE, GLOBAL, Edit, Entity, Fact, Relation, new_id
 from leangraph._text.display import counted, label, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols._where import Where
@@ -17,70 +18,74 @@ from leangraph.results import Outcome
 from leangraph.results._lines import entity_line, relation_line
 
 
-class EntityWrites(Base):
+class EntityWrites(Adding, Hinting):
+    """In a project's view, these change only what it shows: other projects may use a name too."""
+
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:
         with self._writing("create entity") as draft:
             name = checks.string(name, "name")
-            if entity_by_name(draft, name):
+            known = entity_by_name(draft, name)
+            if known and not self._scopes:
                 texts = dict.fromkeys(checks.strings(facts, "facts"))
                 lost = sum(not fact_by_text(draft, name, text, "current") for text in texts)
                 advice = f"; {counted(lost, 'new fact')} not stored (use add_observations)"
                 return draft.outcome(f"Skipped {label(name)}: it exists{advice if lost else ''}.")
-            entity = Entity(
-                id=new_id(),
-                name=checks.name(name, "name", self._limits),
-                type=checks.name(type, "The entity's type", self._limits),
-            )
-            checks.no_credential(entity, self._limits, "The entity's name or type")
-            checked = adding.checked_facts(draft, name, facts, self._limits)
-            draft.add(entity)
-            opening = f"Created {entity_line(entity)} with {{}}."
-            return adding.add_all(draft, opening, checked, self._limits)
+            if known and entity_by_name(self._in_scope(draft), name):
+                opening = f"{label(name)} exists: added {{}}."
+            else:
+                opening = f"Created {entity_line(self._introduce(draft, name, type))} with {{}}."
+            answer = self._add_all(draft, opening, self._plain_facts(draft, name, facts))
+        return self._with_hints(answer)
 
     def update_entity(
         self, name: str, *, new_name: str | None = None, type: str | None = None
     ) -> Outcome:
         with self._writing("retype entity" if new_name is None else "rename entity") as draft:
-            after = before = need_entity(draft, name)
+            after = before = need_entity(self._in_scope(draft), name)
             if type is not None:
                 after = attrs.evolve(after, type=checks.name(type, "type", self._limits))
             if new_name is not None and new_name != before.name:
                 after = attrs.evolve(
                     after, name=checks.name(new_name, "The new name", self._limits)
                 )
-                if entity_by_name(draft, after.name):
+                if entity_by_name(self._in_scope(draft), after.name):
                     raise ConflictError(
                         f"An entity named {quoted(after.name)} exists. "
                         "Pick another name, or merge the two."
                     )
-                _move(draft, before.name, after.name, loops=True)
+                self._move(draft, before.name, after.name, loops=True)
             checks.no_credential(after, self._limits, "The entity's name or type")
-            draft.apply([Edit(before, after)])
+            if after.name != before.name and (
+                entity_by_name(draft, after.name) or self._is_used_elsewhere(draft, before)
+            ):
+                after = self._introduce(draft, after.name, after.type)
+                self._let_go(draft, before)
+            else:
+                draft.apply([Edit(before, after)])
             return draft.outcome(f"{entity_line(before)} is now {entity_line(after)}.")
 
     def delete_entity(self, name: str) -> Outcome:
         with self._writing("delete entity") as draft:
-            entity = need_entity(draft, name)
-            facts = list(draft.scan(Where(Fact, entities=(entity.name,), states=ANY_STATE)))
-            relations = list(draft.scan(Where(Relation, entities=(entity.name,))))
+            entity = need_entity(self._in_scope(draft), name)
+            facts, relations = self._parts(draft, entity.name)
             for fact in facts:
                 draft.drop_fact(fact.id)
             for relation in relations:
-                draft.drop(relation)
-            draft.drop(entity)
+                self._let_go(draft, relation)
+            self._let_go(draft, entity)
             parts = f"{counted(len(facts), 'fact')} and {counted(len(relations), 'relation')}"
             return draft.outcome(f"Deleted {label(entity.name)} with {parts}.", facts)
 
     def merge_entities(self, source: str, into: str) -> Outcome:
         with self._writing("") as draft:
-            gone, kept = need_entity(draft, source), need_entity(draft, into)
+            gone, kept = (need_entity(self._in_scope(draft), name) for name in (source, into))
             if gone == kept:
                 raise InputError("An entity cannot be merged into itself.")
             draft.actions[f"merge entities{merge_note([gone.id], kept.id)}"] = None
             draft.merged.append((gone.id, kept.id))
-            moved = _move(draft, gone.name, kept.name, loops=False)
-            draft.drop(gone)
-            archived = adding.overflow(draft, kept.name, self._limits)
+            moved = self._move(draft, gone.name, kept.name, loops=False)
+            self._let_go(draft, gone)
+            archived = self._overflow(draft, kept.name)
             text = f"Merged {label(gone.name)} into {label(kept.name)}: {counted(moved, 'fact')}."
             return draft.outcome(text + adding.archive_note(archived), archived=archived)
 
@@ -91,41 +96,83 @@ class EntityWrites(Base):
             problems = []
             for end in dict.fromkeys((subject, object)):
                 try:
-                    need_entity(draft, end)
+                    need_entity(self._in_scope(draft), end)
                 except NotFoundError as error:
                     problems.append(str(error))
             if problems:
                 raise NotFoundError(" ".join([*problems, "Both ends must exist."]))
-            verb = "Added" if draft.ensure(relation) else "Already there:"
-            return draft.outcome(f"{verb} {relation_line(relation)}.")
+            added = draft.ensure(attrs.evolve(relation, scopes=self._project))
+            return draft.outcome(
+                f"{'Added' if added else 'Already there:'} {relation_line(relation)}."
+            )
 
     def unrelate(self, subject: str, type: str, object: str) -> Outcome:
         wanted = _relation(subject, type, object)
         with self._writing("unrelate") as draft:
-            if (relation := stored(draft, wanted)) is None:
+            if (relation := stored(self._in_scope(draft), wanted)) is None:
                 raise NotFoundError(f"No relation {relation_line(wanted)}.")
-            draft.drop(relation)
+            self._let_go(draft, relation)
             return draft.outcome(f"Deleted {relation_line(relation)}.")
+
+    def _introduce(self, draft: Draft, name: str, type_: str) -> Entity:
+        """Create an entity, or show in this view one that only other projects have used."""
+        if known := entity_by_name(draft, name):
+            draft.rescope(known, tuple(dict.fromkeys((*known.scopes, self._write_scope))))
+            return known
+        entity = Entity(
+            id=new_id(),
+            name=checks.name(name, "name", self._limits),
+            type=checks.name(type_, "The entity's type", self._limits),
+            scopes=self._project,
+        )
+        checks.no_credential(entity, self._limits, "The entity's name or type")
+        return draft.add(entity)
+
+    def _parts(self, draft: Draft, name: str) -> tuple[list[Fact], list[Relation]]:
+        shown = self._in_scope(draft)
+        facts = list(shown.scan(Where(Fact, entities=(name,), states=ANY_STATE)))
+        return facts, list(shown.scan(Where(Relation, entities=(name,))))
+
+    def _other_scopes(self, record: Entity | Relation) -> tuple[str, ...]:
+        mine = (*self._scopes, GLOBAL)
+        return tuple(scope for scope in record.scopes if self._scopes and scope not in mine)
+
+    def _is_used_elsewhere(self, draft: Draft, record: Entity | Relation) -> bool:
+        """Call it once this view's own facts and relations have left the entity."""
+        if self._scopes and isinstance(record, Entity):
+            facts = Where(Fact, entities=(record.name,), states=ANY_STATE)
+            if first(draft, facts) or first(draft, Where(Relation, entities=(record.name,))):
+                return True
+        return bool(self._other_scopes(record))
+
+    def _let_go(self, draft: Draft, record: Entity | Relation) -> None:
+        """Remove an entity or a relation from this view, and delete it if no other has it."""
+        if self._is_used_elsewhere(draft, record):
+            draft.rescope(record, self._other_scopes(record))
+        else:
+            draft.drop(record)
+
+    def _move(self, draft: Draft, old: str, new: str, *, loops: bool) -> int:
+        """Give one name's facts and relations to another, and count the facts."""
+        facts, relations = self._parts(draft, old)
+        for fact_id in (fact.id for fact in facts):
+            fact = fact_by_id(draft, fact_id)
+            assert fact is not None
+            if fact.state == "current" and (twin := fact_by_text(draft, new, fact.text, "current")):
+                draft.fold(twin, fact)
+            else:
+                draft.apply([Edit(fact, attrs.evolve(fact, entity=new))])
+        for relation in relations:
+            scopes = self._project if self._other_scopes(relation) else relation.scopes
+            self._let_go(draft, relation)
+            subject, object_ = (new if e == old else e for e in (relation.subject, relation.object))
+            if loops or subject != object_ or relation.subject == relation.object:
+                draft.ensure(
+                    Relation(subject=subject, type=relation.type, object=object_, scopes=scopes)
+                )
+        return len(facts)
 
 
 def _relation(subject: str, type_: str, object_: str) -> Relation:
     subject, type_, object_ = checks.strings((subject, type_, object_), "the relation's parts")
     return Relation(subject=subject, type=type_, object=object_)
-
-
-def _move(draft: Draft, old: str, new: str, *, loops: bool) -> int:
-    """Give one name's facts and relations to another, and count the facts."""
-    ids = [fact.id for fact in draft.scan(Where(Fact, entities=(old,), states=ANY_STATE))]
-    for fact_id in ids:
-        fact = fact_by_id(draft, fact_id)
-        assert fact is not None
-        if fact.state == "current" and (twin := fact_by_text(draft, new, fact.text, "current")):
-            draft.fold(twin, fact)
-        else:
-            draft.apply([Edit(fact, attrs.evolve(fact, entity=new))])
-    for relation in list(draft.scan(Where(Relation, entities=(old,)))):
-        draft.drop(relation)
-        subject, object_ = (new if e == old else e for e in (relation.subject, relation.object))
-        if loops or subject != object_ or relation.subject == relation.object:
-            draft.ensure(Relation(subject=subject, type=relation.type, object=object_))
-    return len(ids)

@@ -6,38 +6,52 @@ from typing import Any
 import attrs
 
 from leangraph._graph import adding, checks
-from leangraph._graph.base import Base
+from leangraph._graph.adding import Adding
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
+from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import need_entity, need_fact
-from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, is_notes
+from leangraph._model import NOTES_PREFIX, SUPERSEDES, Fact, Link, is_notes
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
+from leangraph.protocols import Where
+from leangraph.protocols._terms import key_term
 from leangraph.results import Outcome, Remembered
 from leangraph.results._lines import record_line
 
 
-class FactWrites(Base):
+class FactWrites(Adding, Hinting):
     def remember(
-        self, text: str, *, entity: str | None = None, replaces: str | None = None, **fields: Any
+        self,
+        text: str,
+        *,
+        entity: str | None = None,
+        replaces: str | None = None,
+        cites: Iterable[str] = (),
+        **fields: Any,
     ) -> Remembered:
-        details = checks.details(**fields)
+        details = self._details(**fields)
         if not checks.string(text, "text").strip():
             raise InputError("The fact is empty.")
+        details["cites"] = self._cite(text, cites)
         with self._writing("remember") as draft:
             old = None if replaces is None else need_fact(draft, replaces)
-            entity, details["scope"] = _placement(draft, entity, old, details.get("scope"))
+            entity, details["scope"] = self._placement(draft, entity, old, details.get("scope"))
             fact = self._checked(adding.new_fact(draft, entity, text, **details))
-            draft.ensure_entity(entity)
+            draft.ensure_entity(entity, self._project)
             fact, created = adding.put(draft, fact)
             verb = "Remembered" if created else "Already known as"
-            return self._finish(draft, verb, fact, old, created=created)
+            answer = self._finish(draft, verb, fact, old, created=created)
+        if cites and self._root is None:
+            answer = attrs.evolve(answer, text=f"{answer} Nothing was cited: there is no root.")
+        return self._with_hints(answer) if created else answer
 
     def add_facts(self, entity: str, texts: Iterable[str]) -> Outcome:
         with self._writing("add facts") as draft:
-            name = need_entity(draft, entity).name
-            facts = adding.checked_facts(draft, name, texts, self._limits)
-            return adding.add_all(draft, f"{label(name)}: added {{}}.", facts, self._limits)
+            name = need_entity(self._in_scope(draft), entity).name
+            facts = self._plain_facts(draft, name, texts)
+            answer = self._add_all(draft, f"{label(name)}: added {{}}.", facts)
+        return self._with_hints(answer)
 
     def update(
         self,
@@ -45,14 +59,16 @@ class FactWrites(Base):
         *,
         text: str | None = None,
         replaces: str | None = None,
+        cites: Iterable[str] | None = None,
         clear: Iterable[str] = (),
         **fields: Any,
     ) -> Remembered:
-        details = checks.details(**fields)
-        details |= checks.cleared(clear, details)
+        details = self._details(**fields)
+        details |= checks.cleared(clear, details if cites is None else {**details, "cites": cites})
         with self._writing("update") as draft:
             fact = need_fact(draft, fact_id)
             old = None if replaces is None else need_fact(draft, replaces)
+            details.setdefault("cites", self._cite_anew(fact, text, cites))
             fact = self._rewrite(draft, fact, text, details)
             verb = "Updated" if draft.new_revision() or old else "Nothing to change in"
             return self._finish(draft, verb, fact, old)
@@ -125,6 +141,27 @@ class FactWrites(Base):
         if fact_ids and not self._rewind:
             self._store.touch(checks.strings(fact_ids, "ids"))
 
+    def _details(self, *, key: str | None = None, **fields: Any) -> dict[str, Any]:
+        """The optional fields of a write, checked, with its times read in this graph's zone."""
+        if fields.get("expires_at") is not None:
+            fields["expires_at"] = self._clock.expiry(fields["expires_at"])
+        if fields.get("occurred_at") is not None:
+            fields["occurred_at"] = self._clock.moment(fields["occurred_at"], "occurred_at")
+        return checks.details(fact_key=key if key is None else checks.name(key, "key"), **fields)
+
+    def _placement(
+        self, draft: Draft, entity: str | None, old: Fact | None, scope: str | None
+    ) -> tuple[str, str]:
+        """The entity and scope of a new fact, which may replace `old`."""
+        # A correction belongs beside what it corrects.
+        if old and entity is None and (scope is None or not is_notes(old.entity)):
+            return old.entity, scope or old.scope
+        scope = scope or (old.scope if old and self._scopes else self._write_scope)
+        if entity is None:
+            return NOTES_PREFIX + scope, scope
+        known = entity_by_name(draft, checks.string(entity, "entity"))
+        return known.name if known else checks.name(entity, "entity"), scope
+
     def _checked(self, fact: Fact) -> Fact:
         text = checks.fact_text(fact.text, fact.entity, fact.kind, self._limits)
         checks.no_credential(fact := attrs.evolve(fact, text=text), self._limits)
@@ -151,17 +188,15 @@ class FactWrites(Base):
     def _finish(
         self, draft: Draft, verb: str, fact: Fact, old: Fact | None, *, created: bool = False
     ) -> Remembered:
-        """Supersede the old fact, apply the count cap, look for near-duplicates, and answer."""
+        """Supersede the old fact and any with the same key, apply the count cap, and answer."""
         text = f"{verb} {label(fact.id)} on {label(fact.entity)}."
-        if old and old.id != fact.id and fact_by_id(draft, old.id):
-            _add_link(draft, Link(source=fact.id, type=SUPERSEDES, target=old.id))
-            text += f" It supersedes {label(old.id)}."
-        archived = adding.overflow(draft, fact.entity, self._limits, (fact.id,)) if created else []
-        similar = adding.near_duplicates(draft, fact) if created else []
+        replaced = dict.fromkeys(f.id for f in (old, *_with_same_key(draft, fact)) if f)
+        for old_id in replaced:
+            if old_id != fact.id and fact_by_id(draft, old_id):
+                _add_link(draft, Link(source=fact.id, type=SUPERSEDES, target=old_id))
+                text += f" It supersedes {label(old_id)}."
+        archived = self._overflow(draft, fact.entity, (fact.id,)) if created else []
         text += adding.archive_note(archived)
-        if similar:
-            named = [f"{label(f.id)} {quoted(f.text, 80)}" for f in similar]
-            text += f" Similar: {listed(named)}."
         return Remembered(
             text=text,
             revision=draft.new_revision(),
@@ -169,21 +204,20 @@ class FactWrites(Base):
             archived=tuple(archived),
             fact=fact,
             created=created,
-            similar=tuple(similar),
         )
 
 
-def _placement(
-    draft: Draft, entity: str | None, old: Fact | None, scope: str | None
-) -> tuple[str, str]:
-    """The entity and scope of a new fact, which may replace `old`."""
-    if entity is not None:
-        known = entity_by_name(draft, checks.string(entity, "entity"))
-        return known.name if known else checks.name(entity, "entity"), scope or GLOBAL
-    if old and (scope is None or not is_notes(old.entity)):
-        # A correction belongs beside what it corrects.
-        return old.entity, scope or old.scope
-    return NOTES_PREFIX + (scope or GLOBAL), scope or GLOBAL
+def _with_same_key(draft: Draft, fact: Fact) -> list[Fact]:
+    if fact.fact_key is None or fact.state != "current":
+        return []
+    same = Where(
+        Fact,
+        terms=[(key_term(fact.fact_key),)],
+        entities=(fact.entity,),
+        scopes=(fact.scope,),
+        states=("current", "archived"),
+    )
+    return list(draft.scan(same))
 
 
 def _need_facts(draft: Draft, fact_ids: Iterable[str]) -> list[Fact]:

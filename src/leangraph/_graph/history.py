@@ -41,7 +41,7 @@ class Histories(Base):
         if before is not None:
             checks.whole(before, "before")
         session = None if session is None else checks.string(session, "session")
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             about = None if fact is None else {checks.string(fact, "fact")}
             if entity is not None:
                 meant = forgiving_entity(reader, checks.string(entity, "entity"))
@@ -86,10 +86,15 @@ class Histories(Base):
         if isinstance(when, int):
             checks.whole(when, "The revision")
         else:
-            when = checks.moment(when, "when", day_time=time.max)
-        with self._reading() as reader:
+            when = self._clock.moment(when, "when", time.max)
+        with self._reading_all() as reader:
             revision = _revision_at(reader, when)
+            last = next(iter(reader.changes(before=revision + 1, limit=1)), None)
         view = self._view()
+        if isinstance(when, datetime):
+            view._past_time = min(when, now())
+        elif last:
+            view._past_time = last.time
         view._rewind = lambda reader: _rewound(reader, revision)
         return view
 
@@ -111,7 +116,7 @@ class Histories(Base):
         texts = {record.text for record in found if isinstance(record, Fact)}
         texts.update(r.name for r in found if isinstance(r, Entity) and r.name == target)
         # This reads everything, so it waits until other writers can go on.
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             in_records = places_holding(reader, texts)
         facts = len({record.id for record in found if isinstance(record, Fact)})
         text = f"Erased {counted(facts, 'fact')} and {counted(len(keys) - facts, 'other record')}."

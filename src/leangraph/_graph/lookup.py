@@ -1,10 +1,8 @@
 """Finds the entity or fact that a caller means, or says what they might have meant."""
 
-from collections.abc import Collection
-
 from leangraph._graph import checks
 from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
-from leangraph._model import GLOBAL, Entity, Fact, State
+from leangraph._model import Entity, Fact, State
 from leangraph._text.credentials import redacted
 from leangraph._text.display import listed, quoted
 from leangraph._text.words import fold_name, words
@@ -88,34 +86,3 @@ def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
             f"No {noun} of {quoted(entity)} matches {quoted(redacted(text), 60)}. {advice}"
         )
     return matches[0]
-
-
-def shown_states(include_superseded: bool, *, archived: bool = False) -> tuple[State, ...]:
-    shown: State = "archived" if archived else "current"
-    return (shown, "superseded") if include_superseded else (shown,)
-
-
-def fact_filter(
-    reader: Reader,
-    states: Collection[State],
-    *,
-    entity: str | None = None,
-    scope: str | None = None,
-    kind: str | None = None,
-    tag: str | None = None,
-) -> Where[Fact]:
-    return Where(
-        Fact,
-        states=states,
-        entities=None if entity is None else (entity_to_read(reader, entity).name,),
-        scopes=None if scope is None else {checks.string(scope, "scope"), GLOBAL},
-        types=None if kind is None else (checks.string(kind, "kind"),),
-        tags=() if tag is None else (checks.string(tag, "tag"),),
-    )
-
-
-def is_a(entity: Entity, word: str) -> bool:
-    """Whether an entity is a "rule" or "pending" work, by its type or the start of its name."""
-    return not words(entity.type).isdisjoint((word, word + "s")) or entity.name.startswith(
-        word.upper()
-    )

@@ -4,12 +4,17 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import attrs
+
 from leangraph._graph import checks, lookup
-from leangraph._graph.base import Base
+from leangraph._graph.citing import Citing
+from leangraph._graph.expiry import WITH_EXPIRY
+from leangraph._graph.filters import Filtering
 from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Link, Relation, State
 from leangraph._search.analysis import analyse
 from leangraph._search.lexical import score
 from leangraph._text.display import counted, label, listed, quoted
+from leangraph._text.roles import is_a
 from leangraph.protocols import Reader
 from leangraph.protocols._where import Where
 from leangraph.results import EntityView, Listing, Opened, Stats
@@ -27,9 +32,9 @@ def emptiness(reader: Reader, location: str) -> str:
     return f"The memory at {location} is empty."
 
 
-class Reading(Base):
+class Reading(Citing, Filtering):
     def get(self, fact_id: str) -> Fact:
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             return lookup.need_fact(reader, fact_id)
 
     def find_fact(self, entity: str, text: str, *, archived: bool = False) -> Fact:
@@ -43,31 +48,30 @@ class Reading(Base):
             return lookup.forgiving_entity(reader, checks.string(name, "name"))
 
     def links(self, fact_id: str) -> tuple[Link, ...]:
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             return tuple(reader.scan(Where(Link, ends=(lookup.need_fact(reader, fact_id).id,))))
 
     def facts(
         self,
         *,
         entity: str | None = None,
-        scope: str | None = None,
-        kind: str | None = None,
-        tag: str | None = None,
         containing: str | None = None,
         archived: bool = False,
-        include_superseded: bool = False,
+        expiring: bool = False,
         limit: int | None = 20,
         offset: int = 0,
         max_tokens: int | None = None,
         ids: bool = False,
+        **filters: Any,
     ) -> Listing[Fact]:
         checks.paging(max_tokens, 1 if limit is None else limit, offset)
-        states = lookup.shown_states(include_superseded, archived=archived)
         end = None if limit is None else offset + limit
         with self._reading() as reader:
-            where = lookup.fact_filter(
-                reader, states, entity=entity, scope=scope, kind=kind, tag=tag
+            where = self._where(
+                reader, "archived" if archived else "current", entity=entity, **filters
             )
+            if expiring:
+                where = attrs.evolve(where, terms=WITH_EXPIRY.terms)
             if containing:
                 parts = checks.query(containing).casefold().split()
                 found = reader.scan(where, reverse=True)
@@ -117,6 +121,17 @@ class Reading(Base):
         if query and views:
             notes.append(f"Only facts matching {quoted(query, 60)}:")
         shown = list(views.values())
+        if self._root:
+            # No line costs under four tokens, so the text cannot reach the facts past these.
+            reach = None if max_tokens is None else offset + max_tokens // 4
+            marked, order = self._marker(), (fact for view in shown for fact in view.facts)
+            checked = {
+                fact.id: marked(fact) for fact in islice(order, max(offset - len(shown), 0), reach)
+            }
+            shown = [
+                attrs.evolve(v, facts=tuple(checked.get(f.id, f) for f in v.facts)) for v in shown
+            ]
+            leads = {edge: (first and marked(first), n) for edge, (first, n) in leads.items()}
         text = browsing.opened(shown, notes, leads, offset=offset, max_tokens=max_tokens)
         return Opened(text=text, entities=tuple(shown), missing=missing)
 
@@ -220,7 +235,7 @@ def _leads(reader: Reader, views: dict[str, EntityView]) -> dict[Relation, tuple
     entities = list(reader.scan(Where(Entity, entities=others)))
     leads = {}
     for word in ("rule", "pending"):
-        names = {entity.name for entity in entities if lookup.is_a(entity, word)}
+        names = {entity.name for entity in entities if is_a(entity, word)}
         for relation in relations:
             for name in names.intersection((relation.subject, relation.object)):
                 where = Where(Fact, entities=(name,))

@@ -1,12 +1,15 @@
 """Reads that rank. They check their arguments, and hand the search to `_search`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from leangraph._graph import checks, lookup
-from leangraph._graph.base import Base
+from leangraph._graph.citing import Citing
+from leangraph._graph.filters import Filtering
 from leangraph._graph.reading import emptiness
-from leangraph._limits import QUERY_CHARS
+from leangraph._search import prompts
+from leangraph._search.brief import brief
 from leangraph._search.pipeline import Search
 from leangraph._search.selection import CUTOFF
 from leangraph._text.display import counted
@@ -15,11 +18,15 @@ from leangraph.results import EntityHit, Found, Hit, Listing
 from leangraph.results import _browsing as browsing
 from leangraph.results._lines import fact_details
 
+_BRIEF_TOKENS = 400
+# Of a longer query, only this many characters are read, from its two ends.
+_LONGEST_QUERY = 1_000_000
 
-class Searching(Base):
+
+class Searching(Citing, Filtering):
     def warnings(self) -> tuple[str, ...]:
         status = self._searcher.status()
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             done = self._odd_files.take_notices() if self._odd_files else ()
             return (*reader.warnings(), *done, *filter(None, [status]))
 
@@ -30,26 +37,22 @@ class Searching(Base):
         limit: int = 10,
         max_tokens: int | None = None,
         offset: int = 0,
-        entity: str | None = None,
-        scope: str | None = None,
-        kind: str | None = None,
-        tag: str | None = None,
-        include_superseded: bool = False,
         cutoff: float = CUTOFF,
         ids: bool = False,
         explain: bool = False,
+        **filters: Any,
     ) -> Found[Hit]:
         checks.paging(max_tokens, limit, offset)
         checks.number(cutoff, "cutoff", 0, 1)
         text = _question(query)
+        if prompts.asks_to_resume(text):
+            found = self.brief(scope=filters.get("scope"), max_tokens=max_tokens or _BRIEF_TOKENS)
+            if found.hits:
+                return found
         with self._searching(text) as search:
-            states = lookup.shown_states(include_superseded)
-            where = lookup.fact_filter(
-                search.reader, states, entity=entity, scope=scope, kind=kind, tag=tag
-            )
             return search.recall(
                 text,
-                where,
+                self._where(search.reader, **filters),
                 offset=offset,
                 limit=limit,
                 cutoff=cutoff,
@@ -58,6 +61,13 @@ class Searching(Base):
                 explain=explain,
             )
 
+    def brief(
+        self, *, scope: str | None = None, max_tokens: int | None = _BRIEF_TOKENS
+    ) -> Found[Hit]:
+        checks.paging(max_tokens)
+        with self.using(scope=scope)._reading() as reader:
+            return brief(reader, self._marker(), max_tokens)
+
     def context(
         self,
         query: str,
@@ -65,23 +75,30 @@ class Searching(Base):
         limit: int = 8,
         max_tokens: int | None = None,
         max_chars: int | None = None,
-        scope: str | None = None,
-        kind: str | None = None,
-        tag: str | None = None,
-        include_superseded: bool = False,
+        strict: bool = False,
+        exclude: Iterable[str] = (),
+        citing: Iterable[str] = (),
+        **filters: Any,
     ) -> Found[Hit]:
         checks.paging(max_tokens, limit)
         if max_chars is not None:
             checks.whole(max_chars, "max_chars", 1)
-        text = checks.string(query, "query")
-        if len(text) > QUERY_CHARS:
-            # A long prompt is mostly pasted material; the request is at one of its ends.
-            text = f"{text[-500:]} {text[:500]}"
-        with self._searching(text) as search:
-            states = lookup.shown_states(include_superseded)
-            where = lookup.fact_filter(search.reader, states, scope=scope, kind=kind, tag=tag)
+        text = prompts.both_ends(checks.string(query, "query"), _LONGEST_QUERY)
+        text = prompts.typed_by_user(text) if strict else text
+        text = text if prompts.has_subject(text) else ""
+        given, paths = set(checks.strings(exclude, "exclude")), checks.strings(citing, "citing")
+        if paths and (checkout := self._checkout()):
+            paths = [path for path in map(checkout.relative, paths) if path]
+        with self._searching(text, prepare=bool(text)) as search:
             return search.context(
-                text, where, limit=limit, max_chars=max_chars, max_tokens=max_tokens
+                text,
+                self._where(search.reader, **filters),
+                strict=strict,
+                exclude=given,
+                citing=paths,
+                limit=limit,
+                max_chars=max_chars,
+                max_tokens=max_tokens,
             )
 
     def search_entities(
@@ -99,7 +116,7 @@ class Searching(Base):
     ) -> Listing[Hit]:
         checks.paging(max_tokens, limit)
         checks.number(threshold, "threshold", 0, 1)
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             fact = lookup.need_fact(reader, fact_id)
         with self._searching(facts=[fact.text]) as search:
             hits = search.similar(fact, limit=limit, threshold=threshold)[:limit]
@@ -112,16 +129,24 @@ class Searching(Base):
         )
 
     @contextmanager
-    def _searching(self, query: str = "", facts: Sequence[str] = ()) -> Iterator[Search]:
+    def _searching(
+        self, query: str = "", facts: Sequence[str] = (), *, prepare: bool = True
+    ) -> Iterator[Search]:
         self._check_open()
-        if not self._transaction:
+        if prepare and not self._transaction:
             self._searcher.prepare(query, facts)
         with self._reading() as reader:
-            yield Search(reader, self._searcher, lambda: emptiness(reader, self.location))
+            yield Search(
+                reader=reader,
+                searcher=self._searcher,
+                today=self._clock.today(),
+                marked=self._marker(),
+                emptiness=lambda: emptiness(reader, self.location),
+            )
 
 
 def _question(query: str) -> str:
-    text = checks.query(query)
+    text = prompts.both_ends(checks.string(query, "query"), _LONGEST_QUERY)
     if not text.strip():
         raise InputError("query is empty. Give a few words to look for.")
     return text

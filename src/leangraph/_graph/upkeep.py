@@ -4,10 +4,11 @@ from collections import defaultdict
 from datetime import timedelta
 from itertools import filterfalse
 
-from leangraph._graph import adding, checks
-from leangraph._graph.base import Base
+from leangraph._graph import checks
+from leangraph._graph.adding import Adding
+from leangraph._graph.expiry import WITH_EXPIRY
 from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
-from leangraph._search.similarity import clusters, text_similarity
+from leangraph._search.similarity import clusters, may_differ, text_similarity
 from leangraph._text.display import counted, label
 from leangraph.protocols import ChecksIntegrity, KeepsBackups, Reader
 from leangraph.protocols._where import Where
@@ -16,7 +17,7 @@ from leangraph.results import _browsing as browsing
 from leangraph.results._lines import fact_details
 
 
-class Upkeep(Base):
+class Upkeep(Adding):
     def doctor(self) -> Report:
         from leangraph._graph.doctor import damaged_file, examine
 
@@ -25,7 +26,7 @@ class Upkeep(Base):
             if faults := self._store.integrity_faults():
                 return damaged_file(self.location, faults)
         oddities = self._odd_files.oddities() if self._odd_files else ()
-        with self._reading() as reader:
+        with self._reading_all() as reader:
             return examine(reader, self._limits, oddities)
 
     def compact(self) -> Outcome:
@@ -38,10 +39,10 @@ class Upkeep(Base):
             cap = self._limits.facts_per_entity
             counts = draft.tally(Where(Fact), "entity")
             over = [n for n in counts if cap is not None and counts[n] > cap and not is_notes(n)]
-            archived = [f for name in over for f in adding.overflow(draft, name, self._limits)]
+            archived = [f for name in over for f in self._overflow(draft, name)]
             text = f"{backed_up}Archived {counted(len(archived), 'fact')}."
             if left := sum(draft.count(Where(Fact, entities=(n,))) > (cap or 0) for n in over):
-                text += f" Still over the cap, with undated or pinned facts: {left:,}."
+                text += f" Still over the cap, with undated, recent or pinned facts: {left:,}."
             return draft.outcome(text, archived=archived)
 
     def duplicates(
@@ -63,10 +64,13 @@ class Upkeep(Base):
     def dedupe(self, *, threshold: float = 0.85, cross_scope: bool = False) -> Outcome:
         with self._writing("dedupe") as draft:
             superseded = []
-            for cluster in _duplicates(draft, threshold, cross_scope):
+            for cluster in _duplicates(self._visible(draft), threshold, cross_scope):
                 *older, newest = cluster.facts
                 # A group can hold two facts that are each like a third, but not like each other.
-                for fact in (f for f in older if text_similarity(f.text, newest.text) >= threshold):
+                for fact in older:
+                    alike = text_similarity(fact.text, newest.text) >= threshold
+                    if not alike or may_differ(fact, newest):
+                        continue
                     newest = draft.absorb(newest, fact)
                     draft.add_link(Link(source=newest.id, type=SUPERSEDES, target=fact.id))
                     superseded.append(fact)
@@ -80,9 +84,14 @@ class Upkeep(Base):
             cutoff = draft.time - timedelta(days=days)
             superseded = draft.scan(Where(Fact, states=SUPERSEDED))
             old = [fact for fact in superseded if not fact.updated_at or fact.updated_at <= cutoff]
-            for fact in old:
-                draft.drop_fact(fact.id)
-            return draft.outcome(f"Deleted {counted(len(old), 'superseded fact')}.", old)
+            expired = [f for f in draft.scan(WITH_EXPIRY) if f.has_expired(cutoff)]
+            text = f"Deleted {counted(len(old), 'superseded fact')}"
+            gone = {fact.id: fact for fact in (*old, *expired)}
+            if len(gone) > len(old):
+                text += f" and {counted(len(gone) - len(old), 'expired fact')}"
+            for fact_id in gone:
+                draft.drop_fact(fact_id)
+            return draft.outcome(f"{text}.", gone.values())
 
 
 def _duplicates(reader: Reader, threshold: float, cross_scope: bool) -> list[Cluster]:

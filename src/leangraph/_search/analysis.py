@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import date
 
 import attrs
 
 from leangraph._model import ANY_STATE, Fact, now
+from leangraph._search.prompts import both_ends
 from leangraph._text.dates import named_periods
 from leangraph._text.english import (
     STOP_WORDS,
@@ -42,9 +44,10 @@ def analyse(
     fragments: bool = False,
     typos: bool = True,
     depth: int = MATCHES,
+    today: date | None = None,
 ) -> Query:
     """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
-    tokens = _content_words(query_tokens(text))
+    tokens = _most_distinctive(reader, _content_words(query_tokens(text)))
     size = max(reader.count(Where(Fact, states=ANY_STATE)), 1)
     variants: dict[str, dict[str, float]] = {}
     unknown, corrected = [], []
@@ -84,7 +87,7 @@ def analyse(
         terms=tuple(terms),
         unknown=tuple(unknown),
         corrected=tuple(corrected),
-        periods=tuple(named_periods(text, now().date())),
+        periods=tuple(named_periods(both_ends(text, 2_000), today or now().date())),
         # No fact has all the words of a long prompt, so the weight is capped at a few rare ones.
         weight=min(known + absent, _WORDS_WEIGHED * _idf(1, size)),
     )
@@ -116,7 +119,22 @@ def _content_words(tokens: list[Token]) -> list[Token]:
         for token in tokens
         if not is_grammar(token.whole)
     ]
-    return (kept or tokens)[:_WORDS]
+    return kept or tokens
+
+
+def _most_distinctive(reader: Reader, tokens: list[Token]) -> list[Token]:
+    """Of a long text: the words at its ends, and those from anywhere that are rare in the store."""
+    if len(tokens) <= _WORDS:
+        return tokens
+    ends, middle = _WORDS // 4, tokens[_WORDS // 4 : -_WORDS // 4]
+    counts = reader.frequencies({t.parts[0] if t.unspaced and t.parts else t.whole for t in middle})
+    known = [
+        (n, t)
+        for t in middle
+        if (n := counts.get(t.parts[0] if t.unspaced and t.parts else t.whole))
+    ]
+    rarest = [token for _, token in sorted(known, key=lambda pair: pair[0])[: _WORDS // 2]]
+    return [*tokens[-ends:], *tokens[:ends], *rarest]
 
 
 def _distinct(variants: Mapping[str, dict[str, float]]) -> Iterable[tuple[str, dict[str, float]]]:

@@ -1,7 +1,8 @@
 """Keeps the vectors of one store's facts up to date, at once or in the background."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from leangraph._search.embedders import AnyEmbedder
 from leangraph._search.vector_cache import VectorCache
@@ -10,6 +11,7 @@ from leangraph.errors import LeangraphError, StoreError
 from leangraph.protocols import KeepsCache, KeepsVectors, Reader, Store, Vectors
 
 _BATCH = 64
+_QUICK_BACKLOG = 500
 
 
 class FactVectors:
@@ -22,25 +24,46 @@ class FactVectors:
         *,
         background: bool,
         progress: Callable[[int, int], None] | None,
+        at_most: int | None = None,
     ) -> None:
         self._embedder, self.store = embedder, store
-        self._background, self._progress = background, progress
+        self._background, self._progress, self._at_most = background, progress, at_most
         self._lock = threading.Lock()
         self._vectors: Vectors | None = None
         self._embedded_up_to: tuple[int, int] | None = None
+        self._searches: set[object] = set()
         self._working = False
         self._failure = ""
 
     def status(self) -> str:
         if self._failure:
             return f"Searching by words only. {self._failure}"
-        if self._background and (self._vectors is None or self._working):
+        if self._working or (self._background and self._vectors is None):
             return "Searching by words only until the embedding model is ready."
         return ""
 
+    @contextmanager
+    def working_on_a_search(self) -> Iterator[None]:
+        token = object()
+        try:
+            self._searches.add(token)
+            yield
+        finally:
+            self._searches.discard(token)
+
+    def is_quick(self) -> bool:
+        if self._searches:
+            return False
+        if self._background or self._at_most is not None:
+            return True
+        with self._lock:
+            return len(self._backlog()) <= _QUICK_BACKLOG
+
     def update(self) -> None:
         """Embed the store's new facts. In the background, a long job is only started."""
-        if not self._background:
+        if self._at_most is not None:
+            self._working = not self._failure and not self._try_to_embed(self._at_most, part=True)
+        elif not self._background:
             with self._lock:
                 self._embed(self._backlog())
         elif self._failure or self._working:
@@ -56,7 +79,7 @@ class FactVectors:
             with self._lock:
                 self._embed(list(self._index().missing(reader)))
             return self._vectors
-        if self._vectors is None:
+        if self._vectors is None and not self._failure:
             self.update()
         return None if self.status() else self._vectors
 
@@ -90,12 +113,16 @@ class FactVectors:
             if self._progress:
                 self._progress(at + len(some), len(texts))
 
-    def _try_to_embed(self, most: int | None = None) -> bool:
-        """Embed the backlog, and record a failure. False if it has more than `most` texts."""
+    def _try_to_embed(self, most: int | None = None, *, part: bool = False) -> bool:
+        """Embed the backlog, and record a failure.
+
+        If it has more than `most` texts, return false, after embedding that many if `part`.
+        """
         try:
             with self._lock:
                 texts = self._backlog()
                 if most is not None and len(texts) > most:
+                    self._embed(texts[:most] if part else [])
                     return False
                 self._embed(texts)
         except StoreError:

@@ -12,6 +12,7 @@ from leangraph._model import Entity, Fact
 from leangraph._search import lexical
 from leangraph._search.embedders import AnyEmbedder
 from leangraph._search.fact_vectors import FactVectors
+from leangraph._search.prompts import both_ends
 from leangraph._text.english import STOP_WORDS
 from leangraph._text.words import words
 from leangraph.protocols import Candidate, Embedder, Query, Reader, Store, Where
@@ -36,6 +37,8 @@ class HybridSearcher:
         background: Load the model and embed in a thread. Until that is done, or if it fails,
             searches go by words alone, and `Graph.warnings` says so.
         progress: Called with the numbers of texts done and to do.
+        embed_at_most: Embed no more than this many new facts for one search. While more remain,
+            or if the model cannot be loaded, searches go by words. It suits a short-lived process.
     """
 
     def __init__(
@@ -45,14 +48,20 @@ class HybridSearcher:
         min_similarity: float = 0.3,
         background: bool = False,
         progress: Callable[[int, int], None] | None = None,
+        embed_at_most: int | None = None,
     ) -> None:
         self._embedder = AnyEmbedder(embedder)
         self._least, self._background, self._progress = min_similarity, background, progress
+        self._embed_at_most = embed_at_most
         self._start(None)
 
     def _start(self, store: Store | None) -> None:
         self._facts = FactVectors(
-            self._embedder, store, background=self._background, progress=self._progress
+            self._embedder,
+            store,
+            background=self._background,
+            progress=self._progress,
+            at_most=self._embed_at_most,
         )
         # `prepare` fills these before the read begins, and the search finds its vector here.
         self._query_vector = lru_cache(maxsize=64)(self._embedder.query)
@@ -67,10 +76,16 @@ class HybridSearcher:
         return self._facts.status()
 
     def prepare(self, query: str = "", facts: Sequence[str] = ()) -> None:
-        self._facts.update()
-        if self._facts.store is None or self.status():
-            return
-        if query:
+        with self._facts.working_on_a_search():
+            self._facts.update()
+            if self._facts.store is not None and not self.status():
+                self._embed(query, facts)
+
+    def is_quick(self) -> bool:
+        return self._facts.is_quick()
+
+    def _embed(self, query: str, facts: Sequence[str]) -> None:
+        if query and self._facts.store:
             with self._facts.store.read() as reader:
                 query = _without_names(reader, query)
             self._query_vector(query)
@@ -116,14 +131,20 @@ class HybridSearcher:
             if cosine > floor and (own.score or cosine >= least):
                 gain = (cosine - floor) * scale
                 found[fact.id] = Candidate(
-                    fact=fact, score=own.score + gain, parts={**own.parts, MEANING: gain}
+                    fact=fact,
+                    score=own.score + gain,
+                    parts={**own.parts, MEANING: gain},
+                    similarity=cosine,
                 )
+            elif fact.id in found:
+                found[fact.id] = attrs.evolve(own, similarity=cosine)
         ranked = sorted(found.values(), key=lambda c: (c.score, c.fact.position), reverse=True)
         return ranked[:limit]
 
 
 def _without_names(reader: Reader, text: str) -> str:
     """A name pulls an embedding towards every fact that has it. The ranker rewards it anyway."""
+    text = both_ends(text, 1_000)
     said = words(text) - STOP_WORDS
     entities = reader.scan(Where(Entity, terms=[said]), limit=200, reverse=True)
     named = (own for e in entities if (own := name_words(e.name)) - STOP_WORDS <= said)

@@ -8,6 +8,9 @@ from typing import Any
 from leangraph._extras import require
 from leangraph.errors import LeangraphError
 
+_DEFAULT = "Xenova/all-MiniLM-L6-v2"
+# Pinned, because cached vectors and the thresholds for similarity belong to these weights.
+_REVISIONS = {_DEFAULT: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _WEIGHTS = "onnx/model_quantized.onnx"
 _TOKENS = 256
 
@@ -18,12 +21,18 @@ class LocalEmbedder:
     Args:
         model: A Hugging Face repository, downloaded on first use (23 MB), or a folder. Either
             holds `tokenizer.json` and `onnx/model_quantized.onnx`.
+        download: Whether a model that is not on this machine may be downloaded when first used.
     """
 
-    def __init__(self, model: str | Path = "Xenova/all-MiniLM-L6-v2") -> None:
-        self.name = str(model)
+    def __init__(self, model: str | Path = _DEFAULT, *, download: bool = True) -> None:
+        self.name, self._download = str(model), download
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Any] | None = None
+
+    def fetch(self) -> None:
+        """Download the model now, with a progress bar, unless it is here already."""
+        self._download = True
+        self._load()
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         tokenizer, session = self._load()
@@ -69,5 +78,9 @@ class LocalEmbedder:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         # Once the model is here, nothing goes to the network again.
-        cached = try_to_load_from_cache(self.name, name)
-        return cached if isinstance(cached, str) else hf_hub_download(self.name, name)
+        revision = _REVISIONS.get(self.name)
+        if isinstance(cached := try_to_load_from_cache(self.name, name, revision=revision), str):
+            return cached
+        if not self._download:
+            raise LeangraphError("it has not been downloaded. `leangraph setup` fetches it.")
+        return hf_hub_download(self.name, name, revision=revision)

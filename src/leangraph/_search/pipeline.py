@@ -1,33 +1,45 @@
 """Runs the steps of a search, from a query's text to the answer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import date
 from itertools import groupby, islice
+from typing import Any
 
 import attrs
 
-from leangraph._model import ARCHIVED, Entity, Fact, Relation
-from leangraph._search import rendering, selection
+from leangraph._model import ARCHIVED, GLOBAL, MESSAGE, Entity, Fact, Relation
+from leangraph._search import periods, rendering, selection
 from leangraph._search.analysis import MATCHES, SAME_STEM, analyse, with_filter
 from leangraph._search.entities import EntityRanking, totals
+from leangraph._search.lexical import LexicalSearcher
 from leangraph._search.scoring import rank
 from leangraph._search.searchers import GraphSearcher
-from leangraph._search.similarity import similar_facts
+from leangraph._search.similarity import NEAR_DUPLICATE, similar_facts
 from leangraph.protocols import Query, Reader, Where
+from leangraph.protocols._terms import citation_term
 from leangraph.results import EntityHit, Found, Hit
 
 # How many candidates are scored. `recall` needs more, to see a fact's session and neighbours.
 _CANDIDATES = 30
 _RECALL_CANDIDATES = 120
+_HINT_CANDIDATES = 8
 # How many facts a search for symbols reads, since the index has no symbols.
 _SCANNED = 200_000
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Search:
-    """The searches of one snapshot. `emptiness` says so if the store holds nothing at all."""
+    """The searches of one snapshot.
+
+    Attributes:
+        marked: Gives a fact its `doubt`, if the code that it is about has changed.
+        emptiness: A sentence that says so if the store holds nothing at all.
+    """
 
     reader: Reader
     searcher: GraphSearcher
+    today: date
+    marked: Callable[[Fact], Fact]
     emptiness: Callable[[], str]
 
     def recall(
@@ -44,7 +56,11 @@ class Search:
     ) -> Found[Hit]:
         found: dict[str, Hit] = {}
         for depth in _depths(_RECALL_CANDIDATES):
-            query = analyse(self.reader, text, where, depth=max(3 * depth, MATCHES))
+            query = self._analyse(text, where, depth=max(3 * depth, MATCHES))
+            if periods.names_only_a_time(query):
+                query = attrs.evolve(query, terms=(), unknown=(), corrected=())
+                found = {hit.fact.id: hit for hit in periods.facts_of_that_time(self.reader, query)}
+                break
             hits = selection.strong(self._hits(query, depth), self._archived(query, depth), cutoff)
             found.update((hit.fact.id, hit) for hit in hits if hit.fact.id not in found)
             if len(found) > offset + limit or 2 * len(hits) < depth:
@@ -52,9 +68,11 @@ class Search:
         relations = [] if offset or where.types or where.tags else self._relations(query)
         if not found and not relations:
             return rendering.nothing_known(query, self.emptiness(), max_tokens)
+        hits = list(found.values())
+        hits[offset : offset + limit] = self._checked(hits[offset : offset + limit])
         return rendering.recalled(
             query,
-            list(found.values()),
+            hits,
             relations,
             offset=offset,
             limit=limit,
@@ -68,13 +86,31 @@ class Search:
         text: str,
         where: Where[Fact],
         *,
+        strict: bool,
+        exclude: Collection[str],
+        citing: Sequence[str],
         limit: int,
         max_chars: int | None,
         max_tokens: int | None,
     ) -> Found[Hit]:
         # The block has no place to say that a word was corrected, so none is.
-        query = analyse(self.reader, text, where, typos=False)
-        hits = selection.strong(self._hits(query, max(_CANDIDATES, 3 * limit)), [])[:limit]
+        query = self._analyse(text, where, typos=False)
+        depth, hits = max(_CANDIDATES, 3 * limit), []
+        if citing:
+            cited = attrs.evolve(where, terms=[list(map(citation_term, citing))])
+            facts = self.reader.scan(cited, limit=limit + len(exclude), reverse=True)
+            hits = [Hit(fact=fact, score=1.0, signals={"cites": 1.0}) for fact in facts]
+        if periods.names_only_a_time(query):
+            hits += periods.facts_of_that_time(self.reader, query)
+        elif text and strict:
+            archive = self._for_archive(query)
+            sure = self._unasked(query, depth) or (self._unasked(archive, depth) if archive else [])
+            hits += sure[: selection.MOST_UNASKED]
+        elif text:
+            hits += selection.strong(self._hits(query, depth), [])
+        # Only now, so that a fact which was given earlier makes no room for a weaker one.
+        fresh = {hit.fact.id: hit for hit in hits if hit.fact.id not in exclude}
+        hits = self._checked(list(fresh.values())[:limit])
         return rendering.memory_block(query, hits, max_chars=max_chars, max_tokens=max_tokens)
 
     def entities(
@@ -85,7 +121,7 @@ class Search:
         found: dict[tuple[str, bool], EntityRanking] = {}
         for depth in _depths(_CANDIDATES):
             matches = max(MATCHES, 10 * depth)
-            query = analyse(self.reader, text, Where(Fact), fragments=True, depth=matches)
+            query = self._analyse(text, Where(Fact), fragments=True, depth=matches)
             current = self._entity_ranking(query, depth)
             for name in current.names:
                 found.setdefault((name, False), current)
@@ -100,7 +136,7 @@ class Search:
         hits, fact_scores = [], []
         for ranking, keys in groupby(list(found)[offset:end], found.__getitem__):
             some, scores = ranking.page([name for name, _ in keys])
-            hits += some
+            hits += [self._checked_entity(hit) for hit in some]
             fact_scores += scores
         return rendering.searched(
             query,
@@ -116,7 +152,7 @@ class Search:
         where = Where(Fact)
         if self.searcher.meaning is None:
             # An embedding Searcher inside another one is known only once it has been asked.
-            self._hits(analyse(self.reader, fact.text[:200], where), 1)
+            self._hits(self._analyse(fact.text[:200], where), 1)
         meaning = self.searcher.meaning
         near = meaning.similar(self.reader, fact.text, where, limit + 1) if meaning else None
         if near is None:
@@ -124,6 +160,49 @@ class Search:
         else:
             pairs = [(found.fact, found.score) for found in near if found.score >= threshold]
         return [Hit(fact=other, score=score) for other, score in pairs if other.id != fact.id]
+
+    def near_duplicates(self, fact: Fact) -> list[Fact]:
+        where = Where(Fact, entities=(fact.entity,))
+        return [other for other, _ in similar_facts(self.reader, fact, where, NEAR_DUPLICATE)[:3]]
+
+    def outdated_by(
+        self, fact: Fact, apart: Collection[str], *, likely: bool, by_words: bool
+    ) -> list[Fact]:
+        """The older facts that are so close to this one that it may be their correction."""
+        scopes = None if fact.scope == GLOBAL else (fact.scope, GLOBAL)
+        query = self._analyse(fact.text, Where(Fact, scopes=scopes), typos=False)
+        searcher = LexicalSearcher() if by_words else self.searcher
+        found = searcher.candidates(self.reader, query, _HINT_CANDIDATES + len(apart))
+
+        def is_older(other: Fact) -> bool:
+            return (
+                other.position < fact.position and other.id not in apart and other.kind != MESSAGE
+            )
+
+        close = selection.close_to(
+            fact, query, [c for c in found if is_older(c.fact)], likely=likely
+        )
+        twins = filter(is_older, self.near_duplicates(fact))
+        return list({other.id: other for other in (*twins, *close)}.values())[:3]
+
+    def _analyse(self, text: str, where: Where[Fact], **how: Any) -> Query:
+        return analyse(self.reader, text, where, today=self.today, **how)
+
+    def _checked(self, hits: list[Hit]) -> list[Hit]:
+        marked = [(hit, self.marked(hit.fact)) for hit in hits]
+        return selection.sound_first(
+            [h if f is h.fact else attrs.evolve(h, fact=f) for h, f in marked]
+        )
+
+    def _checked_entity(self, hit: EntityHit) -> EntityHit:
+        facts = sorted(map(self.marked, hit.facts), key=lambda fact: fact.doubt is not None)
+        return attrs.evolve(hit, facts=tuple(facts))
+
+    def _unasked(self, query: Query, depth: int) -> list[Hit]:
+        """The hits that are sure enough to be told without being asked for."""
+        found = list(self.searcher.candidates(self.reader, query, depth))
+        sure = selection.sure(self.reader, query, found)
+        return [hit for hit in rank(self.reader, query, found) if hit.fact.id in sure]
 
     def _hits(self, query: Query, depth: int) -> list[Hit]:
         return rank(self.reader, query, self.searcher.candidates(self.reader, query, depth))

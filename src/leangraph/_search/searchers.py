@@ -29,6 +29,9 @@ class GraphSearcher:
     def status(self) -> str:
         return self.meaning.status() if self.meaning else ""
 
+    def is_quick(self) -> bool:
+        return all(bound.is_quick() for _, bound in list(self._bound.values()))
+
     def prepare(self, query: str = "", facts: Sequence[str] = ()) -> None:
         """Do the slow part of a search. Call it outside any read or write."""
         for _, bound in list(self._bound.values()):

@@ -1,5 +1,6 @@
 """Near-duplicate text, found without comparing every pair."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -17,6 +18,10 @@ NEAR_DUPLICATE = 0.85
 _FEW = 64
 _KEY_WORDS = 4
 _WINDOW = 12
+_WORD_OR_SIGN = re.compile(r"-?\d+(?:[.,:]\d+)*|[^\W\d_]+|[<>=≠≤≥+#%$€£¬~]|!(?=[=\w])")
+_SMALL_WORDS = frozenset(
+    ("a", "an", "the", "is", "are", "and", "also", "too", "again", "please", "just", "very", "that")
+)
 
 
 def text_similarity(one: str, other: str) -> float:
@@ -32,6 +37,23 @@ def word_overlap(one: Fact, other: Fact) -> float:
     first, second = fact_words(one) - STOP_WORDS, fact_words(other) - STOP_WORDS
     shared = len(first & second)
     return shared / (len(first) + len(second) - shared or 1)
+
+
+def may_differ(one: Fact, other: Fact) -> bool:
+    """Whether two near-duplicates may state different things, so that neither replaces the other.
+
+    No list of negations or names covers every language. So they count as the same only if they
+    have the same words in the same order, but for case, punctuation and small words.
+    """
+    keyed_apart = one.fact_key and other.fact_key and one.fact_key != other.fact_key
+    return bool(keyed_apart) or _statement(one.text) != _statement(other.text)
+
+
+def _statement(text: str) -> list[str]:
+    found = _WORD_OR_SIGN.findall(text)
+    # "A" in "plan A" is a name, but at the start of a sentence it is an article.
+    kept = (w for at, w in enumerate(found) if (w if at else w.lower()) not in _SMALL_WORDS)
+    return [word.casefold() for word in kept]
 
 
 def similar_facts(

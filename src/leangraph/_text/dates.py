@@ -16,7 +16,15 @@ _WORDS = re.compile(
     re.ASCII,
 )
 _YEAR = re.compile(r"\b(?:in|of|during) ((?:19|20)\d\d)\b(?!-)", re.ASCII)
-_RELATIVE = re.compile(r"\b(today|yesterday|(?:this|last) (?:week|month))\b")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("a", "two", "three", "four", "five", "six", "seven")
+_COUNT = rf"(?:\d{{1,2}}|{'|'.join(_NUMBERS)})"
+_RELATIVE = re.compile(
+    r"\b((?:the )?day before yesterday|today|tonight|yesterday|tomorrow|last night"
+    r"|this (?:morning|afternoon|evening)|(?:this|last|next) (?:week|month|year)"
+    rf"|{_COUNT} (?:day|week)s? ago|(?:last|past) {_COUNT} days"
+    rf"|(?:on|last) (?:{'|'.join(_WEEKDAYS)}))\b"
+)
 
 
 def periods_of(day: str) -> tuple[str, ...]:
@@ -40,11 +48,48 @@ def named_periods(text: str, today: date) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def without_dates(text: str) -> str:
+    text = text.lower()
+    for pattern in (_ISO, _RELATIVE, _WORDS, _YEAR):
+        text = pattern.sub(" ", text)
+    return text
+
+
+def adjacent_days(period: str) -> list[str]:
+    """The day before a period and the day after it, spelled like the period."""
+    yearless = period.startswith("--")
+    year, *rest = map(int, (f"2000{period[1:]}" if yearless else period).split("-"))
+    try:
+        first = date(year, *(*rest, 1, 1)[:2])
+    except ValueError:
+        return []
+    days = (366, 31, 1)[len(rest)]
+    after = first + timedelta(days) if days == 1 else (first + timedelta(days)).replace(day=1)
+    around = (day.isoformat() for day in (first - timedelta(1), after))
+    return [f"-{day[4:]}" if yearless else day for day in around]
+
+
 def _relative(phrase: str, today: date) -> list[str]:
-    last = phrase.startswith("last")
-    if phrase.endswith("month"):
-        return [(today.replace(day=1) - timedelta(days=last)).isoformat()[:7]]
-    if phrase.endswith("week"):
-        monday = today - timedelta(days=today.weekday() + 7 * last)
-        return [(monday + timedelta(days=n)).isoformat() for n in range(7)]
-    return [(today - timedelta(days=phrase == "yesterday")).isoformat()]
+    def days(first: date, count: int = 1) -> list[str]:
+        return [(first + timedelta(n)).isoformat() for n in range(count)]
+
+    first, *_, last = (*phrase.split(), *phrase.split())
+    step = {"last": -1, "next": 1}.get(first, 0)
+    numbers = (
+        int(w) if w.isdigit() else _NUMBERS.index(w) + 1
+        for w in re.findall(rf"\b{_COUNT}\b", phrase)
+    )
+    count = next(numbers, 0)
+    if last == "year":
+        return [str(today.year + step)]
+    if last == "month":
+        return [(today.replace(day=15) + timedelta(30 * step)).isoformat()[:7]]
+    if "week" in phrase:
+        return days(today + timedelta(7 * (step - count) - today.weekday()), 7)
+    if last in _WEEKDAYS:
+        back = (today.weekday() - _WEEKDAYS.index(last)) % 7
+        return days(today - timedelta(back or -7 * step))
+    if last == "days":
+        return days(today - timedelta(count), count + 1)
+    back = {"yesterday": 1 + ("before" in phrase), "night": 1, "tomorrow": -1}.get(last, count)
+    return days(today - timedelta(back))

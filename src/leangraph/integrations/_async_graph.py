@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import (
     AbstractContextManager,
@@ -11,15 +11,19 @@ from contextlib import (
     asynccontextmanager,
     contextmanager,
     nullcontext,
+    suppress,
 )
 from datetime import date, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from leangraph._graph.hints import HINTED
 from leangraph._limits import Limits
 from leangraph._model import Record
 from leangraph.errors import InputError
 from leangraph.integrations._threads import Threads, finish
 from leangraph.protocols import Graph
+from leangraph.results import Outcome
+from leangraph.results._lines import with_hints
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,7 +55,7 @@ class AsyncGraph:
     def __init__(self, graph: Graph) -> None:
         if not hasattr(graph, "recall") or isinstance(graph, AsyncGraph):
             raise InputError(f"graph must come from leangraph.open; got {type(graph).__name__}.")
-        self._graph = graph
+        self._graph, self._in_transaction = graph, False
         self._threads = Threads(graph)
         # Each call borrows its graph, so that Namespaces can close it between calls.
         self._borrow: Borrow = lambda: nullcontext(graph)
@@ -86,10 +90,15 @@ class AsyncGraph:
         return self._graph.session
 
     def using(
-        self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
+        self,
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        limits: Limits | None = None,
+        scope: str | Sequence[str] | None = None,
     ) -> Self:
         def derive(graph: Graph) -> Graph:
-            return graph.using(agent=agent, session=session, limits=limits)
+            return graph.using(agent=agent, session=session, limits=limits, scope=scope)
 
         return self._view(derive, derive(self._graph))
 
@@ -120,7 +129,9 @@ class AsyncGraph:
             try:
                 tx = await thread.run(begin, writes=True)
                 begun = True
-                yield self._on(tx, thread)
+                view = self._on(tx, thread)
+                view._in_transaction = True
+                yield view
             except BaseException as error:
                 undo = thread.start(functools.partial(stack.__exit__, type(error), error, None))
                 # Before the start, the thread may be waiting for another process's lock.
@@ -168,12 +179,25 @@ class AsyncGraph:
             abandoned.set()
             raise
 
+    async def _add(self, call: Callable[[Graph], Outcome]) -> Outcome:
+        """A write of new facts. It ran in a transaction, so its answer has no hints yet."""
+        answer = await self._write(call)
+        ids = [fact.id for fact in answer.facts[:HINTED]]
+        if ids and getattr(answer, "created", True) and not self._in_transaction:
+            # The write is saved, so neither the store nor a caller's embedder may fail it now.
+            with suppress(Exception):
+                return with_hints(answer, (await self.corrections(*ids)).items)
+        return answer
+
     version = _awaitable(_read, Graph.version)
     warnings = _awaitable(_read, Graph.warnings)
     mark_used = _awaitable(_read, Graph.mark_used)
     recall = _awaitable(_read, Graph.recall)
     context = _awaitable(_read, Graph.context)
     search_entities = _awaitable(_read, Graph.search_entities)
+    brief = _awaitable(_read, Graph.brief)
+    corrections = _awaitable(_read, Graph.corrections)
+    check = _awaitable(_read, Graph.check)
     similar = _awaitable(_read, Graph.similar)
     get = _awaitable(_read, Graph.get)
     find_fact = _awaitable(_read, Graph.find_fact)
@@ -190,16 +214,17 @@ class AsyncGraph:
     doctor = _awaitable(_read, Graph.doctor)
     duplicates = _awaitable(_read, Graph.duplicates)
 
-    remember = _awaitable(_write, Graph.remember)
-    add_facts = _awaitable(_write, Graph.add_facts)
+    remember = _awaitable(_add, Graph.remember)
+    add_facts = _awaitable(_add, Graph.add_facts)
     update = _awaitable(_write, Graph.update)
+    confirm = _awaitable(_write, Graph.confirm)
     forget = _awaitable(_write, Graph.forget)
     archive = _awaitable(_write, Graph.archive)
     restore = _awaitable(_write, Graph.restore)
     merge = _awaitable(_write, Graph.merge)
     link = _awaitable(_write, Graph.link)
     unlink = _awaitable(_write, Graph.unlink)
-    create_entity = _awaitable(_write, Graph.create_entity)
+    create_entity = _awaitable(_add, Graph.create_entity)
     update_entity = _awaitable(_write, Graph.update_entity)
     delete_entity = _awaitable(_write, Graph.delete_entity)
     merge_entities = _awaitable(_write, Graph.merge_entities)

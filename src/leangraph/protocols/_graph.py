@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Protocol, Self
 
 from leangraph._limits import Limits
 from leangraph._model import Entity, Fact, Link, Record, Source
 from leangraph.results import (
+    Checked,
     Cluster,
+    Correction,
     EntityHit,
     Found,
     History,
@@ -59,14 +61,21 @@ class Graph(Protocol):
         """What the user should know now, such as damaged lines. Each is also logged, once."""
 
     def using(
-        self, *, agent: str | None = None, session: str | None = None, limits: Limits | None = None
+        self,
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        limits: Limits | None = None,
+        scope: str | Sequence[str] | None = None,
     ) -> "Graph":
-        """Get a view of the same memory that writes under another name or other limits.
+        """Get a view of the same memory for one project, or under another name or other limits.
 
         Args:
             agent: Who the history says made the view's Changes.
             session: The session of those Changes, which `undo_session` takes.
             limits: The limits for the view's writes.
+            scope: The project. The view's writes go to this scope, and its reads see this scope
+                and `global`. Of several scopes, all are read and the first is written to.
         """
 
     def transaction(self) -> AbstractContextManager["Graph"]:
@@ -102,6 +111,9 @@ class Graph(Protocol):
         occurred_at: datetime | date | str | None = None,
         replaces: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        cites: Iterable[str] = (),
+        key: str | None = None,
+        expires_at: datetime | date | timedelta | str | None = None,
     ) -> Remembered:
         """Store a fact. If its entity has the same text already, the two are merged.
 
@@ -111,16 +123,22 @@ class Graph(Protocol):
                 is a note, or goes beside the fact that it replaces.
             kind: Such as `preference`, `decision`, `task`, `snippet` or a kind of your own.
             tags: Labels to filter and search by.
-            scope: Such as `project:shop`. The default is `global`.
+            scope: Such as `project:shop`. The default is the view's scope, or else `global`.
             importance: From 1 to 5. More important facts rank higher.
             pinned: Whether the fact ranks higher and is never archived by the count cap.
             source: Where the fact came from. Plain text becomes `Source.ref`.
             occurred_at: When the thing happened.
             replaces: The id of an older fact that this one supersedes.
             metadata: Your own JSON data.
+            cites: The code that the fact is about, as "path" or "path:line" under the graph's
+                `root`. A path in the text is cited too.
+            key: What the fact gives the value of, such as "city". It supersedes the fact that has
+                this key on the same entity and scope.
+            expires_at: When the fact stops being true: a time, the end of a day, or a duration
+                such as "7d". From then on it is in no answer, and stays in the history.
 
         Returns:
-            The fact, whether it is new, and any near-duplicates that you may want to replace.
+            The fact, whether it is new, and in `similar` the facts that it may outdate.
 
         Raises:
             InputError: A value is malformed, is past a limit, or holds a credential.
@@ -153,6 +171,9 @@ class Graph(Protocol):
         occurred_at: datetime | date | str | None = None,
         replaces: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        cites: Iterable[str] | None = None,
+        key: str | None = None,
+        expires_at: datetime | date | timedelta | str | None = None,
         clear: Iterable[str] = (),
     ) -> Remembered:
         """Change a fact in place. An argument that is `None` leaves its field as it is.
@@ -169,6 +190,9 @@ class Graph(Protocol):
             occurred_at: When the thing happened.
             replaces: The id of an older fact that this one supersedes.
             metadata: JSON data that replaces the old.
+            cites: Citations that replace the old ones. A new text renews the old ones.
+            key: The new key. It supersedes any other fact that has it.
+            expires_at: A time, the end of a day, or a duration.
             clear: The fields to reset to their defaults, such as `["occurred_at"]`.
 
         Raises:
@@ -259,6 +283,8 @@ class Graph(Protocol):
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:
         """Create an entity. If the name is taken, nothing is written and the answer says so.
 
+        A view with a scope adds the facts instead, since it cannot know other projects' names.
+
         Args:
             name: A name that no other entity has.
             type: What it is, such as `service` or `person`.
@@ -344,6 +370,10 @@ class Graph(Protocol):
         scope: str | None = None,
         kind: str | None = None,
         tag: str | None = None,
+        session: str | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
         include_superseded: bool = False,
         cutoff: float = 0.25,
         ids: bool = False,
@@ -352,7 +382,7 @@ class Graph(Protocol):
         """Find the facts that answer a question, best first.
 
         Args:
-            query: A question or some key words. It is plain text, never syntax.
+            query: A question or some key words. It is plain text of any length, never syntax.
             limit: The most facts to return.
             max_tokens: The most tokens that the answer's text may take.
             offset: How many results to skip.
@@ -360,14 +390,30 @@ class Graph(Protocol):
             scope: Keep only this scope and `global`.
             kind: Keep only facts of this kind.
             tag: Keep only facts with this tag.
+            session: Keep only facts whose source has this session.
+            since: Keep only facts that occurred, or else were written, at or after this time.
+            until: Likewise, at or before this time. A day counts to its end.
+            metadata: Keep only facts whose metadata has these keys and values.
             include_superseded: Whether facts that were replaced count too.
             cutoff: Leave out the facts that score less than this share of the best one's score.
             ids: Whether the text shows each fact's id.
             explain: Whether the text shows what each score is made of.
 
         Raises:
-            InputError: The query is empty or too long.
+            InputError: The query is empty.
             NotFoundError: No entity has the name in `entity`.
+        """
+
+    def brief(self, *, scope: str | None = None, max_tokens: int | None = 400) -> Found[Hit]:
+        """Get what an agent should know before it is asked anything, as a `<memory>` block.
+
+        It holds pinned facts, rules, the user's preferences, pending work and recent changes, or
+        every saved fact if they all fit, and it says what it left out. The text stays the same
+        while the memory does, so a prompt that starts with it can be cached.
+
+        Args:
+            scope: Keep only this scope and `global`.
+            max_tokens: The most tokens that the answer's text may take.
         """
 
     def context(
@@ -380,7 +426,14 @@ class Graph(Protocol):
         scope: str | None = None,
         kind: str | None = None,
         tag: str | None = None,
+        session: str | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
         include_superseded: bool = False,
+        strict: bool = False,
+        exclude: Iterable[str] = (),
+        citing: Iterable[str] = (),
     ) -> Found[Hit]:
         """Get the facts that bear on a prompt, as a `<memory>` block to add to it.
 
@@ -394,7 +447,15 @@ class Graph(Protocol):
             scope: Keep only this scope and `global`.
             kind: Keep only facts of this kind.
             tag: Keep only facts with this tag.
+            session: Keep only facts whose source has this session.
+            since: Keep only facts that occurred, or else were written, at or after this time.
+            until: Likewise, at or before this time. A day counts to its end.
+            metadata: Keep only facts whose metadata has these keys and values.
             include_superseded: Whether facts that were replaced count too.
+            strict: Give only the few facts that are surely wanted, and none for text that a
+                program wrote. It suits a hook that runs on every prompt of a coding agent.
+            exclude: The ids of facts that the model has already been given.
+            citing: Paths of files. The facts that cite them are given too.
         """
 
     def search_entities(
@@ -411,7 +472,7 @@ class Graph(Protocol):
             offset: How many results to skip.
 
         Raises:
-            InputError: The query is empty or too long.
+            InputError: The query is empty.
         """
 
     def similar(
@@ -429,10 +490,47 @@ class Graph(Protocol):
             NotFoundError: No fact has that id.
         """
 
+    def corrections(self, *fact_ids: str, max_tokens: int | None = None) -> Listing[Correction]:
+        """Find the older facts that some facts may outdate. It is a guess, so it changes nothing.
+
+        A write outside a transaction does this by itself, and says so in its answer.
+
+        Args:
+            *fact_ids: The newer facts. Without any, the likeliest cases among the 50 newest.
+            max_tokens: The most tokens that the answer's text may take.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+        """
+
+    # Cited code
+
+    def check(self, *, scope: str | None = None, max_tokens: int | None = None) -> Checked:
+        """List the current facts whose code has changed, each with the reason. Changes nothing.
+
+        Args:
+            scope: Keep only this scope and `global`.
+            max_tokens: The most tokens that the answer's text may take.
+
+        Raises:
+            InputError: The graph was opened without a `root`.
+        """
+
+    def confirm(self, *fact_ids: str) -> Outcome:
+        """Say that facts are true of the code as it is now, so that they are no longer marked.
+
+        Args:
+            *fact_ids: The facts' ids.
+
+        Raises:
+            InputError: The graph was opened without a `root`.
+            NotFoundError: One of the ids is unknown.
+        """
+
     # Reading
 
     def get(self, fact_id: str) -> Fact:
-        """Get a fact, whether it is current, archived or superseded.
+        """Get a fact, whether it is current, archived, superseded or expired.
 
         Args:
             fact_id: The fact's id.
@@ -461,8 +559,13 @@ class Graph(Protocol):
         scope: str | None = None,
         kind: str | None = None,
         tag: str | None = None,
+        session: str | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
         containing: str | None = None,
         archived: bool = False,
+        expiring: bool = False,
         include_superseded: bool = False,
         limit: int | None = 20,
         offset: int = 0,
@@ -476,8 +579,13 @@ class Graph(Protocol):
             scope: Keep only this scope and `global`.
             kind: Keep only facts of this kind.
             tag: Keep only facts with this tag.
+            session: Keep only facts whose source has this session.
+            since: Keep only facts that occurred, or else were written, at or after this time.
+            until: Likewise, at or before this time. A day counts to its end.
+            metadata: Keep only facts whose metadata has these keys and values.
             containing: Words that must all occur in the text, in any case.
             archived: Whether to list archived facts instead of current ones.
+            expiring: Keep only facts that have an expiry.
             include_superseded: Whether facts that were replaced count too.
             limit: The most facts to return, or `None` for all.
             offset: How many results to skip.
@@ -586,7 +694,7 @@ class Graph(Protocol):
         Finish or close the iterator soon, because it holds the snapshot open.
 
         Args:
-            current: Whether to leave out links, and archived and superseded facts.
+            current: Whether to keep only what answers show: no links, and only current facts.
             entity: Keep only the records that are about this entity.
         """
 
@@ -721,7 +829,9 @@ class Graph(Protocol):
         """
 
     def dedupe(self, *, threshold: float = 0.85, cross_scope: bool = False) -> Outcome:
-        """Let the newest fact of each group of `duplicates` supersede those that are like it.
+        """Let the newest fact of each group of `duplicates` supersede those that say the same.
+
+        Facts that differ in a number, a name, a negation or any other word that matters both stay.
 
         Args:
             threshold: How alike two facts must be, from 0 to 1.
@@ -729,10 +839,10 @@ class Graph(Protocol):
         """
 
     def prune(self, *, days: float = 0) -> Outcome:
-        """Delete superseded facts.
+        """Delete superseded and expired facts.
 
         Args:
-            days: Keep those that were superseded within this many days.
+            days: Keep those that were superseded, or expired, within this many days.
         """
 
     def prune_history(self, *, days: float) -> Outcome:

@@ -29,6 +29,9 @@ class ReadsMeaning(Searcher, Protocol):
         It is called before the read begins, so that a slow embedder holds up no other thread.
         """
 
+    def is_quick(self) -> bool:
+        """Whether `prepare` would neither wait for another thread nor embed many facts."""
+
     def similar(
         self, reader: Reader, text: str, where: Where[Fact], limit: int
     ) -> Sequence[Candidate] | None:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, time
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
@@ -61,7 +61,14 @@ def _filter(**meaning: Any) -> Any:
 
 
 def _time_is(compare: Callable[[datetime, datetime], bool]) -> Callable[[Fact, datetime], bool]:
-    return lambda fact, limit: (when := time_of(fact)) is not None and compare(when, limit)
+    def test(fact: Fact, limit: datetime) -> bool:
+        when = time_of(fact)
+        if when and when.time() == time.min and when.tzinfo == UTC:
+            # This is how a day without a time is stored, and it is the same day in every zone.
+            when = when.replace(tzinfo=limit.tzinfo)
+        return when is not None and compare(when, limit)
+
+    return test
 
 
 @attrs.frozen(weakref_slot=False)

@@ -2,8 +2,10 @@
 
 from leangraph.results._values import (
     Answer,
+    Checked,
     Cluster,
     Copied,
+    Correction,
     EntityHit,
     EntityView,
     Finding,
@@ -17,14 +19,17 @@ from leangraph.results._values import (
     Purged,
     Remembered,
     Report,
+    Stale,
     Stats,
     Step,
 )
 
 __all__ = [
     "Answer",
+    "Checked",
     "Cluster",
     "Copied",
+    "Correction",
     "EntityHit",
     "EntityView",
     "Finding",
@@ -38,6 +43,7 @@ __all__ = [
     "Purged",
     "Remembered",
     "Report",
+    "Stale",
     "Stats",
     "Step",
 ]

@@ -1,7 +1,15 @@
 """How one record reads in an answer."""
 
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import attrs
+
 from leangraph._model import GLOBAL, Edit, Entity, Fact, Link, Record, Relation
 from leangraph._text.display import label, one_line, quoted
+from leangraph.results._values import Correction, Outcome, Remembered
+
+A = TypeVar("A", bound=Outcome)
 
 
 def entity_line(entity: Entity) -> str:
@@ -13,10 +21,13 @@ def relation_line(relation: Relation) -> str:
 
 
 def fact_text(fact: Fact, text: str | None = None) -> str:
-    """A fact's text, or a part of it, after its state and date where those matter."""
+    """A fact's text, or a part of it, after what a reader must know to trust it."""
     marks = [] if fact.state == "current" else [str(fact.state)]
     if fact.occurred_at and not fact.dated:
         marks.append(fact.occurred_at.date().isoformat())
+    if fact.expires_at:
+        marks.append(f"until {fact.expires_at.date().isoformat()}")
+    marks += (one_line(mark) for mark in (fact.layer, fact.doubt) if mark)
     shown = one_line(fact.text if text is None else text)
     return f"({', '.join(marks)}) {shown}" if marks else shown
 
@@ -67,4 +78,23 @@ def _fact_difference(before: Fact, after: Fact) -> str:
     for name in ("kind", "tags", "scope", "importance", "pinned"):
         if (value := getattr(after, name)) != getattr(before, name):
             parts.append(one_line(f"{name} {', '.join(value) if name == 'tags' else value}"))
+    for name, shown in (("fact_key", "key"), ("expires_at", "expiry"), ("cites", "citations")):
+        if getattr(after, name) != getattr(before, name):
+            parts.append(f"{shown} changed")
     return "→ " + ("; ".join(parts) or "details changed")
+
+
+def with_hints(answer: A, hints: Sequence[Correction]) -> A:
+    """A write's answer, with the facts that it may outdate and the call that retires one."""
+    if not hints:
+        return answer
+    shown = hints[:3]
+    older = "; ".join(f"{label(h.older.id)} {quoted(h.older.text, 80)}" for h in shown)
+    new = label(shown[0].fact.id) if len({h.fact.id for h in shown}) == 1 else "NEW"
+    old = label(shown[0].older.id) if len(shown) == 1 else "ID"
+    changes: dict[str, Any] = {
+        "text": f"{answer} Similar: {older}. If outdated: link {new} supersedes {old}."
+    }
+    if isinstance(answer, Remembered):
+        changes["similar"] = tuple(hint.older for hint in hints)
+    return attrs.evolve(answer, **changes)

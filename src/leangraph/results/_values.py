@@ -35,7 +35,7 @@ class Outcome(Answer):
 
 @attrs.frozen(kw_only=True)
 class Remembered(Outcome):
-    """A stored fact. `created` is false for a repeat; `similar` are near-duplicates to check."""
+    """A stored fact. `created` is false for a repeat; `similar` are facts that it may outdate."""
 
     fact: Fact
     created: bool
@@ -159,6 +159,40 @@ class Cluster:
 
     facts: tuple[Fact, ...]
     similarity: float
+
+
+@attrs.frozen(kw_only=True)
+class Correction:
+    """A fact, and an older one that it may outdate. They may as well both be true."""
+
+    fact: Fact
+    older: Fact
+
+
+@attrs.frozen(kw_only=True)
+class Stale:
+    """A fact whose code has changed.
+
+    Attributes:
+        reason: What changed, in a sentence.
+        path: The file, or "" if the fact names only an identifier.
+        was: What the cited line said.
+        now: What it says now, if it could be found.
+    """
+
+    fact: Fact
+    reason: str
+    path: str
+    was: str
+    now: str | None
+
+
+@attrs.frozen(kw_only=True)
+class Checked(Answer):
+    """The facts whose code has changed, and how many facts were looked at."""
+
+    stale: tuple[Stale, ...]
+    checked: int
 
 
 @attrs.frozen(kw_only=True)

@@ -1,0 +1,93 @@
+"""Citations: made when a fact is written, and checked against the code before it is shown."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import attrs
+
+from leangraph._graph import checks
+from leangraph._graph.base import Base
+from leangraph._graph.lookup import need_fact
+from leangraph._model import MESSAGE, Citation, Fact
+from leangraph._text.display import counted, label
+from leangraph.errors import InputError
+from leangraph.protocols import Where
+from leangraph.results import Checked, Outcome, Stale
+from leangraph.results._lines import record_line
+from leangraph.results._page import more, paged
+
+if TYPE_CHECKING:
+    from leangraph._project.checkout import Checkout
+
+_MOST_CITES = 50
+
+
+class Citing(Base):
+    def check(self, *, scope: str | None = None, max_tokens: int | None = None) -> Checked:
+        checks.paging(max_tokens)
+        checkout = self._need_checkout()
+        with self.using(scope=scope)._reading() as reader:
+            facts = [fact for fact in reader.scan(Where(Fact)) if fact.kind != MESSAGE]
+        stale = [
+            Stale(fact=fact, reason=doubt.reason, path=doubt.path, was=doubt.was, now=doubt.now)
+            for fact in facts
+            if (doubt := checkout.doubt(fact, thorough=True))
+        ]
+        heading = f"{len(stale):,} of {counted(len(facts), 'fact')} may be outdated"
+        text, _ = paged(
+            heading + (":" if stale else "."),
+            [f"- {label(s.fact.id)} {record_line(s.fact)}\n  {s.reason}" for s in stale],
+            lambda shown: more(len(stale) - shown, "raise max_tokens"),
+            max_tokens,
+        )
+        return Checked(text=text, stale=tuple(stale), checked=len(facts))
+
+    def confirm(self, *fact_ids: str) -> Outcome:
+        checkout = self._need_checkout()
+        with self._writing("confirm") as draft:
+            facts = [need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+            facts = [draft.alter(fact, cites=checkout.confirm(fact)) for fact in facts]
+            return draft.outcome(f"Confirmed {counted(len(facts), 'fact')}.", facts)
+
+    def _checkout(self) -> "Checkout | None":
+        if self._root is None:
+            return None
+        from leangraph._project.checkout import Checkout
+
+        return Checkout(self._root)
+
+    def _need_checkout(self) -> "Checkout":
+        if checkout := self._checkout():
+            return checkout
+        raise InputError(
+            "There is no project folder to check against. Run this inside a project, "
+            "or give leangraph.open its root."
+        )
+
+    def _cite(self, text: str, cites: Iterable[str]) -> tuple[Citation, ...]:
+        given, checkout = checks.strings(cites or (), "cites", _MOST_CITES), self._checkout()
+        return checkout.cite(checks.string(text, "text"), given) if checkout else ()
+
+    def _cite_anew(
+        self, fact: Fact, text: str | None, cites: Iterable[str] | None
+    ) -> tuple[Citation, ...]:
+        """The citations of an edited fact. A new wording speaks of the code as it is now."""
+        checkout, text = self._checkout(), fact.text if text is None else text
+        if checkout is None or (cites is None and text == fact.text):
+            return fact.cites
+        if cites is not None or not fact.cites:
+            return self._cite(text, cites or ())
+        named = self._cite(text, ())
+        paths = {citation.path for citation in named}
+        renewed = checkout.confirm(attrs.evolve(fact, text=text))
+        return (*named, *(citation for citation in renewed if citation.path not in paths))
+
+    def _marker(self) -> Callable[[Fact], Fact]:
+        """For one answer: a function that marks a fact whose code has changed."""
+        checkout = self._checkout()
+
+        def marked(fact: Fact) -> Fact:
+            doubt = checkout and fact.kind != MESSAGE and checkout.doubt(fact)
+            return attrs.evolve(fact, doubt=f"may be outdated: {doubt.mark}") if doubt else fact
+
+        return marked

@@ -1,0 +1,70 @@
+"""Tells a writer which stored facts a new one may outdate. It is a hint, and hides nothing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+import attrs
+
+from leangraph._graph import checks
+from leangraph._graph.lookup import need_fact
+from leangraph._graph.searching import Searching
+from leangraph._model import MESSAGE, Fact, is_structured
+from leangraph._text.display import counted, label, quoted
+from leangraph.protocols import Where
+from leangraph.results import Correction, Listing, Outcome, Remembered
+from leangraph.results import _browsing as browsing
+from leangraph.results._lines import with_hints
+
+A = TypeVar("A", bound=Outcome)
+
+# How many of a write's facts get hints, and how many of the newest a review looks at.
+HINTED, _REVIEWED = 10, 50
+
+
+class Hinting(Searching):
+    def corrections(self, *fact_ids: str, max_tokens: int | None = None) -> Listing[Correction]:
+        checks.paging(max_tokens)
+        with self._reading_all() if fact_ids else self._reading() as reader:
+            facts = [need_fact(reader, fact_id) for fact_id in checks.strings(fact_ids, "ids")]
+            facts = facts or list(reader.scan(Where(Fact), limit=_REVIEWED, reverse=True))
+        found = self._corrections(facts, among_themselves=not fact_ids)
+        return browsing.listing(
+            counted(len(found), "possible correction") + (":" if found else "."),
+            found,
+            lambda pair: (
+                "- "
+                + " may outdate ".join(
+                    f"{label(fact.id)} {quoted(fact.text, 80)}" for fact in (pair.fact, pair.older)
+                )
+            ),
+            max_tokens=max_tokens,
+            fetch="raise max_tokens",
+        )
+
+    def _corrections(self, facts: Sequence[Fact], *, among_themselves: bool) -> list[Correction]:
+        apart = set() if among_themselves else {fact.id for fact in facts}
+        found = []
+        for fact in facts:
+            if fact.kind != MESSAGE and not is_structured(fact):
+                # A hint is not worth waiting for another thread's embedding, or for a long backlog.
+                by_words = not among_themselves and not self._searcher.is_quick()
+                with self._searching(fact.text, prepare=not by_words) as search:
+                    older = search.outdated_by(
+                        fact, apart, likely=among_themselves, by_words=by_words
+                    )
+                found += [Correction(fact=fact, older=other) for other in older]
+        return found
+
+    def _with_hints(self, answer: A) -> A:
+        """Call it once the write has ended, so that no other writer waits for the search."""
+        if self._transaction is None:
+            # The write is saved, so neither the store nor a caller's embedder may fail it now.
+            with suppress(Exception):
+                return with_hints(
+                    answer, self._corrections(answer.facts[:HINTED], among_themselves=False)
+                )
+        elif isinstance(answer, Remembered):
+            with self._searching() as search:
+                return attrs.evolve(answer, similar=tuple(search.near_duplicates(answer.fact)))
+        return answer

@@ -1,0 +1,28 @@
+"""Which entities and kinds are rules, preferences or pending work, and which entity is the user."""
+
+from collections.abc import Iterable
+
+from leangraph._model import Entity
+from leangraph._text.words import fold_name, words
+
+USER_NAMES = ("user", "the user", "me", "default_user")
+_KINDS = {
+    "rule": {"rule", "convention", "instruction", "constraint", "policy", "guideline"},
+    "preference": {"preference", "profile"},
+    "pending": {"pending", "task", "todo"},
+}
+
+
+def is_a(entity: Entity, role: str) -> bool:
+    """Whether an entity has a role such as "rule", by its type or the start of its name."""
+    by_type = not words(entity.type).isdisjoint((role, role + "s"))
+    return by_type or entity.name.startswith(role.upper())
+
+
+def is_user(entity: Entity) -> bool:
+    return entity.type.lower() == "user" or fold_name(entity.name) in map(fold_name, USER_NAMES)
+
+
+def kinds_of(role: str, kinds: Iterable[str]) -> list[str]:
+    """Those of these kinds of fact that have a role."""
+    return [kind for kind in kinds if fold_name(kind).removesuffix("s") in _KINDS[role]]
