@@ -21,7 +21,7 @@ from leangraph.protocols import Graph, Searcher, Store
 DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
 
-_SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _MISTYPED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S{1,1000}+ +\w+=")
 
 
@@ -88,7 +88,7 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
 
         return PostgresStore(text.strip(), key)
     path = path_of(text)
-    if path.suffix.lower() in _SQLITE_ENDINGS:
+    if path.suffix.lower() in SQLITE_ENDINGS:
         from leangraph._stores.sqlite import SqliteStore
 
         return SqliteStore(path, key, backups_kept=limits.backups_kept)

@@ -90,6 +90,8 @@ class Settings:
             namespace=self.namespace,
             searcher=searcher or self.searcher(),
             limits=self.limits,
+            root=self.project.root,
+            timezone="local",
         )
 
 

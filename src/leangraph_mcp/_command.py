@@ -13,6 +13,7 @@ from pathlib import Path
 import leangraph
 from leangraph import programs
 from leangraph.tools import TOOLSETS, Toolbox
+from leangraph_mcp._folders import named_folder
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -25,6 +26,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--store", metavar="LOCATION", help="a .jsonl or .db file, or a postgresql:// URL")
     add("--namespace", help="which of the store's separate memories to serve")
     add("--tools", default="graph", metavar="NAME[,NAME]", help=f"from: {', '.join(TOOLSETS)}")
+    add("--project", metavar="DIR|auto", help="keep to one project, plus what is global")
+    add("--no-brief", action="store_true", help="give no brief at the start, as a hook gives it")
     add("--read-only", action="store_true", help="serve no tool that writes")
     add("--semantic", action="store_true", help="also search by meaning (extra: semantic)")
     add("--version", action="version", version=leangraph.__version__)
@@ -79,6 +82,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("--no-open and --demo go with --ui")
     if not args.http and (args.tokens or args.allow_host or args.host != "127.0.0.1"):
         parser.error("--host, --tokens and --allow-host go with --http")
+    if args.http and args.project == "auto":
+        parser.error("--project auto goes with stdio; with --http, name the folder")
     logging.basicConfig(
         stream=sys.stderr, level=logging.WARNING, format="leangraph-mcp: %(message)s"
     )
@@ -96,27 +101,39 @@ def _serve(args: argparse.Namespace) -> None:
     settings = programs.Settings.from_environment(
         store=args.store, namespace=args.namespace, semantic=args.semantic
     )
+    isolated = args.project is not None
+    named = named_folder(args.project) if isolated else None
     # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
-    folder = None if args.http else Path.cwd()
+    folder = named or (None if args.http else Path.cwd())
+    settings = settings.in_folder(folder) if folder else settings
 
-    def toolbox(read_only: bool) -> Toolbox:
+    def toolbox(settings: programs.Settings, read_only: bool) -> Toolbox:
         return Toolbox(
             args.tools,
             read_only=read_only or args.read_only,
-            scope=programs.project_scope(folder) if folder else None,
+            scope=settings.project.scopes if folder else None,
+            isolate=isolated,
             search_limit=settings.search_limit,
             open_ui=None if args.http else programs.open_ui,
             hide_paths=args.http,
         )
 
-    instructions = programs.instructions(settings, [t.name for t in toolbox(False).tools], folder)
+    tools = [tool.name for tool in toolbox(settings, False).tools]
+    instructions = programs.instructions(settings, tools, folder, isolated=isolated)
     _import_sdk()
     from leangraph_mcp._memories import Memories
 
     if threading.current_thread() is threading.main_thread():
         # By default SIGTERM ends the process at once, which would leave the graphs open.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with Memories(settings, toolbox) as memories:
+    writes_scopes = isolated or not {"remember", "memory_add"}.isdisjoint(tools)
+    with Memories(settings, toolbox, writes_scopes=writes_scopes) as memories:
+        asks_client = isolated and named is None
+        if instructions and not args.no_brief:
+            # One note serves every HTTP client, and a client lists its roots only after the note.
+            unknown = args.http or (asks_client and settings.project.root is None)
+            brief = programs.briefing(settings, tools, None if unknown else memories.default.graph)
+            instructions = f"{instructions}\n{brief}".strip()
         if args.http:
             from leangraph_mcp._http import serve_http
 
@@ -124,7 +141,7 @@ def _serve(args: argparse.Namespace) -> None:
         else:
             from leangraph_mcp._stdio import serve_stdio
 
-            serve_stdio(memories, instructions)
+            serve_stdio(memories, instructions, follow_roots=asks_client)
 
 
 def _import_sdk() -> None:

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Self
 
 import anyio
@@ -22,8 +23,9 @@ _LOADER_SECONDS = 1.5
 class Memory:
     """One namespace's graph, its queue of writes and its subscribers."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, after_write: Callable[[], None]) -> None:
         self.graph = graph
+        self.after_write = after_write
         self.updates = Updates(graph)
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
         self.writers = anyio.CapacityLimiter(1)
@@ -57,24 +59,43 @@ def _log_progress(done: int, total: int) -> None:
 
 
 class Memories:
-    def __init__(self, settings: Settings, toolbox: Callable[[bool], Toolbox]) -> None:
-        self._settings = settings
+    """`writes_scopes` says that the tools store facts under the project's scope."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        toolbox: Callable[[Settings, bool], Toolbox],
+        *,
+        writes_scopes: bool = False,
+    ) -> None:
+        self._toolbox, self._writes_scopes = toolbox, writes_scopes
         self._searcher = settings.searcher(background=True, progress=_log_progress)
+        self._closing = ExitStack()  # One that fails to close must not keep the others open.
+        self._use(settings)
+
+    def _use(self, settings: Settings) -> None:
+        self._settings = settings
         self._open: dict[str, Memory] = {}
-        self.toolboxes = {read_only: toolbox(read_only) for read_only in (False, True)}
+        self.toolboxes = {only: self._toolbox(settings, only) for only in (False, True)}
         # A location that can never work should stop the program now.
         self.default = self.of(settings.namespace)
+
+    def move_to(self, folder: Path) -> None:
+        """Serve another folder's project. Call it before any request has used a graph."""
+        before = self.default
+        self._use(self._settings.in_folder(folder))
+        before.close()
 
     def of(self, namespace: str) -> Memory:
         if namespace not in self._open:
             settings = attrs.evolve(self._settings, namespace=namespace)
-            self._open[namespace] = Memory(settings.open(self._searcher))
+            after_write = settings.project.record_scopes if self._writes_scopes else lambda: None
+            self._open[namespace] = memory = Memory(settings.open(self._searcher), after_write)
+            self._closing.callback(memory.close)
         return self._open[namespace]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        with ExitStack() as closing:  # One that fails to close must not keep the others open.
-            for memory in self._open.values():
-                closing.callback(memory.close)
+        self._closing.close()

@@ -97,6 +97,8 @@ class _Handlers:
         )
         if writes:
             memory.updates.check_soon()
+            if not reply.is_error:
+                memory.after_write()
         result = types.CallToolResult(
             content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error
         )

@@ -24,6 +24,7 @@ from leangraph_mcp._memories import Memories
 from leangraph_mcp._messages import MalformedError, parse
 from leangraph_mcp._order import RequestOrder
 from leangraph_mcp._pipes import LINE_BYTES, Pipes
+from leangraph_mcp._roots import Roots
 from leangraph_mcp._server import Caller, make_server
 
 _TOO_LONG = f"A request may take up to {LINE_BYTES >> 20} MB. Send several smaller ones."
@@ -114,16 +115,20 @@ def _cancelled_by_signals(received: list[int]) -> Iterator[None]:
                 signal.signal(number, handler)
 
 
-def serve_stdio(memories: Memories, instructions: str | None) -> None:
+def serve_stdio(
+    memories: Memories, instructions: str | None, *, follow_roots: bool = False
+) -> None:
     signals: list[int] = []
 
     async def run() -> None:
-        memory, transport = memories.default, _Transport()
-        caller = Caller(
-            memory, memories.toolboxes[False], memory.graph.session, order=RequestOrder()
+        transport, order, session = _Transport(), RequestOrder(), memories.default.graph.session
+        server = make_server(
+            instructions,
+            lambda _: Caller(memories.default, memories.toolboxes[False], session, order=order),
         )
-        server = make_server(instructions, lambda _: caller)
         server.middleware.clear()  # The SDK's default is OpenTelemetry, and we have no telemetry.
+        if follow_roots:
+            server.middleware.append(Roots(memories.move_to))
         with _cancelled_by_signals(signals):
             await transport.serve(server)
         if transport.bad_input:

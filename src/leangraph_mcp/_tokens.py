@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from pathlib import Path
 
@@ -33,10 +34,10 @@ class Tokens:
     def __init__(self, path: Path) -> None:
         try:
             # Given bytes, `json` works out the encoding, so a file from PowerShell reads too.
-            entries = json.loads(path.expanduser().read_bytes())
+            entries = json.loads(Path(os.path.expanduser(path)).read_bytes())  # noqa: PTH111
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        except (ValueError, RuntimeError):  # Not JSON, nested too deeply, or an unknown ~user.
+        except (ValueError, RecursionError):
             entries = None
         if not isinstance(entries, list) or not entries:
             raise InputError(f"{path} must be a JSON list such as {_EXAMPLE}.")

@@ -87,6 +87,7 @@ COMMANDS = [
     "merge-entities SHOP APP; history; rm-entity APP; rm-entity APP -y",
     "dedupe --merge; prune; history; purge ONE; purge ONE -y; purge SHOP -y",
     "export out.jsonl; import out.jsonl; import out.jsonl --store b.db; copy memory.db c.db",
+    "brief; update ONE 'TIMEOUT in src/gone.py'; check --all-scopes; confirm ONE",
     "prune-history --days 0 -y",
 ]
 SHOW_NO_STORED_TEXT = {"setup", "protocol", "skill", "ui", "mcp", "help", "version"}

@@ -32,3 +32,10 @@ def facts_of(graph):
 
 def files_in(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def repository(folder, url):
+    """As much of a clone as says which project it is."""
+    (folder / ".git").mkdir(parents=True)
+    (folder / ".git" / "config").write_text(f'[remote "origin"]\n\turl = {url}\n')
+    return folder

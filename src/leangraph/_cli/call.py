@@ -1,16 +1,18 @@
 """One run of a command: its arguments, its graph, and how it answers."""
 
+import json
 import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from leangraph._cli import terminal
-from leangraph._settings import Settings, project_scope
+from leangraph._project.identity import find_project
+from leangraph._settings import Settings
 from leangraph._text.display import as_json
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
@@ -36,9 +38,12 @@ class Call(ExitStack):
     @cached_property
     def settings(self) -> Settings:
         args = self.args
-        return Settings.from_environment(
+        settings = Settings.from_environment(
             store=args.store, namespace=args.namespace, semantic=args.semantic
         )
+        with suppress(FileNotFoundError):  # The working folder has been deleted.
+            return settings.in_folder(Path.cwd())
+        return settings
 
     @cached_property
     def graph(self) -> Graph:
@@ -64,16 +69,33 @@ class Call(ExitStack):
         self.callback(progress.clear)
         return progress
 
-    def scope_to_read(self, folder: Path | None = None) -> str | None:
+    def scopes_to_read(self, folder: Path | None = None) -> tuple[str, ...] | None:
+        """What the `SCOPE_OPTIONS` ask for. `None` is every scope."""
         if self.args.all_scopes or self.args.scope == "*":
             return None
-        return self.args.scope or project_scope(folder or Path.cwd())
+        if self.args.scope:
+            return (self.args.scope,)
+        return (find_project(folder) if folder else self.settings.project).scopes
+
+    def scoped(self) -> Graph:
+        return self.graph.using(scope=self.scopes_to_read())
+
+    def filters(self) -> dict[str, Any]:
+        """The `FACT_FILTERS`, under the library's names."""
+        names = ("kind", "tag", "since", "until", "session", "include_superseded")
+        return {**{name: getattr(self.args, name) for name in names}, "metadata": self.metadata()}
+
+    def metadata(self) -> Any:
+        try:
+            return None if self.args.metadata is None else json.loads(self.args.metadata)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"--metadata is not JSON: {error}.") from None
 
     def memory_block(self, graph: Graph, query: str, folder: Path | None = None) -> Found[Hit]:
         """The <memory> block that the `BLOCK_OPTIONS` ask for."""
-        names = ("limit", "max_chars", "max_tokens", "kind", "tag", "include_superseded")
-        options = {name: getattr(self.args, name) for name in names}
-        return graph.context(query, scope=self.scope_to_read(folder), **options)
+        budget = {name: getattr(self.args, name) for name in ("limit", "max_chars", "max_tokens")}
+        view = graph.using(scope=self.scopes_to_read(folder))
+        return view.context(query, **budget, **self.filters())
 
     def text(self, words: list[str], what: str) -> str:
         """The words as one text; or standard input, for `-` or where there are none."""

@@ -9,13 +9,13 @@ from leangraph.errors import InputError
 
 # The modules of each heading in the overview, with their commands.
 GROUPS = {
-    "Look up": {"reading": "search context list get similar related stats scopes"},
+    "Look up": {"reading": "search context brief list get similar related stats scopes"},
     "Write facts": {"facts": "add update rm archive merge link unlink"},
     "Entities": {
         "entities": "show entities create relate unrelate rename merge-entities rm-entity"
     },
     "History": {"history": "history undo backups restore purge prune-history"},
-    "Upkeep": {"upkeep": "doctor compact dedupe prune"},
+    "Upkeep": {"citations": "check confirm", "upkeep": "doctor compact dedupe prune"},
     "Move data": {"transfer": "import export copy"},
     "Connect an agent": {"setup": "setup", "guidance": "protocol skill", "hook": "inject"},
     "Programs": {"programs": "ui mcp help version"},

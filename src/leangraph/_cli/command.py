@@ -49,9 +49,20 @@ SCOPE_OPTIONS = (
     arg("--scope", "this scope and global, or * for all (default: this project)"),
     flag("--all-scopes", "every scope"),
 )
+FACT_IDS = arg(
+    "ids",
+    "fact ids (- reads them from standard input), or with --entity, parts of their texts",
+    nargs="+",
+    metavar="ID",
+)
+OF_ENTITY = arg("--entity", "name facts by text, within this entity", metavar="NAME")
 FACT_FILTERS = (
     arg("--kind", "only this kind"),
     arg("--tag", "only facts with this tag"),
+    arg("--since", "only facts from this day or time on", metavar="WHEN"),
+    arg("--until", "only facts up to this day or time", metavar="WHEN"),
+    arg("--session", "only facts from this session"),
+    arg("--metadata", "only facts whose metadata has these values", metavar="JSON"),
     flag("--include-superseded", "also facts that were replaced"),
 )
 BLOCK_OPTIONS = (

@@ -1,15 +1,15 @@
 """Commands that write facts and their links."""
 
 import argparse
-import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import Exit, arg, command, number
+from leangraph._cli.command import FACT_IDS, OF_ENTITY, Exit, arg, command, number
 from leangraph._model import Source
-from leangraph._settings import project_scope
 from leangraph._text.display import counted, listed, one_line, quoted
 from leangraph.errors import InputError
 from leangraph.results import Remembered
@@ -23,10 +23,12 @@ _FIELDS = (
     arg("--source", "where it came from: a file, a URL, a conversation"),
     arg("--occurred-at", "when it happened, such as 2026-03-02", metavar="WHEN"),
     arg("--replaces", "supersede this older fact", metavar="ID"),
+    arg("--cite", "the code it is about; may be repeated", action="append", metavar="PATH[:LINE]"),
+    arg("--key", "supersede the entity's fact that has this key"),
+    arg("--expires --expires-at", "when it stops being true: a day, a time or 7d", metavar="WHEN"),
     arg("--metadata", "your own data, as a JSON object", metavar="JSON"),
 )
-_IDS = "fact ids (- reads them from standard input), or with --entity, parts of their texts"
-_OF_ENTITY = arg("--entity", "name facts by text, within this entity", metavar="NAME")
+_FIELD_OF_OPTION = {"cite": "cites", "expires": "expires_at", "pin": "pinned", "tag": "tags"}
 _LINK = (
     arg("source", "a fact's id", metavar="FROM"),
     arg("type", "related, supersedes, caused_by, contradicts, supports, depends_on, or your own"),
@@ -34,12 +36,14 @@ _LINK = (
 )
 
 
-def _fields(args: argparse.Namespace) -> dict[str, Any]:
+def _fields(call: Call) -> dict[str, Any]:
     """The fields that were given, under the library's names."""
-    fields = {
-        name: getattr(args, name) for name in ("kind", "scope", "source", "occurred_at", "replaces")
-    }
-    fields["pinned"] = args.pin
+    args = call.args
+    names = ("kind", "scope", "source", "occurred_at", "replaces", "key")
+    fields = {name: getattr(args, name) for name in names}
+    fields |= {"pinned": args.pin, "expires_at": args.expires, "metadata": call.metadata()}
+    if args.cite:
+        fields["cites"] = [_from_root(place, call.settings.project.root) for place in args.cite]
     if args.tags is not None:
         fields["tags"] = ",".join(args.tags).split(",")
     if args.importance is not None:
@@ -47,12 +51,15 @@ def _fields(args: argparse.Namespace) -> dict[str, Any]:
         fields["importance"] = kept = min(max(args.importance, 1), 5)
         if kept != args.importance:
             terminal.complain(f"warning: importance goes from 1 to 5, so it is {kept}.")
-    if args.metadata is not None:
-        try:
-            fields["metadata"] = json.loads(args.metadata)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"--metadata is not JSON: {error}.") from None
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _from_root(place: str, root: Path | None) -> str:
+    """A shell completes paths from the working folder, but a citation's starts at the root."""
+    if root is None:
+        raise InputError("--cite works inside a project, and this folder is in none.")
+    is_here = os.path.lexists(re.sub(r"(?::|#L)\d[\dL:-]*$", "", place))
+    return os.path.join(Path.cwd().resolve().relative_to(root), place) if is_here else place  # noqa: PTH118
 
 
 def _words(args: argparse.Namespace) -> list[str]:
@@ -74,13 +81,20 @@ def _report(call: Call, outcome: Remembered) -> None:
 )
 def add(call: Call) -> None:
     """Save a fact. A repeat is merged. With --quiet, print only its id."""
-    args, fields = call.args, _fields(call.args)
+    args, fields = call.args, _fields(call)
     if args.entity is None and args.replaces is None:
-        fields.setdefault("scope", project_scope(Path.cwd()))
+        fields.setdefault("scope", call.settings.project.scope)
     if args.agent:
         fields["source"] = Source(agent=args.agent, ref=args.source)
     text = call.text(_words(args), "text")
-    _report(call, call.graph.remember(text, entity=args.entity, **fields))
+    # The view keeps other projects' facts out of the hints, and does not change the fact's scope.
+    project = call.settings.project
+    is_own = fields.get("scope") == project.scope
+    graph = call.graph.using(scope=project.scopes if is_own else None)
+    outcome = graph.remember(text, entity=args.entity, **fields)
+    if is_own:
+        project.record_scopes()
+    _report(call, outcome)
 
 
 @command(
@@ -88,21 +102,25 @@ def add(call: Call) -> None:
     arg("id", "a fact's id, or with --entity, a part of its text"),
     arg("words", "the new text (- reads standard input)", nargs="*", metavar="text"),
     arg("--text", "the new text"),
-    _OF_ENTITY,
+    OF_ENTITY,
     *_FIELDS,
+    arg("--clear", "unset a field, such as expires or cite", action="append", metavar="FIELD"),
 )
 def update(call: Call) -> None:
     """Change a fact in place. What you leave out stays as it is."""
-    args, fields = call.args, _fields(call.args)
+    args, fields = call.args, _fields(call)
     if words := _words(args):
         fields["text"] = call.text(words, "text")
+    if args.clear:
+        names = (name.strip().replace("-", "_") for name in ",".join(args.clear).split(","))
+        fields["clear"] = [_FIELD_OF_OPTION.get(name, name) for name in names]
     if not fields:
         raise InputError("Say what to change: a new text, or an option such as --tags.")
     fact_id = args.id if args.entity is None else call.fact_ids([args.id])[0]
     _report(call, call.graph.update(fact_id, **fields))
 
 
-@command("3f9a1c07d2b84e --yes", arg("ids", _IDS, nargs="+", metavar="ID"), _OF_ENTITY)
+@command("3f9a1c07d2b84e --yes", FACT_IDS, OF_ENTITY)
 def rm(call: Call) -> int:
     """Delete facts, after asking. `undo` brings them back."""
     ids = call.fact_ids(call.args.ids)
@@ -113,9 +131,7 @@ def rm(call: Call) -> int:
     return Exit.OK
 
 
-@command(
-    '--entity shop-backend "deployed 2.3.0"', arg("ids", _IDS, nargs="+", metavar="ID"), _OF_ENTITY
-)
+@command('--entity shop-backend "deployed 2.3.0"', FACT_IDS, OF_ENTITY)
 def archive(call: Call) -> None:
     """Move facts out of the current graph. Searches still find them.
 
@@ -126,9 +142,9 @@ def archive(call: Call) -> None:
 
 @command(
     '3f9a1c07d2b84e 77c0be5a19f3d2 --text "TypeScript everywhere, in strict mode"',
-    arg("ids", _IDS, nargs="+", metavar="ID"),
+    FACT_IDS,
     arg("--text", "the merged fact's text (default: the first one's)"),
-    _OF_ENTITY,
+    OF_ENTITY,
 )
 def merge(call: Call) -> None:
     """Fold facts into the first, which gets all their tags and links."""

@@ -15,7 +15,7 @@ from leangraph._cli.command import (
     flag,
     number,
 )
-from leangraph._model import Fact
+from leangraph._model import GLOBAL, Citation, Fact
 from leangraph._text.display import LINE_BREAK, as_json, label, one_line
 from leangraph.errors import InputError, NotFoundError
 from leangraph.results._lines import record_line
@@ -47,32 +47,25 @@ def search(call: Call) -> None:
     args, query = call.args, call.text(call.args.query, "query")
     limit = call.settings.search_limit if args.limit is None else args.limit
     paging = {"limit": limit, "offset": args.offset, "max_tokens": args.max_tokens}
-    filters = {name: getattr(args, name) for name in ("entity", "kind", "tag")}
+    filters = {"entity": args.entity, **call.filters()}
     if args.entities:
-        if any([*filters.values(), args.scope, args.include_superseded, args.explain]):
+        if any([*filters.values(), args.scope, args.explain]):
             raise InputError("--entities takes no filter and no --explain. Search facts instead.")
         call.answer(call.graph.search_entities(query, **paging))
         return
-    found = call.graph.recall(
-        query,
-        scope=call.scope_to_read(),
-        include_superseded=args.include_superseded,
-        explain=args.explain,
-        ids=True,
-        **filters,
-        **paging,
-    )
+    found = call.scoped().recall(query, explain=args.explain, ids=True, **filters, **paging)
     call.answer(found)
     if not found.hits:
         _mention_other_scopes(call)
 
 
 def _mention_other_scopes(call: Call) -> None:
-    scope = call.scope_to_read()
-    if scope and not call.args.json:
-        seen = call.graph.facts(scope=scope, limit=1).total
+    scopes = call.scopes_to_read()
+    if scopes and not call.args.json:
+        seen = call.scoped().facts(limit=1).total
         if hidden := call.graph.facts(limit=1).total - seen:
-            call.note(f"Read {label(scope)} and global. --all-scopes adds {hidden:,} more.")
+            read = " and ".join(map(label, dict.fromkeys((scopes[0], GLOBAL))))
+            call.note(f"Read {read}. --all-scopes adds {hidden:,} more.")
 
 
 @command('"current task: refactor auth" --max-chars 800', _QUERY, *BLOCK_OPTIONS, AS_OF)
@@ -85,6 +78,15 @@ def context(call: Call) -> None:
         call.note("No fact fits; raise the budget." if found.omitted else "Nothing relevant.")
 
 
+@command("", number("--max-tokens", "the brief's budget", 400), *SCOPE_OPTIONS, AS_OF)
+def brief(call: Call) -> None:
+    """Print what an agent must know before it acts: pins, rules, pending work."""
+    found = call.scoped().brief(max_tokens=call.args.max_tokens)
+    call.answer(found, text=str(found))
+    if not str(found) and not call.args.json:
+        call.note("No fact fits; raise the budget." if found.omitted else "Nothing is stored here.")
+
+
 @command(
     "--kind decision --all-scopes",
     number("--limit", "at most this many", 20),
@@ -95,13 +97,10 @@ def context(call: Call) -> None:
 def list_(call: Call) -> None:
     """List facts with their ids, newest first. With --quiet, only the ids."""
     args = call.args
-    found = call.graph.facts(
+    found = call.scoped().facts(
         entity=args.entity,
-        scope=call.scope_to_read(),
-        kind=args.kind,
-        tag=args.tag,
         archived=args.archived,
-        include_superseded=args.include_superseded,
+        **call.filters(),
         limit=args.limit,
         offset=args.offset,
         max_tokens=args.max_tokens,
@@ -132,15 +131,25 @@ def print_fact(call: Call, fact: Fact) -> None:
     call.print("\n".join(lines), {**plain(fact), "links": links})
 
 
+def _cited(citation: Citation) -> str:
+    return f"{citation.path}:{citation.line}: {citation.text}" if citation.line else citation.path
+
+
 def _described(fact: Fact) -> list[str]:
     source = attrs.asdict(fact.source) if fact.source else {}
-    times = {"occurred": fact.occurred_at, "created": fact.created_at, "updated": fact.updated_at}
+    times = {
+        "occurred": fact.occurred_at,
+        "expires": fact.expires_at,
+        "created": fact.created_at,
+        "updated": fact.updated_at,
+    }
     fields = {
         "entity": label(fact.entity),
         "state": fact.state + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
         "kind": fact.kind,
         "tags": ", ".join(fact.tags),
         "scope": fact.scope,
+        "key": fact.fact_key,
         "importance": f"{fact.importance}{', pinned' if fact.pinned else ''}",
         "source": ", ".join(f"{name} {part}" for name, part in source.items() if part),
         "metadata": as_json(fact.metadata) if fact.metadata else "",
@@ -150,6 +159,7 @@ def _described(fact: Fact) -> list[str]:
         f"## {label(fact.id)}",
         *(f"    {one_line(line)}" for line in LINE_BREAK.split(fact.text)),
         *(f"{name:<11}{one_line(value)}" for name, value in fields.items() if value),
+        *(f"{'cites':<11}{one_line(_cited(citation))}" for citation in fact.cites),
     ]
 
 

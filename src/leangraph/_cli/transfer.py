@@ -2,7 +2,6 @@
 
 import io
 import sys
-from pathlib import Path
 
 import leangraph
 from leangraph._cli import terminal
@@ -11,7 +10,7 @@ from leangraph._cli.command import AS_OF, Exit, arg, command, flag
 from leangraph._formats.exporting import FORMATS, export_to
 from leangraph._formats.importing import File, import_from
 from leangraph._limits import DOCUMENT_BYTES
-from leangraph._settings import expand_location, project_scope
+from leangraph._settings import expand_location
 from leangraph._text.display import one_line
 from leangraph.errors import InputError
 
@@ -46,11 +45,13 @@ def import_(call: Call) -> int:
     loaded = import_from(
         call.graph,
         *files,
-        scope=args.scope or project_scope(Path.cwd()),
+        scope=args.scope or call.settings.project.scope,
         dry_run=args.dry_run,
         progress=progress,
     )
     progress.clear()
+    if loaded.revision and not args.scope:
+        call.settings.project.record_scopes()
     call.report_write(loaded, brief="\n".join(f"Not taken: {one_line(p)}" for p in loaded.problems))
     return Exit.ATTENTION if loaded.problems else Exit.OK
 

@@ -50,7 +50,7 @@ def schema_of(annotation: Any) -> dict[str, Any]:
     if not attrs.has(annotation):
         return {"type": _JSON_TYPES[annotation]}
     properties, required = {}, []
-    for field in attrs.fields(annotation):
+    for field in sorted(attrs.fields(annotation), key=lambda f: f.default is not attrs.NOTHING):
         described = {"description": text} if (text := field.metadata.get("description")) else {}
         properties[_json_name(field.name)] = {**schema_of(field.type), **described}
         if field.default is attrs.NOTHING:

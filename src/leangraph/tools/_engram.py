@@ -8,15 +8,17 @@ from leangraph._text.tokens import clip, cost
 from leangraph.protocols import Graph
 from leangraph.results._page import Page
 from leangraph.results._plain import plain
+from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
-from leangraph.tools._shapes import Budget, Id
-from leangraph.tools._tool import Context, Resource, split_tags, tool
+from leangraph.tools._scopes import chosen_scope, note_scope
+from leangraph.tools._shapes import Budget, Id, Period, Validity, given
+from leangraph.tools._tool import ALL_SCOPES, Context, Resource, split_tags, tool
 
 _KINDS = "fact, preference, decision, task or snippet"
 
 
 @attrs.frozen(kw_only=True)
-class Add:
+class Add(Validity):
     text: str = arg("One statement that makes sense on its own")
     kind: str = arg(_KINDS, default="fact")
     tags: list[str] | None = None
@@ -34,26 +36,30 @@ def _clamped(importance: int) -> int:
 @tool()
 def memory_add(context: Context, args: Add) -> object:
     """Save something that will still matter in a later session."""
-    return context.did(
-        context.graph.remember(
+    scope = note_scope(context, args.scope, args.text, kind=args.kind, replaces=args.replaces)
+    return _hints.remembered(
+        context,
+        lambda tx: tx.remember(
             args.text,
             kind=args.kind,
             tags=split_tags(args.tags) or (),
-            scope=args.scope or (None if args.replaces else context.scope),
+            scope=scope,
             importance=_clamped(args.importance),
             source=args.source,
             replaces=args.replaces or None,
-        )
+            **args.validity(),
+        ),
+        _hints.by_deleting_memories,
     )
 
 
 @attrs.frozen(kw_only=True)
-class Scoped:
+class Scoped(Period):
     scope: str | None = arg("Default: this project. Global memories always count", default=None)
     all_scopes: bool = False
 
-    def scope_to_read(self, context: Context) -> str | None:
-        return None if self.all_scopes or self.scope == "*" else self.scope or context.scope
+    def graph(self, context: Context) -> Graph:
+        return context.reading(ALL_SCOPES if self.all_scopes else self.scope or context.scope)
 
 
 @attrs.frozen(kw_only=True)
@@ -69,15 +75,15 @@ class Search(Scoped):
 @tool(read_only=True)
 def memory_search(context: Context, args: Search) -> object:
     """Search memories. Returns the best first, with their ids and scores."""
-    found = context.graph.recall(
+    found = args.graph(context).recall(
         args.query,
         limit=args.limit,
         offset=args.offset,
-        scope=args.scope_to_read(context),
         kind=args.kind,
         include_superseded=args.include_superseded,
         max_tokens=args.max_tokens,
         ids=True,
+        **given(args, "since", "until"),
     )
     context.used(*(hit.fact.id for hit in found.hits))
     return found
@@ -94,12 +100,12 @@ class Block(Scoped):
 @tool(read_only=True)
 def memory_context(context: Context, args: Block) -> object:
     """The memories that matter to a task, as a <memory> block."""
-    found = context.graph.context(
+    found = args.graph(context).context(
         args.query,
         limit=args.limit,
         max_chars=args.max_chars,
         max_tokens=args.max_tokens,
-        scope=args.scope_to_read(context),
+        **given(args, "since", "until"),
     )
     why = "No memory fits; raise max_chars." if found.omitted else "Nothing known about that."
     return str(found) or Page(args.max_tokens).text(why)
@@ -118,8 +124,7 @@ class List(Scoped):
 @tool(read_only=True)
 def memory_list(context: Context, args: List) -> object:
     """List memories, newest first."""
-    return context.graph.facts(
-        scope=args.scope_to_read(context),
+    return args.graph(context).facts(
         kind=args.kind,
         tag=args.tag,
         include_superseded=args.include_superseded,
@@ -127,6 +132,7 @@ def memory_list(context: Context, args: List) -> object:
         offset=args.offset,
         max_tokens=args.max_tokens,
         ids=True,
+        **given(args, "since", "until"),
     )
 
 
@@ -138,7 +144,7 @@ class Get(Id):
 @tool(read_only=True)
 def memory_get(context: Context, args: Get) -> object:
     """One memory as JSON."""
-    memory = to_engram(context.graph.get(args.id))
+    memory = to_engram(context.whole.get(args.id))
     context.used(args.id)
     page = Page(args.max_tokens)
     # Only the text is shortened, so that the answer is still valid JSON.
@@ -151,13 +157,14 @@ def memory_get(context: Context, args: Get) -> object:
 
 
 @attrs.frozen(kw_only=True)
-class Update(Id):
+class Update(Id, Validity):
     text: str | None = None
     kind: str | None = arg(_KINDS, default=None)
     tags: list[str] | None = None
     scope: str | None = None
     importance: int | None = arg("1 to 5", default=None)
     source: str | None = None
+    clear: list[str] | None = arg("Fields to unset, such as expires_at", default=None)
 
 
 @tool(destructive=True)
@@ -169,9 +176,11 @@ def memory_update(context: Context, args: Update) -> object:
             text=args.text,
             kind=args.kind,
             tags=split_tags(args.tags),
-            scope=args.scope,
+            scope=chosen_scope(context, args.scope),
             importance=None if args.importance is None else _clamped(args.importance),
             source=args.source,
+            clear=args.clear or (),
+            **args.validity(),
         )
     )
 

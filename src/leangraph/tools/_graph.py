@@ -9,6 +9,7 @@ from leangraph.protocols import Graph
 from leangraph.results import Outcome
 from leangraph.tools import _shapes
 from leangraph.tools._arguments import arg
+from leangraph.tools._observations import add_observations, create_entities, replace_observation
 from leangraph.tools._tool import Context, each, if_found, summary, tool
 
 
@@ -17,6 +18,7 @@ class Search:
     query: str
     limit: int | None = None
     offset: int = 0
+    scope: str | None = None
     max_tokens: int = 400
 
 
@@ -24,7 +26,7 @@ class Search:
 def search_nodes(context: Context, args: Search) -> object:
     """Search memory with plain words. Returns ranked entities with their best matching facts."""
     limit = context.search_limit if args.limit is None else args.limit
-    return context.graph.search_entities(
+    return context.reading(args.scope).search_entities(
         args.query, limit=limit, offset=args.offset, max_tokens=args.max_tokens
     )
 
@@ -34,16 +36,25 @@ class Recall:
     query: str
     limit: int = 10
     offset: int = 0
-    scope: str | None = None
+    scope: str | None = arg("*: all projects", default=None)
     kind: str | None = arg(default=None, also=("category",))
     tag: str | None = None
+    since: str | None = None
+    until: str | None = None
     max_tokens: int = 400
 
 
 @tool(read_only=True)
 def recall(context: Context, args: Recall) -> object:
     """Get the facts that answer a question, grouped by entity. Try this first."""
-    found = context.graph.recall(**attrs.asdict(args), ids=context.ids)
+    found = context.reading(args.scope).recall(
+        args.query,
+        limit=args.limit,
+        offset=args.offset,
+        max_tokens=args.max_tokens,
+        ids=context.ids,
+        **_shapes.given(args, "kind", "tag", "since", "until"),
+    )
     context.used(*(hit.fact.id for hit in found.hits))
     return found
 
@@ -54,6 +65,7 @@ class Open:
     related: bool = arg("Put related rules and pending work first", default=False)
     query: str | None = arg("Only facts matching this", default=None)
     offset: int = 0
+    scope: str | None = None
     max_tokens: int = 2_000
 
 
@@ -62,32 +74,29 @@ def open_nodes(context: Context, args: Open) -> object:
     """Read entities in full: their facts and relations."""
     if not args.names:
         return "names is empty. Give the names of entities to open."
-    return context.graph.open_entities(**attrs.asdict(args))
+    return context.reading(args.scope).open_entities(
+        args.names,
+        related=args.related,
+        query=args.query,
+        offset=args.offset,
+        max_tokens=args.max_tokens,
+    )
 
 
 @attrs.frozen(kw_only=True)
 class Index:
     entityType: str | None = arg("List only this type", default=None)
     offset: int = 0
+    scope: str | None = None
     max_tokens: int = 800
 
 
 @tool(read_only=True)
 def read_graph(context: Context, args: Index) -> object:
     """Index of entity names by type, without facts."""
-    return context.graph.index(
+    return context.reading(args.scope).index(
         type=args.entityType or None, offset=args.offset, max_tokens=args.max_tokens
     )
-
-
-@tool()
-def create_entities(context: Context, args: _shapes.Entities) -> object:
-    """Create entities; existing names are skipped. The first observation should say what it is."""
-
-    def create(tx: Graph, new: _shapes.NewEntity) -> Outcome:
-        return tx.create_entity(new.name, new.entityType, new.observations or ())
-
-    return summary(context, each(context.graph, "entities", args.entities, create))
 
 
 @tool()
@@ -98,32 +107,6 @@ def create_relations(context: Context, args: _shapes.Relations) -> object:
         return tx.relate(edge.from_, edge.relationType, edge.to)
 
     return summary(context, each(context.graph, "relations", args.relations, relate))
-
-
-@tool()
-def add_observations(context: Context, args: _shapes.Additions) -> object:
-    """Add facts to existing entities: one line each, aim for 150 characters. Date events
-    (YYYY-MM-DD); a full entity's oldest dated facts are archived."""
-
-    def add(tx: Graph, addition: _shapes.Addition) -> Outcome:
-        return tx.add_facts(addition.entityName, addition.contents)
-
-    return summary(context, each(context.graph, "observations", args.observations, add))
-
-
-@attrs.frozen(kw_only=True)
-class Replacement:
-    entityName: str
-    old: str = arg("Its exact text, or a unique part (8+ characters)")
-    text: str = arg(also=("new",))
-
-
-@tool(destructive=True)
-def replace_observation(context: Context, args: Replacement) -> object:
-    """Replace an outdated fact in place."""
-    with context.graph.transaction() as tx:
-        old = tx.find_fact(args.entityName, args.old)
-        return context.did(tx.update(old.id, text=args.text))
 
 
 @tool(destructive=True)

@@ -5,14 +5,16 @@ import attrs
 from leangraph._model import Source
 from leangraph._text.tokens import estimate_tokens
 from leangraph.results._page import Page
+from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
 from leangraph.tools._graph import recall
-from leangraph.tools._shapes import Budget, Id, Nothing
+from leangraph.tools._scopes import chosen_scope, note_scope
+from leangraph.tools._shapes import Budget, Id, Nothing, Validity
 from leangraph.tools._tool import Context, split_tags, tool
 
 
 @attrs.frozen(kw_only=True)
-class Remember:
+class Remember(Validity):
     content: str = arg("One statement that makes sense on its own", also=("text",))
     category: str = arg("Such as fact, decision, preference", default="fact", also=("kind",))
     tags: list[str] | None = None
@@ -30,28 +32,35 @@ class Remember:
 def remember(context: Context, args: Remember) -> object:
     """Store something worth knowing later. The answer names similar memories."""
     source = Source(project=args.source_project, session=args.source_session, file=args.source_file)
-    return context.did(
-        context.graph.remember(
+    place = {"entity": args.entity or None, "replaces": args.replaces or None}
+    scope = note_scope(context, args.scope, args.content, kind=args.category, **place)
+    return _hints.remembered(
+        context,
+        lambda tx: tx.remember(
             args.content,
             entity=args.entity or None,
             kind=args.category,
             tags=split_tags(args.tags) or (),
-            scope=args.scope or (None if args.entity or args.replaces else context.scope),
+            scope=scope,
             importance=args.importance,
             pinned=args.pinned,
             source=source,
             replaces=args.replaces or None,
-        )
+            **args.validity(),
+        ),
+        _hints.by_superseding,
     )
 
 
 @attrs.frozen(kw_only=True)
-class Update(Id):
+class Update(Id, Validity):
     content: str | None = arg(default=None, also=("text",))
     category: str | None = arg(default=None, also=("kind",))
     tags: list[str] | None = None
     importance: int | None = arg("1 to 5", default=None)
     pinned: bool | None = None
+    scope: str | None = None
+    clear: list[str] | None = arg("Fields to unset, such as expires_at", default=None)
 
 
 @tool(destructive=True)
@@ -65,6 +74,9 @@ def update_memory(context: Context, args: Update) -> object:
             tags=split_tags(args.tags),
             importance=args.importance,
             pinned=args.pinned,
+            scope=chosen_scope(context, args.scope),
+            clear=args.clear or (),
+            **args.validity(),
         )
     )
 

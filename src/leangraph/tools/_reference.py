@@ -50,14 +50,21 @@ def _subgraph(graph: Graph, keep: Callable[[Json], bool]) -> Reply:
 def create_entities(context: Context, args: _shapes.Entities) -> object:
     """Create entities in the knowledge graph. Names that exist are skipped."""
 
-    def create(tx: Graph, new: _shapes.NewEntity) -> Json | None:
-        outcome = tx.create_entity(new.name, new.entityType, new.observations or ())
-        texts = [fact.text for fact in outcome.facts]
-        created = {"name": storable(new.name), "entityType": storable(new.entityType)}
-        return {**created, "observations": texts} if outcome.revision else None
+    created: dict[str, Json] = {}
 
-    created = each(_unlimited(context), "entities", args.entities, create)
-    return _json(list(filter(None, created)), "entities")
+    def create(tx: Graph, new: _shapes.NewEntity) -> None:
+        name, texts = storable(new.name), new.observations or ()
+        if name in created:
+            created[name]["observations"] += [fact.text for fact in tx.add_facts(name, texts).facts]
+        elif (outcome := tx.create_entity(name, new.entityType, texts)).revision:
+            created[name] = {
+                "name": name,
+                "entityType": storable(new.entityType),
+                "observations": [fact.text for fact in outcome.facts],
+            }
+
+    each(_unlimited(context), "entities", args.entities, create)
+    return _json(list(created.values()), "entities")
 
 
 @tool()

@@ -1,8 +1,37 @@
 """The arguments that tools of several toolsets share."""
 
+from typing import Any
+
 import attrs
 
 from leangraph.tools._arguments import arg
+
+CITES = ("cite", "citations")
+EXPIRES = ("expires", "expiry")
+
+
+def given(args: object, *names: str) -> dict[str, Any]:
+    """Those of these arguments that are not empty. Some models fill in every optional one."""
+    return {name: value for name in names if (value := getattr(args, name))}
+
+
+# Without slots, so that a class can have a second base.
+@attrs.frozen(kw_only=True, slots=False)
+class Validity:
+    """What keeps a fact true."""
+
+    cites: list[str] | None = arg("The code it is about: path:line", default=None, also=CITES)
+    key: str | None = arg("Replaces the memory with this key", default=None)
+    expires_at: str | None = arg("A date, or a duration: 7d", default=None, also=EXPIRES)
+
+    def validity(self) -> dict[str, Any]:
+        return given(self, "cites", "key", "expires_at")
+
+
+@attrs.frozen(kw_only=True)
+class Period:
+    since: str | None = arg("A date or time", default=None)
+    until: str | None = None
 
 
 @attrs.frozen(kw_only=True)

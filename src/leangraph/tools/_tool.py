@@ -14,6 +14,7 @@ from leangraph.tools._arguments import schema_of
 
 T = TypeVar("T")
 
+ALL_SCOPES = "*"
 _LINES_SHOWN = 20
 
 
@@ -31,15 +32,34 @@ class Reply:
 
 @attrs.frozen(kw_only=True)
 class Context:
-    """One call's graph, and the Toolbox's settings."""
+    """One call's graph, and the Toolbox's settings.
+
+    Attributes:
+        graph: What the tools work on. If `isolated`, it is a view of `scopes`.
+        whole: The graph with every project.
+        scopes: The project's scope, then those that it had before.
+    """
 
     graph: Graph
-    scope: str | None
+    whole: Graph
+    scopes: tuple[str, ...]
+    isolated: bool
     search_limit: int
     ids: bool
     revisions: bool
     counts_uses: bool
     open_ui: Callable[[Graph], str] | None
+
+    @property
+    def scope(self) -> str | None:
+        return self.scopes[0] if self.scopes else None
+
+    def reading(self, scope: str | None) -> Graph:
+        """What a read with this `scope` argument covers."""
+        if not scope or scope == ALL_SCOPES:
+            return self.whole if scope else self.graph
+        own = self.scopes and scope in (self.scope, "project")
+        return self.whole.using(scope=self.scopes if own else scope)
 
     def said(self, text: object, revision: int | None) -> str:
         """A write's answer. Its revision is worth tokens only to an agent that can undo."""

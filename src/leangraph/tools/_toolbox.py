@@ -1,6 +1,6 @@
 """Chooses toolsets, and runs their tools on a Graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from urllib.parse import unquote
 
 import attrs
@@ -30,7 +30,9 @@ class Toolbox:
     Args:
         toolsets: Names from `TOOLSETS`, as a list or separated by commas.
         read_only: Leave out every tool that can write.
-        scope: The default scope for notes.
+        scope: The default scope for notes. Of several, notes go to the first.
+        isolate: Keep every toolset but `reference` to `scope`: writes go there unless they are
+            about the user, and reads see it and `global`.
         search_limit: The default `limit` of `search_nodes`.
         open_ui: Shows a graph to the user and returns the link. `visualize` needs it.
         hide_paths: Keep the store's location, and the host's other paths, out of answers,
@@ -42,7 +44,8 @@ class Toolbox:
         toolsets: str | Iterable[str] = "graph",
         *,
         read_only: bool = False,
-        scope: str | None = None,
+        scope: str | Sequence[str] | None = None,
+        isolate: bool = False,
         search_limit: int = 10,
         open_ui: Callable[[Graph], str] | None = None,
         hide_paths: bool = False,
@@ -60,7 +63,10 @@ class Toolbox:
         if open_ui is None:
             self._tools.pop(_notes.visualize.name, None)
         self._names, self._read_only = names, read_only
-        self._scope, self._search_limit, self._open_ui = scope, search_limit, open_ui
+        self._scopes = tuple(filter(None, [scope] if isinstance(scope, str) else scope or ()))
+        if isolate and not self._scopes:
+            raise InputError('isolate needs a scope, such as "project:shop".')
+        self._isolate, self._search_limit, self._open_ui = isolate, search_limit, open_ui
         self._hide_paths = hide_paths
         self._warned: set[tuple[str, str]] = set()
 
@@ -99,6 +105,8 @@ class Toolbox:
             raise
 
     def _resource(self, graph: Graph, uri: str) -> object:
+        if self._isolate and "reference" not in self._names:
+            graph = graph.using(scope=self._scopes)
         for resource in self.resources:
             start, template, _ = resource.uri.partition("{")
             if uri.startswith(start) if template else uri == start:
@@ -111,9 +119,12 @@ class Toolbox:
     def _run(self, graph: Graph, tool: Tool, arguments: object) -> Reply:
         is_reference = tool in _reference.TOOLS
         args = _arguments.parse(tool._arguments, arguments, strict=not is_reference)
+        isolated = self._isolate and not is_reference
         context = Context(
-            graph=graph,
-            scope=self._scope,
+            graph=graph.using(scope=self._scopes) if isolated else graph,
+            whole=graph,
+            scopes=self._scopes,
+            isolated=isolated,
             search_limit=self._search_limit,
             ids="notes" in self._names or "engram" in self._names,
             revisions="history" in self._names,
