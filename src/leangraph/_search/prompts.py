@@ -62,10 +62,10 @@ def asks_to_resume(prompt: str) -> bool:
 
 def both_ends(text: str, most: int) -> str:
     """A long prompt is mostly pasted material, and the request is at one of its ends."""
-    return text if len(text) <= most else f"{text[-most // 2 :]} {text[: most // 2]}"
+    return text if len(text) <= most else f"{text[: most // 2]}\n{text[-most // 2 :]}"
 
 
 def has_subject(prompt: str) -> bool:
     """False for filler such as "do it" or "ok, thanks", whose words would match by chance."""
-    said = (token.whole for token in query_tokens(both_ends(prompt, 2_000)))
-    return any(not (is_grammar(word) or is_vague(word) or word in _REPLIES) for word in said)
+    said = (token.whole for token in query_tokens(prompt[:2_000]))
+    return len(prompt) > 2_000 or any(not (is_grammar(word) or is_vague(word) or word in _REPLIES) for word in said)
