@@ -84,7 +84,7 @@ def _turns(sample):
             )
 
 
-def _observations(sample):
+def observations(sample):
     for key, when, _ in _sessions(sample):
         for speaker, entries in sample["observation"].get(f"{key}_observation", {}).items():
             for text, cited in entries:
@@ -96,12 +96,12 @@ def conversations(data, unit, searcher=None):
     limits = leangraph.Limits(fact_chars=None, facts_per_entity=None)
     for sample in json.loads((data / "locomo-first5.json").read_text("utf-8")):
         graph, stands_for = leangraph.open(":memory:", limits=limits, searcher=searcher), {}
-        for key, when, speaker, text, cited in {"turns": _turns, "observations": _observations}[
-            unit
-        ](sample):
-            source = leangraph.Source(session=key.removeprefix("session_"))
-            fact = graph.remember(text, entity=speaker, occurred_at=when, source=source).fact
-            stands_for.setdefault(fact.id, set()).update(_TURN.findall(cited))
+        rows = {"turns": _turns, "observations": observations}[unit](sample)
+        with graph.transaction() as tx:
+            for key, when, speaker, text, cited in rows:
+                source = leangraph.Source(session=key.removeprefix("session_"))
+                fact = tx.remember(text, entity=speaker, occurred_at=when, source=source).fact
+                stands_for.setdefault(fact.id, set()).update(_TURN.findall(cited))
         valid = {turn[-1] for turn in _turns(sample)}
         questions = [
             (qa["question"], evidence)

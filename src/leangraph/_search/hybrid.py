@@ -19,6 +19,7 @@ from leangraph.protocols import Candidate, Embedder, Query, Reader, Store, Where
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import name_words
 
+_USUAL_LEAST = 0.3
 # Cosines under this share of the least similarity are noise, and add nothing.
 _FLOOR = 0.25
 # The nearest fact's gain, as a share of what matching all the query's words would give.
@@ -45,7 +46,7 @@ class HybridSearcher:
         self,
         embedder: Embedder | object,
         *,
-        min_similarity: float = 0.3,
+        min_similarity: float = _USUAL_LEAST,
         background: bool = False,
         progress: Callable[[int, int], None] | None = None,
         embed_at_most: int | None = None,
@@ -108,6 +109,10 @@ class HybridSearcher:
         near = vectors.nearest(reader, vector, where, limit)
         return [Candidate(fact=fact, score=min(cosine, 1.0)) for fact, cosine in near]
 
+    def _on_common_scale(self, cosine: float) -> float:
+        """A cosine as MiniLM would give it, so that one set of thresholds serves every model."""
+        return 1 - (1 - cosine) * (1 - _USUAL_LEAST) / max(1 - self._least, 1e-9)
+
     def _candidates(self, reader: Reader, query: Query, limit: int) -> list[Candidate]:
         by_words = lexical.matches(reader, query, limit)
         on_topic = lexical.is_on_topic(reader, query, by_words)
@@ -134,10 +139,10 @@ class HybridSearcher:
                     fact=fact,
                     score=own.score + gain,
                     parts={**own.parts, MEANING: gain},
-                    similarity=cosine,
+                    similarity=self._on_common_scale(cosine),
                 )
             elif fact.id in found:
-                found[fact.id] = attrs.evolve(own, similarity=cosine)
+                found[fact.id] = attrs.evolve(own, similarity=self._on_common_scale(cosine))
         ranked = sorted(found.values(), key=lambda c: (c.score, c.fact.position), reverse=True)
         return ranked[:limit]
 

@@ -103,9 +103,10 @@ class Search:
         if periods.names_only_a_time(query):
             hits += periods.facts_of_that_time(self.reader, query)
         elif text and strict:
-            archive = self._for_archive(query)
-            sure = self._unasked(query, depth) or (self._unasked(archive, depth) if archive else [])
-            hits += sure[: selection.MOST_UNASKED]
+            sure = self._unasked(query, depth)
+            if not sure and (archive := self._for_archive(query)):
+                sure = self._unasked(archive, depth)
+            hits += sure
         elif text:
             hits += selection.strong(self._hits(query, depth), [])
         # Only now, so that a fact which was given earlier makes no room for a weaker one.
@@ -201,7 +202,7 @@ class Search:
     def _unasked(self, query: Query, depth: int) -> list[Hit]:
         """The hits that are sure enough to be told without being asked for."""
         found = list(self.searcher.candidates(self.reader, query, depth))
-        sure = selection.sure(self.reader, query, found)
+        sure = selection.sure(query, found, self.reader.count(Where(Fact)))
         return [hit for hit in rank(self.reader, query, found) if hit.fact.id in sure]
 
     def _hits(self, query: Query, depth: int) -> list[Hit]:

@@ -68,4 +68,5 @@ def both_ends(text: str, most: int) -> str:
 def has_subject(prompt: str) -> bool:
     """False for filler such as "do it" or "ok, thanks", whose words would match by chance."""
     said = (token.whole for token in query_tokens(prompt[:2_000]))
-    return len(prompt) > 2_000 or any(not (is_grammar(word) or is_vague(word) or word in _REPLIES) for word in said)
+    subjects = (w for w in said if not (is_grammar(w) or is_vague(w) or w in _REPLIES))
+    return len(prompt) > 2_000 or any(subjects)

@@ -88,8 +88,8 @@ class Candidate:
         score: Its relevance: positive, and higher is better, on any scale.
         parts: Optionally, what each query word added to the score. With it, the ranker can
             tell when a neighbouring fact supplies a word that this one lacks.
-        similarity: Optionally, the cosine between the embeddings of the query and the fact.
-            Unlike `score`, it can be compared between queries, so it decides what is told unasked.
+        similarity: Optionally, the cosine between the embeddings of the query and the fact, on a
+            scale where unrelated texts stay under 0.3. It decides what is told unasked.
     """
 
     fact: Fact
