@@ -7,13 +7,14 @@ from leangraph._graph.entities import EntityWrites
 from leangraph._graph.facts import FactWrites
 from leangraph._graph.history import Histories
 from leangraph._graph.interrupts import interruptible
+from leangraph._graph.messages import Messages
 from leangraph._graph.reading import Reading
 from leangraph._graph.traversal import Traversal
 from leangraph._graph.upkeep import Upkeep
 from leangraph.protocols import Graph
 
 
-class StoredGraph(FactWrites, EntityWrites, Upkeep, Reading, Traversal, Histories, Bulk):
+class StoredGraph(FactWrites, EntityWrites, Messages, Upkeep, Reading, Traversal, Histories, Bulk):
     """The `Graph` protocol over any Store. The protocol documents each method."""
 
 

@@ -9,10 +9,10 @@ import attrs
 from leangraph._graph import checks
 from leangraph._graph.citing import Citing
 from leangraph._graph.draft import Draft, fact_by_text
-from leangraph._model import DATE, Fact, is_notes, new_id
+from leangraph._model import DATE, MESSAGE, Fact, is_notes, new_id
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
-from leangraph.protocols import Where
+from leangraph.protocols import Reader, Where
 from leangraph.results import Outcome
 
 # The cap archives a fact only once the last date in its text is this long ago.
@@ -28,12 +28,35 @@ def put(draft: Draft, fact: Fact) -> tuple[Fact, bool]:
     """Store a fact, or merge it with its twin. The flag says whether the text became current."""
     twin = fact_by_text(draft, fact.entity, fact.text, "current")
     twin = twin or fact_by_text(draft, fact.entity, fact.text, "archived")
+    if twin and twin.kind == MESSAGE and fact.kind != MESSAGE:
+        # A saved fact is not the message that had the same words, and it gets the plain text.
+        draft.alter(twin, text=as_new_event(draft, twin).text)
+        return put(draft, fact)
     if twin is None:
         return draft.add(fact), True
     merged = draft.absorb(twin, fact)
     if twin.has_expired():
         return draft.alter(merged, archived=False, expires_at=fact.expires_at), True
     return draft.alter(merged, archived=False), twin.archived
+
+
+def as_new_event(draft: Draft, message: Fact) -> Fact:
+    """A message with a text that its speaker does not have yet: a repeat ends in its date.
+
+    A graph file knows a fact only by its entity and text, so two events need two texts.
+    """
+    day = (message.occurred_at or message.created_at or draft.time).date().isoformat()
+    for text in (message.text, f"{message.text} ({day})"):
+        if not fact_by_text(draft, message.entity, text, "current", "archived"):
+            return attrs.evolve(message, text=text)
+    return attrs.evolve(message, text=f"{message.text} ({day}, {message.id})")
+
+
+def saved_facts(reader: Reader, where: Where[Fact]) -> Where[Fact]:
+    """The same facts without the messages, which the count cap neither counts nor archives."""
+    if not reader.locate(attrs.evolve(where, types=(MESSAGE,)), 1):
+        return where
+    return attrs.evolve(where, types=reader.tally(Where(Fact), "type").keys() - {MESSAGE})
 
 
 def archive_note(archived: Sequence[Fact]) -> str:
@@ -47,6 +70,7 @@ class Adding(Citing):
         cap, own = self._limits.facts_per_entity, Where(Fact, entities=(entity,))
         if cap is None or is_notes(entity) or draft.count(own) <= cap:
             return []
+        own = saved_facts(draft, own)
         cutoff = (self._clock.today() - _RECENT).isoformat()
         dated = self._in_scope(draft).scan(attrs.evolve(own, dated=True))
         aged = ((max(DATE.findall(fact.text)), fact) for fact in dated if not fact.expires_at)

@@ -8,7 +8,17 @@ from datetime import timedelta
 from leangraph._graph import checks
 from leangraph._graph.draft import everything
 from leangraph._limits import Limits
-from leangraph._model import ANY_STATE, Entity, Fact, Link, Relation, entities_of, is_notes, now
+from leangraph._model import (
+    ANY_STATE,
+    MESSAGE,
+    Entity,
+    Fact,
+    Link,
+    Relation,
+    entities_of,
+    is_notes,
+    now,
+)
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted, label, one_line, quoted
 from leangraph._text.roles import is_a
@@ -130,6 +140,8 @@ def _dangling(reader: Reader, entities: dict[str, Entity]) -> Iterator[Finding]:
 def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Finding]:
     name, shown = (entity.name,), label(entity.name)
     facts = list(reader.scan(Where(Fact, entities=name)))
+    if facts and not (facts := [fact for fact in facts if fact.kind != MESSAGE]):
+        return
 
     def finding(check: str, message: str, remedy: str, about: Sequence[Fact] = ()) -> Finding:
         ids = tuple(fact.id for fact in about)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import filterfalse
 
 from leangraph._graph import checks
-from leangraph._graph.adding import Adding
+from leangraph._graph.adding import Adding, saved_facts
 from leangraph._graph.expiry import WITH_EXPIRY
 from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
 from leangraph._search.similarity import clusters, may_differ, text_similarity
@@ -37,11 +37,13 @@ class Upkeep(Adding):
             if self._odd_files and (draft.warnings() or self._odd_files.oddities()):
                 draft.commit_if_empty, backed_up = True, f"{backed_up}Tidied the file. "
             cap = self._limits.facts_per_entity
-            counts = draft.tally(Where(Fact), "entity")
+            saved = saved_facts(draft, Where(Fact))
+            counts = draft.tally(saved, "entity")
             over = [n for n in counts if cap is not None and counts[n] > cap and not is_notes(n)]
             archived = [f for name in over for f in self._overflow(draft, name)]
             text = f"{backed_up}Archived {counted(len(archived), 'fact')}."
-            if left := sum(draft.count(Where(Fact, entities=(n,))) > (cap or 0) for n in over):
+            counts = draft.tally(saved, "entity") if archived else counts
+            if left := sum(counts.get(name, 0) > (cap or 0) for name in over):
                 text += f" Still over the cap, with undated, recent or pinned facts: {left:,}."
             return draft.outcome(text, archived=archived)
 
@@ -98,7 +100,7 @@ def _duplicates(reader: Reader, threshold: float, cross_scope: bool) -> list[Clu
     checks.number(threshold, "threshold", 0, 1)
     # The same sentence about two entities is two facts.
     groups: dict[tuple[str, str], list[Fact]] = defaultdict(list)
-    for fact in filterfalse(is_structured, reader.scan(Where(Fact))):
+    for fact in filterfalse(is_structured, reader.scan(saved_facts(reader, Where(Fact)))):
         entity = "" if is_notes(fact.entity) else fact.entity
         groups[entity, "" if cross_scope else fact.scope].append(fact)
     found = [cluster for facts in groups.values() for cluster in clusters(facts, threshold)]

@@ -216,6 +216,7 @@ class AsyncGraph:
 
     remember = _awaitable(_add, Graph.remember)
     add_facts = _awaitable(_add, Graph.add_facts)
+    add_messages = _awaitable(_write, Graph.add_messages)
     update = _awaitable(_write, Graph.update)
     confirm = _awaitable(_write, Graph.confirm)
     forget = _awaitable(_write, Graph.forget)

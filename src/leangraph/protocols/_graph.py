@@ -278,6 +278,25 @@ class Graph(Protocol):
             *fact_ids: The facts' ids.
         """
 
+    # Conversations
+
+    def add_messages(self, messages: Iterable[Any], *, session: str | None = None) -> Outcome:
+        """Keep a conversation's own words, as facts of the kind `message` on each speaker.
+
+        It calls no model. A long message is split, and messages that are already kept are skipped,
+        so the whole history can be sent after every turn. System prompts, tool calls, their
+        results, and messages that hold a credential are left out.
+
+        Args:
+            messages: Dicts with `role` and `content`, which is text or a list of parts. Optional
+                are `name` (the speaker), `id` (kept as `source.ref`), `created_at` (kept as
+                `occurred_at`) and `metadata`.
+            session: The name of the conversation, kept as `source.session`.
+
+        Returns:
+            In `facts`, what was added.
+        """
+
     # Entities
 
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:

@@ -1,0 +1,141 @@
+"""Keeps a conversation's own words, as facts of the kind `MESSAGE`."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from leangraph._graph import adding, checks, conversation
+from leangraph._graph.base import Base
+from leangraph._graph.conversation import Turn
+from leangraph._graph.draft import Draft, fact_by_id
+from leangraph._model import ANY_STATE, MESSAGE, Fact, Source, derived_id
+from leangraph._text.credentials import credential_in
+from leangraph._text.display import counted
+from leangraph.protocols import Where
+from leangraph.results import Outcome
+
+# The length of a piece where facts have no limit. Longer ones cost tokens and embed badly.
+_PIECE_CHARS = 300
+_SENTENCE_END = re.compile(r"[.!?…][\"')\]”’]* |[。！？؟।]")
+
+
+class Messages(Base):
+    def add_messages(self, messages: Iterable[Any], *, session: str | None = None) -> Outcome:
+        session = session if session is None else checks.name(session, "session")
+        said, secret = self._turns(messages)
+        with self._writing("add messages") as draft:
+            fresh = _not_yet_kept(draft, said, (self._write_scope, session or ""))
+            # The speakers come first, because ranking finds a reply by its position.
+            for speaker in dict.fromkeys(turn.speaker for turn in fresh.values()):
+                draft.ensure_entity(speaker, self._project)
+            facts = [
+                draft.add(adding.as_new_event(draft, fact))
+                for first_id, turn in fresh.items()
+                for fact in self._pieces(draft, turn, first_id, session or self._session)
+            ]
+            text = f"Kept {counted(len(fresh), 'message')}."
+            if known := len(said) - len(fresh):
+                text += f" Skipped {known:,} already there."
+            if secret:
+                text += f" Skipped {secret:,} with a credential."
+            return draft.outcome(text, facts)
+
+    def _turns(self, messages: Iterable[Any]) -> tuple[list[Turn], int]:
+        """What was said, and how many messages were left out because they hold a credential."""
+        turns = conversation.turns(messages, self._clock)
+        if not self._limits.refuse_credentials:
+            return turns, 0
+        # The whole message goes: a key's other half is often next to it, in no known form.
+        safe = [
+            turn
+            for turn in turns
+            if not credential_in(
+                "\n".join((turn.text, turn.speaker, turn.ref or "", turn.metadata))
+            )
+        ]
+        return safe, len(turns) - len(safe)
+
+    def _pieces(self, draft: Draft, turn: Turn, first_id: str, session: str) -> Iterator[Fact]:
+        metadata = json.loads(turn.metadata or "{}")
+        if turn.speaker != turn.role:
+            metadata.setdefault("role", turn.role)
+        most = min(self._limits.fact_chars or _PIECE_CHARS, _PIECE_CHARS)
+        for number, text in enumerate(_split(turn.text, most)):
+            yield Fact(
+                id=derived_id(first_id, str(number)) if number else first_id,
+                entity=turn.speaker,
+                text=text,
+                kind=MESSAGE,
+                scope=self._write_scope,
+                source=Source(session=session, ref=turn.ref),
+                metadata=metadata,
+                occurred_at=turn.time,
+                created_at=draft.time,
+                updated_at=draft.time,
+            )
+
+
+def _split(text: str, most: int) -> Iterator[str]:
+    """Pieces of at most `most` characters, cut after a sentence, or else between words."""
+    start = 0
+    while len(text) - start > most:
+        ends = [match.end() for match in _SENTENCE_END.finditer(text, start, start + most)]
+        end = ends[-1] if ends else text.rfind(" ", start, start + most + 1) + 1
+        end = end if end > start else start + most
+        if piece := text[start:end].strip():
+            yield piece
+        start = end
+    if piece := text[start:].strip():
+        yield piece
+
+
+def _not_yet_kept(draft: Draft, turns: Sequence[Turn], chat: tuple[str, str]) -> dict[str, Turn]:
+    """The new turns, each under the id that its first piece gets.
+
+    The id follows from the message, so the same history always has the same ids. Equal messages
+    with neither an id nor a time are told apart by counting them.
+    """
+    seen: Counter[tuple[str, ...]] = Counter()
+    by_id: dict[str, Turn] = {}
+    for turn in turns:
+        # Frameworks give a message a new time when they reload it, but its id stays.
+        mark = turn.ref or (str(turn.time.timestamp()) if turn.time else "")
+        parts = (*chat, turn.speaker, mark, turn.text)
+        seen[parts] += 1
+        by_id[derived_id(*parts, "" if turn.ref else str(seen[parts]))] = turn
+    kept = list(draft.scan(Where(Fact, keys=by_id, states=ANY_STATE)))
+    if len(kept) == 1 and _said_again(draft, kept[0], by_id):
+        today = derived_id(kept[0].id, draft.time.date().isoformat())
+        by_id = {today if key == kept[0].id else key: turn for key, turn in by_id.items()}
+        kept = [fact] if (fact := fact_by_id(draft, today)) else []
+    for fact in kept:
+        del by_id[fact.id]
+    for fact_id in _forgotten(draft, by_id):
+        del by_id[fact_id]
+    return by_id
+
+
+def _said_again(draft: Draft, kept: Fact, by_id: dict[str, Turn]) -> bool:
+    """Whether the only known message of a list is a new event, not the start of a history."""
+    turn = by_id[kept.id]
+    if turn.ref or turn.time or not kept.created_at or kept.created_at.date() == draft.time.date():
+        return False
+    chat = Where(Fact, types=(MESSAGE,), sessions=(kept.session or "",), states=ANY_STATE)
+    answered = any(
+        last.created_at != kept.created_at or last.entity != kept.entity
+        for last in draft.scan(chat, limit=1, reverse=True)
+    )
+    return len(by_id) == 1 or answered
+
+
+def _forgotten(draft: Draft, ids: Iterable[str]) -> set[str]:
+    """Those of these absent facts that someone deleted. A history sent again must not undo that."""
+    undecided, deleted = set(ids), set()
+    for change in list(draft.changes(about=undecided)) if undecided else ():
+        touched = {edit.record.key for edit in draft.edits(change.revision, about=undecided)}
+        if not change.effects.reverses:
+            deleted |= touched & undecided
+        undecided -= touched
+    return deleted
