@@ -29,6 +29,7 @@ _FAMILIES = (
     (".java", ".kt"),
 )
 _CLOSEST = 60
+_MOST_COMPARED = 5
 # How like the cited line another file's line must be, by whether the cited file remains.
 _ALIKE_ELSEWHERE = {True: 0.8, False: 0.6}
 
@@ -175,9 +176,9 @@ class Finder:
             key=lambda word: (not any(map(claim.speaks_of, tokens(word))), -len(word)),
         )[:2]
         best: tuple[Source, Match] | None = None
-        for path, text in self._texts_near(citation.path, evidence):
-            if not has_together(words, text):
-                continue
+        near = self._texts_near(citation.path, evidence)
+        likely = ((path, text) for path, text in near if has_together(words, text))
+        for path, text in islice(likely, None if self.thorough else _MOST_COMPARED):
             source = Source(path, text)
             match = source.find(citation.text, claim, evidence)
             if not match or match.likeness < _ALIKE_ELSEWHERE[remains]:
