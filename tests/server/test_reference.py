@@ -30,6 +30,11 @@ def reference(store):
     return connect(store, mode="legacy", command=reference_command() or unavailable(NOT_INSTALLED))
 
 
+def unescaped(text):
+    """Our JSON escapes a line separator, so that stored text cannot start a line."""
+    return text.replace("\\u2028", "\u2028")
+
+
 def random_call(rng, graph):
     """A call on which npm's server keeps to its own manual."""
     facts = {entity["name"]: entity["observations"] for entity in graph["entities"]}
@@ -92,14 +97,14 @@ async def test_the_same_calls_give_the_same_answers(tmp_path, seed):
             )
             assert bool(got.is_error) == bool(expected.is_error), (tool, arguments)
             if not expected.is_error:
-                assert (got.content, got.structured_content) == (
-                    expected.content,
-                    expected.structured_content,
-                )
+                assert [unescaped(c.text) for c in got.content] == [
+                    c.text for c in expected.content
+                ]
+                assert got.structured_content == expected.structured_content
             whole = [
                 await call(client, "read_graph") for client in (theirs, ours, theirs_on_our_file)
             ]
-            assert whole[0] == whole[1] == whole[2], (tool, arguments)
+            assert whole[0] == unescaped(whole[1]) == whole[2], (tool, arguments)
             graph = json.loads(whole[0])
 
 
