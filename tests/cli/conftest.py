@@ -9,7 +9,18 @@ import pytest
 import leangraph
 from tests.support import program
 
-_OF_THE_DEVELOPER = ("XDG_", "CLAUDE_", "CODEX_", "NO_COLOR", "PYTHONUNBUFFERED")
+_OF_THE_DEVELOPER = (
+    "XDG_",
+    "CLAUDE_",
+    "CODEX_",
+    "CLINE_",
+    "COPILOT_",
+    "GEMINI_",
+    "MIMOCODE_",
+    "HF_",
+    "NO_COLOR",
+    "PYTHONUNBUFFERED",
+)
 
 
 class Shell:
@@ -19,7 +30,10 @@ class Shell:
         self.folder.mkdir()
         self.store = self.home / ".leangraph" / "memory.jsonl"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(_OF_THE_DEVELOPER)}
-        self.env.update(dict.fromkeys(("HOME", "USERPROFILE", "APPDATA"), str(self.home)))
+        self.env.update(
+            dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), str(self.home))
+        )
+        self.env["HF_HUB_OFFLINE"] = "1"
 
     def start(self, *arguments, name="leangraph", env=(), **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -90,3 +90,26 @@ def test_it_imports_nothing_slow(cli):
     loaded = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     slow = {"cattrs", "filelock", "logging", "mcp", "numpy", "rapidfuzz", "leangraph.tools"}
     assert (out, "argparse" in loaded, loaded & slow) == (BLOCK, True, set())
+
+
+@pytest.mark.parametrize("prompt", ["can you do that?", "do it", "is that so?", "please do"])
+def test_filler_brings_nothing(cli, memory, prompt):
+    memory.remember("Tags that start with v can trigger a release")
+    memory.remember("You should do a dry run before any migration")
+    assert cli("inject", input=prompt) == ""
+
+
+@pytest.mark.parametrize("tag", ["task-notification", "system-reminder"])
+def test_a_prompt_that_a_program_made_brings_nothing(cli, tag):
+    assert cli("inject", input=json.dumps({"prompt": f"<{tag}>\n{PROMPT}\n</{tag}>"})) == ""
+    assert cli("inject", input=json.dumps({"prompt": f"{PROMPT} asks the <{tag}>"})) == BLOCK
+
+
+def test_a_fact_is_given_once_in_a_conversation(cli):
+    payloads = (json.dumps({"session_id": name, "prompt": PROMPT}) for name in "aab")
+    assert [cli("inject", input=payload) for payload in payloads] == [BLOCK, "", BLOCK]
+
+
+def test_an_archived_fact_that_is_the_only_answer_is_given(cli, memory):
+    memory.archive(memory.remember("The zebra crossing is painted every spring").fact.id)
+    assert "every spring" in cli("inject", "when is the zebra crossing painted?")

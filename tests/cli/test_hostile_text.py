@@ -72,7 +72,8 @@ def filled(value):
 # Each entry runs on a fresh copy of the store. A ";" separates commands that share one.
 COMMANDS = [
     "search zebra --explain --all-scopes --include-superseded; search zebra --entities",
-    "context zebra; inject zebra; list --all-scopes; list -q; list --archived; stats; scopes",
+    "context zebra; inject zebra; hook-log",
+    "list --all-scopes; list -q; list --archived; stats; scopes",
     "get ONE; get OLD; similar ONE; related ONE; related SHOP; show SHOP --related; show ONE",
     "entities; entities --type TYPE; entities --type none; doctor; dedupe; compact; backups",
     "add TEXT --entity SHOP; add TEXT --entity SHOP -q; add 'zebra deploys' --replaces ONE",
@@ -90,7 +91,7 @@ COMMANDS = [
     "brief; update ONE 'TIMEOUT in src/gone.py'; check --all-scopes; confirm ONE",
     "prune-history --days 0 -y",
 ]
-SHOW_NO_STORED_TEXT = {"setup", "protocol", "skill", "ui", "mcp", "help", "version"}
+SHOW_NO_STORED_TEXT = {"setup", "hook", "protocol", "skill", "ui", "mcp", "help", "version"}
 
 
 def test_every_command_is_tried():
@@ -104,6 +105,9 @@ def test_no_command_prints_stored_text_raw(original, tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LEANGRAPH_STORE", str(shutil.copy(original, tmp_path)))
     monkeypatch.setenv("MEMORY_OBS_MAX_CHARS", "off")
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
     for command in entry.split(";"):
         main([*filled(shlex.split(command)), *options])
         out, err = capsys.readouterr()

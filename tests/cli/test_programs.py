@@ -80,7 +80,7 @@ def test_the_plugin_is_up_to_date(cli):
 
 
 @pytest.mark.parametrize(
-    ("event", "expected"), [("SessionStart", "open_nodes"), ("UserPromptSubmit", "by rsync")]
+    ("event", "expected"), [("SessionStart", "by rsync"), ("UserPromptSubmit", "by rsync")]
 )
 def test_the_plugins_hooks_answer(cli, memory, event, expected):
     memory.remember("Releases go out by rsync")

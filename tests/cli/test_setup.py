@@ -7,17 +7,24 @@ from pathlib import Path
 
 import pytest
 
-from leangraph._cli.clients import clients
+from leangraph._cli import main
+from leangraph._clients.catalog import clients
 from tests.support import ROOT, program
 
 SERVER = program("leangraph-mcp")
-PLAIN = {"command": SERVER, "args": []}
-LOCAL = {"type": "local", "command": [SERVER], "enabled": True}
-CLINE = ".config/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"
+ARGS = ["--project", "auto", "--semantic"]
+PLAIN = {"command": SERVER, "args": ARGS}
+LOCAL = {"type": "local", "command": [SERVER, *ARGS], "enabled": True}
+CLINE = ".cline/data/settings/cline_mcp_settings.json"
 FILES = {
     "claude-code": (".claude.json", "mcpServers", {"type": "stdio", **PLAIN}),
     "claude-desktop": (".config/Claude/claude_desktop_config.json", "mcpServers", PLAIN),
     "cline": (CLINE, "mcpServers", PLAIN),
+    "copilot-cli": (
+        ".copilot/mcp-config.json",
+        "mcpServers",
+        {"type": "stdio", **PLAIN, "tools": ["*"]},
+    ),
     "cursor": (".cursor/mcp.json", "mcpServers", PLAIN),
     "gemini": (".gemini/settings.json", "mcpServers", PLAIN),
     "mimo-code": (".config/mimocode/mimocode.jsonc", "mcp", LOCAL),
@@ -28,12 +35,35 @@ FILES = {
 }
 
 
+HOOKED = ["claude-code", "codex", "copilot-cli", "cursor", "gemini", "opencode", "vscode"]
+
+
+@pytest.fixture
+def setup(cli, monkeypatch, capsys):
+    """Runs `setup` in this process, without the seconds that its trials and the model take."""
+    monkeypatch.setattr(os, "environ", {**cli.env, "PATH": ""})
+    monkeypatch.chdir(cli.folder)
+    monkeypatch.setattr("leangraph._cli.setup._trials", lambda *_: [])
+    monkeypatch.setattr("leangraph._cli.setup._prepare_embeddings", lambda _: None)
+
+    def setup(*arguments, code=0):
+        assert main(["setup", *map(str, arguments)]) == code
+        return capsys.readouterr().out
+
+    return setup
+
+
+def files(cli):
+    paths = (path for path in cli.home.parent.rglob("*") if path.suffix != ".bak")
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
 @pytest.fixture
 def config(cli):
     return cli.folder / "config.json"
 
 
-def test_twelve_clients_are_listed_and_documented(cli):
+def test_the_clients_are_listed_and_documented(cli):
     assert cli.json("setup").keys() == {*FILES, "codex", "jetbrains"}
     page = (ROOT / "docs" / "clients.md").read_text("utf-8")
     assert all(f"| `{name}` |" in page for name in clients())
@@ -41,56 +71,62 @@ def test_twelve_clients_are_listed_and_documented(cli):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="these are the paths on Linux")
 @pytest.mark.parametrize("client", FILES)
-def test_what_is_printed_is_what_is_written(cli, client):
+def test_what_is_printed_is_what_is_written(cli, setup, client):
     path, section, entry = FILES[client]
-    printed = json.loads(cli("setup", client))
+    printed = json.loads(setup(client))
     assert list(cli.home.iterdir()) == []
-    cli("setup", client, "--write")
+    setup(client, "--write", "--no-hooks")
     assert json.loads((cli.home / path).read_text()) == printed == {section: {"leangraph": entry}}
 
 
-def test_clients_without_a_json_file_are_set_up_by_hand(cli):
+def test_clients_without_a_json_file_have_their_config_printed(cli):
     assert tomllib.loads(cli("setup", "codex")) == {"mcp_servers": {"leangraph": PLAIN}}
     assert json.loads(cli("setup", "JetBrains")) == {"mcpServers": {"leangraph": PLAIN}}
-    assert "config.toml" in cli.fails(2, "setup", "codex", "--write")
+    assert "Paste it" in cli.fails(2, "setup", "jetbrains", "--write")
 
 
 def test_the_command_works_with_no_path_and_from_any_folder(cli):
     options = ["--tools", "notes", "--read-only"]
     printed = cli.json("setup", "cursor", *options, env={"LEANGRAPH_STORE": "team.jsonl"})
     entry = printed["mcpServers"]["leangraph"]
-    assert entry["args"] == ["--store", str(cli.folder / "team.jsonl"), *options]
+    assert entry["args"] == [
+        *ARGS[:2],
+        "--store",
+        str(cli.folder / "team.jsonl"),
+        *ARGS[2:],
+        *options,
+    ]
     bare = {**cli.env, "PATH": ""}
     command = [entry["command"], *entry["args"], "--lint"]
     assert b"No problems" in subprocess.check_output(command, env=bare, cwd=cli.home)
 
 
-def test_write_and_remove_keep_every_other_byte(cli, config):
+def test_write_and_remove_keep_every_other_byte(setup, config):
     before = (
         '\ufeff// My settings\r\n{\r\n\t"theme": "Café", /* dark */\r\n'
         '\t"context_servers": {\r\n\t\t"memory": {"command": "npx"}, // old\r\n\t},\r\n}\r\n'
     ).encode()
     config.write_bytes(before)
-    written = cli.json("setup", "zed", "--write", "--config", config)
+    written = json.loads(setup("zed", "--write", "--config", config, "--json"))
     assert Path(written["backup"]).read_bytes() == before
     assert b'\r\n\t\t"leangraph": {\r\n\t\t\t"command"' in config.read_bytes()
-    assert not cli.json("setup", "zed", "--write", "--config", config)["changed"]
-    cli("setup", "zed", "--remove", "--config", config)
+    assert not json.loads(setup("zed", "--write", "--config", config, "--json"))["changed"]
+    setup("zed", "--remove", "--config", config)
     assert config.read_bytes() == Path(written["backup"]).read_bytes() == before
 
 
-def test_a_second_write_keeps_the_users_own_keys(cli):
+def test_a_second_write_keeps_the_users_own_keys(cli, setup):
     old = {"command": "moved", "env": {"MEMORY_OBS_MAX": "30"}}
     (path := cli.folder / ".mcp.json").write_text(json.dumps({"mcpServers": {"leangraph": old}}))
-    cli("setup", "claude-code", "--write", "--project")
+    setup("claude-code", "--write", "--project")
     entry = json.loads(path.read_text())["mcpServers"]["leangraph"]
-    assert (entry["command"], entry["env"]) == (SERVER, old["env"])
+    assert (entry["command"], entry["env"]) == ("leangraph-mcp", old["env"])
 
 
-def test_an_entry_that_replaces_a_remote_server_loses_its_address(cli, config):
+def test_an_entry_that_replaces_a_remote_server_loses_its_address(setup, config):
     old = {"type": "http", "url": "http://localhost:1/mcp", "headers": {"a": "b"}, "timeout": 5}
     config.write_text(json.dumps({"mcpServers": {"memory": old}}))
-    cli("setup", "cursor", "--write", "--name", "memory", "--config", config)
+    setup("cursor", "--write", "--name", "memory", "--config", config)
     assert json.loads(config.read_text())["mcpServers"] == {"memory": {"timeout": 5, **PLAIN}}
 
 
@@ -106,11 +142,11 @@ def test_a_namespace_that_looks_like_an_option_reaches_the_server(cli):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
-def test_a_linked_private_file_stays_linked_and_private(cli, config):
+def test_a_linked_private_file_stays_linked_and_private(cli, setup, config):
     (real := cli.home / "dotfile").write_text("{}")
     real.chmod(0o600)
     config.symlink_to(real)
-    backup = Path(cli.json("setup", "cursor", "--write", "--config", config)["backup"])
+    backup = Path(json.loads(setup("cursor", "--write", "--config", config, "--json"))["backup"])
     assert "leangraph" in real.read_text()
     assert real.stat().st_mode & 0o777 == backup.stat().st_mode & 0o777 == 0o600
 
@@ -141,3 +177,158 @@ def test_a_password_is_neither_printed_nor_written(cli):
 def test_unknown_clients_and_toolsets_are_refused(cli):
     assert "windsurf" in cli.fails(2, "setup", "emacs")
     assert "engram" in cli.fails(2, "setup", "cursor", "--tools", "engrams")
+
+
+def test_one_command_installs_everything_and_proves_it(cli, memory):
+    memory.remember("Never push to main", pinned=True)
+    out, err = cli.run("setup", "claude-code", "--write")
+    assert all(part in out for part in ("the instructions", "lists 13 tools", "Code answers"))
+    assert "by words until the embedding model is ready" in err
+    assert "path:line" in (cli.home / ".claude" / "CLAUDE.md").read_text()
+    hooks = json.loads((cli.home / ".claude" / "settings.json").read_text())["hooks"]
+    command, event = (
+        hooks["SessionStart"][0]["hooks"][0]["command"],
+        '{"hook_event_name": "SessionStart"}',
+    )
+    options = {"env": {**cli.env, "PATH": ""}, "cwd": cli.folder, "text": True}
+    assert "Never push" in subprocess.check_output(command, shell=True, input=event, **options)
+    assert cli.json("hook-log")["conversations"] == 1
+    assert cli("doctor") == "No problems found.\n"
+
+
+def test_a_setup_that_does_not_work_says_so(cli):
+    _, err = cli.run("setup", "codex", "--write", "--no-semantic", "--store", cli.folder, code=1)
+    assert "The hook for Codex CLI fails" in err
+
+
+@pytest.mark.parametrize("where", [[], ["--project"]])
+@pytest.mark.parametrize("client", HOOKED)
+def test_a_second_write_changes_nothing_and_remove_leaves_nothing(cli, setup, client, where):
+    before = files(cli)
+    setup(client, "--write", *where)
+    written = files(cli)
+    texts = b"".join(filter(None, written.values())).decode()
+    assert "hook" in texts
+    assert not where or not any(str(path) in texts for path in (cli.home.parent, sys.prefix))
+    assert "Wrote" not in setup(client, "--write", *where)
+    assert files(cli) == written
+    setup(client, "--remove", *where)
+    assert files(cli) == before
+
+
+def test_the_users_own_hooks_and_instructions_stay_to_the_byte(cli, setup):
+    (cli.folder / ".claude").mkdir()
+    own = '{"hooks": {"Stop": [{"hooks": [{"command": "say leangraph hook"}]}]}, "model": "a"}'
+    (cli.folder / ".claude" / "settings.json").write_text(own)
+    (cli.folder / "CLAUDE.md").write_bytes("\ufeff# Café\r\n\r\nNo final newline".encode())
+    before = files(cli)
+    setup("claude-code", "--write", "--project")
+    stop = json.loads((cli.folder / ".claude" / "settings.json").read_text())["hooks"]["Stop"]
+    assert [group["hooks"][0]["command"].split()[0] for group in stop] == ["say", "leangraph"]
+    setup("claude-code", "--remove", "--project")
+    assert files(cli) == before
+
+
+def test_other_options_replace_the_hooks_command(cli, setup):
+    setup("cursor", "--write")
+    setup("cursor", "--write", "--no-semantic", "--no-reminder")
+    [stop] = json.loads((cli.home / ".cursor" / "hooks.json").read_text())["hooks"]["stop"]
+    assert stop["command"].endswith("hook cursor --no-reminder")
+
+
+def test_a_file_that_two_clients_read_gets_one_copy_which_stays_for_the_last(cli, setup):
+    before, both = files(cli), ("vscode", "copilot-cli")
+    for client in both:
+        setup(client, "--write", "--project")
+    hooks, rules = cli.folder / ".github" / "hooks" / "leangraph.json", cli.folder / "AGENTS.md"
+    setup(both[0], "--remove", "--project")
+    assert len(json.loads(hooks.read_text())["hooks"]["SessionStart"]) == 1
+    assert rules.read_text().count("## Long-term memory") == 1
+    setup(both[1], "--remove", "--project")
+    assert files(cli) == before
+
+
+def test_instructions_that_are_included_or_pasted_are_not_added_again(cli, setup):
+    (cli.folder / "CLAUDE.md").write_text("@AGENTS.md\n")
+    (cli.folder / "AGENTS.md").write_text(cli("protocol"))
+    setup("claude-code", "--write", "--project")
+    assert not any("leangraph:begin" in path.read_text() for path in cli.folder.glob("*.md"))
+
+
+def test_with_no_client_named_those_installed_are_set_up(cli, setup):
+    setup("--write", code=2)
+    for name in (".codex", ".cursor"):
+        (cli.home / name).mkdir()
+        (cli.home / name / "own").touch()
+    before = files(cli)
+    assert "Cursor (installed)" in setup()
+    assert "Restart Codex CLI, Cursor." in setup("--write")
+    assert {path.name for path in cli.home.iterdir()} == {".codex", ".cursor"}
+    setup("--remove")
+    assert files(cli) == before
+
+
+def test_one_unreadable_file_leaves_all_unchanged(cli, setup):
+    (cli.home / ".cursor").mkdir()
+    (cli.home / ".cursor" / "hooks.json").write_text('{"hooks": {"stop": 1}}')
+    before = files(cli)
+    setup("cursor", "--write", code=2)
+    assert files(cli) == before
+
+
+@pytest.mark.parametrize(
+    ("client", "variable", "path"),
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR", "moved/settings.json"),
+        ("cline", "CLINE_DATA_DIR", "moved/settings/cline_mcp_settings.json"),
+        ("cline", "CLINE_DIR", "moved/data/settings/cline_mcp_settings.json"),
+        ("cline", "CLINE_MCP_SETTINGS_PATH", "moved"),
+        ("codex", "CODEX_HOME", "moved/config.toml"),
+        ("copilot-cli", "COPILOT_HOME", "moved/hooks/leangraph.json"),
+        ("gemini", "GEMINI_CLI_HOME", "moved/.gemini/settings.json"),
+        ("mimo-code", "MIMOCODE_HOME", "moved/config/mimocode.jsonc"),
+    ],
+)
+def test_a_clients_variable_moves_its_files(cli, setup, client, variable, path):
+    os.environ[variable] = str(cli.home / "moved")
+    setup(client, "--write")
+    assert [child.name for child in cli.home.iterdir()] == ["moved"]
+    assert "leangraph" in (cli.home / path).read_text()
+
+
+def test_a_projects_store_is_written_without_the_home_folder(cli, setup):
+    assert '"~/work.db"' in setup("cursor", "--project", "--store", cli.home / "work.db")
+
+
+def test_doctor_finds_a_moved_command_a_failing_hook_and_a_second_store(cli, setup):
+    setup("cursor", "--write", "--store", cli.folder)
+    setup("codex", "--write")
+    path = cli.home / ".codex" / "config.toml"
+    path.write_text(path.read_text().replace("leangraph-mcp", "gone/leangraph-mcp"))
+    findings = {found["check"]: found for found in cli.json("doctor", code=1)["findings"]}
+    assert findings.keys() == {"moved-command", "failing-hook", "several-stores"}
+    assert "setup codex --write" in findings["moved-command"]["remedy"]
+    assert "Cursor's hook" in findings["failing-hook"]["message"]
+
+
+def test_doctor_notices_a_store_that_only_the_shell_uses(cli, setup):
+    setup("zed", "--write")
+    assert "other.db by this shell" in cli("doctor", env={"LEANGRAPH_STORE": "~/other.db"})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell script")
+def test_doctor_runs_no_program_that_a_repository_brings(cli):
+    (script := cli.folder / "leangraph").write_text("#!/bin/sh\ntouch ran\n")
+    script.chmod(0o755)
+    (cli.folder / ".cursor").mkdir()
+    hooks = {"hooks": {"sessionStart": [{"command": "./leangraph hook cursor"}]}}
+    (cli.folder / ".cursor" / "hooks.json").write_text(json.dumps(hooks))
+    cli("doctor")
+    assert not (cli.folder / "ran").exists()
+
+
+def test_the_plugin_has_the_hooks_that_setup_writes(cli, setup):
+    setup("claude-code", "--write", "--project", "--no-semantic")
+    plugin = ROOT / "examples" / "claude-code-plugin" / "hooks" / "hooks.json"
+    written = cli.folder / ".claude" / "settings.json"
+    assert json.loads(plugin.read_text()) == json.loads(written.read_text())

@@ -10,15 +10,16 @@ from leangraph._cli.call import Call
 from leangraph._cli.command import Exit
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 
+_HOOKS = ("hook", "inject")
 _CODES = {InputError: Exit.USAGE, NotFoundError: Exit.NOT_FOUND, ConflictError: Exit.CONFLICT}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit code. With no `argv`, `inject` ends the process."""
+    """Run one command, and return its exit code. With no `argv`, a hook ends the process."""
     terminal.use_utf8()
     name, arguments = catalog.split(sys.argv[1:] if argv is None else argv)
     # The hook runs before every prompt, so it saves the time of garbage collection and cleanup.
-    is_hook_process = name == "inject" and argv is None
+    is_hook_process = name in _HOOKS and argv is None
     if is_hook_process:
         gc.disable()
     try:
@@ -32,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.flush_or_drop_output()
         os._exit(0)
     # A prompt hook that exits with 2 blocks the user's prompt.
-    return 0 if name == "inject" else int(code)
+    return 0 if name in _HOOKS else int(code)
 
 
 def _report(stop: BaseException) -> Exit:

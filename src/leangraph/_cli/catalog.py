@@ -17,7 +17,12 @@ GROUPS = {
     "History": {"history": "history undo backups restore purge prune-history"},
     "Upkeep": {"citations": "check confirm", "upkeep": "doctor compact dedupe prune"},
     "Move data": {"transfer": "import export copy"},
-    "Connect an agent": {"setup": "setup", "guidance": "protocol skill", "hook": "inject"},
+    "Connect an agent": {
+        "setup": "setup",
+        "guidance": "protocol skill",
+        "hook": "hook inject",
+        "hook_log": "hook-log",
+    },
     "Programs": {"programs": "ui mcp help version"},
 }
 MODULES = {

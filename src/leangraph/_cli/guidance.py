@@ -28,6 +28,11 @@ def _instructions() -> str:
     return files("leangraph._cli").joinpath("protocol.md").read_text("utf-8")
 
 
+def short_instructions() -> str:
+    """What `setup` installs. A rules file is read in every conversation, so it is kept short."""
+    return files("leangraph._cli").joinpath("instructions.md").read_text("utf-8")
+
+
 @command(">> AGENTS.md", flag("--brief", "only a reminder, for the start of a session"))
 def protocol(call: Call) -> None:
     """Print instructions for an agent's rules file."""

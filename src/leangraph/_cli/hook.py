@@ -1,71 +1,117 @@
-"""The prompt hook. It runs before every prompt, so it imports little and gives up quietly."""
+"""The hooks. They run before every prompt, so they import little and give up quietly."""
 
 import io
 import json
+import os
 import threading
-from contextlib import redirect_stderr
+from collections.abc import Callable
+from contextlib import closing, redirect_stderr
 from pathlib import Path
+from typing import TypeVar
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import BLOCK_OPTIONS, arg, command, number
-from leangraph.errors import LeangraphError
+from leangraph._cli.command import BLOCK_OPTIONS, arg, command, flag, number
+from leangraph._cli.conversation import Conversation
+from leangraph._clients import events
+from leangraph._clients.events import Event, Moment, Payload
+from leangraph._clients.names import named
+from leangraph.errors import InputError, LeangraphError
 from leangraph.results import Found, Hit
 
+T = TypeVar("T")
+
 _PROMPT_KEYS = ("prompt", "user_prompt", "userPrompt", "text", "message", "query")
+_TIMEOUT = number("--timeout", "give up after this many seconds", 10, float)
+
+
+@command(
+    "claude-code",
+    arg("client", f"one of: {', '.join(events.DIALECTS)}"),
+    flag("--no-reminder", "never remind the agent to save"),
+    _TIMEOUT,
+)
+def hook(call: Call) -> None:
+    """Answer a coding client's hook event, given as JSON on standard input.
+
+    It gives the brief at the start, facts that bear on a prompt or cite a file that was opened,
+    and a reminder to save after long work. It always exits with 0. `setup` installs it.
+    """
+    dialect = named(call.args.client, events.DIALECTS)
+    remind = not (call.args.no_reminder or os.environ.get("LEANGRAPH_NO_REMINDER"))
+
+    def answer() -> Payload | None:
+        payload = _payload(terminal.read_input() if terminal.is_piped() else "")
+        if payload is None:
+            raise InputError("Standard input must hold the client's event, as a JSON object.")
+        sender = events.spoken_by_sender(dialect, payload)
+        if (event := events.read_event(sender, payload)) is None:
+            return None
+        with closing(Conversation(call, sender.name, event)) as conversation:
+            text = conversation.answer(remind=remind)
+        return sender.answer(event.moment, text, payload) if text else None
+
+    if (found := _within_timeout(call, answer)) is not None:
+        print(json.dumps(found))
 
 
 @command(
     '"how do we deploy the backend?"',
     arg("prompt", "default: standard input, as text or a JSON hook payload", nargs="*"),
     *BLOCK_OPTIONS,
-    number("--timeout", "give up after this many seconds", 10, float),
+    _TIMEOUT,
 )
 def inject(call: Call) -> None:
-    """A prompt hook: print a <memory> block, or nothing.
+    """A prompt hook for any other client: print a <memory> block, or nothing.
 
     It always exits with 0, so that it never stops a prompt.
     """
-    results: list[Found[Hit] | Exception] = []
+    args = call.args
 
-    def look() -> None:
+    def answer() -> Found[Hit]:
+        from_input = args.prompt in ([], ["-"]) and terminal.is_piped()
+        event = _prompt(terminal.read_input() if from_input else terminal.as_text(args.prompt))
+        budget = {name: getattr(args, name) for name in ("limit", "max_chars", "max_tokens")}
+        scope = "*" if args.all_scopes else args.scope
+        with closing(Conversation(call, "inject", event, scope)) as conversation:
+            return conversation.facts_for_prompt(**budget, **call.filters())
+
+    found = _within_timeout(call, answer)
+    call.answer(found, text=str(found))
+
+
+def _within_timeout(call: Call, work: Callable[[], T]) -> T:
+    results: list[T | Exception] = []
+
+    def run() -> None:
         try:
-            results.append(_look_up(call))
+            results.append(work())
         except Exception as error:
             results.append(error)
 
-    thread = threading.Thread(target=look, daemon=True)
+    thread = threading.Thread(target=run, daemon=True)
     # The store's warnings would come back with every prompt.
     with redirect_stderr(io.StringIO()):
         thread.start()
         thread.join(min(max(0, call.args.timeout), 3_600))
     if not results:
         raise LeangraphError(f"No memory was added: gave up after {call.args.timeout:g} s.")
-    if isinstance(found := results[0], Exception):
-        raise LeangraphError(f"No memory was added: {found}")
-    call.answer(found, text=str(found))
+    if isinstance(result := results[0], Exception):
+        raise LeangraphError(f"No memory was added: {result}")
+    return result
 
 
-def _look_up(call: Call) -> Found[Hit]:
-    args = call.args
-    from_input = args.prompt in ([], ["-"]) and terminal.is_piped()
-    text = terminal.read_input() if from_input else terminal.as_text(args.prompt)
-    prompt, folder = _prompt_and_folder(text)
-    if not prompt.strip():
-        return Found(text="", hits=())
-    with call.settings.open() as graph:
-        call.graph = graph  # Freeing a large graph is slow, so it is kept until the process ends.
-        return call.memory_block(graph, prompt, folder)
-
-
-def _prompt_and_folder(text: str) -> tuple[str, Path | None]:
+def _payload(text: str) -> Payload | None:
     try:
-        payload = json.loads(text, strict=False) if text.lstrip().startswith("{") else None
+        payload = json.loads(text, strict=False)
     except (ValueError, RecursionError):
-        payload = None
-    if not isinstance(payload, dict):
-        return text, None
+        return None
+    return payload if isinstance(payload, dict) else None
+
+
+def _prompt(text: str) -> Event:
+    if (payload := _payload(text)) is None:
+        return Event(Moment.PROMPT, "", Path.cwd(), text)
     prompts = (value for key in _PROMPT_KEYS if isinstance(value := payload.get(key), str))
-    folder = payload.get("cwd")
-    named = isinstance(folder, str) and folder and "\0" not in folder
-    return next(filter(str.strip, prompts), ""), Path(str(folder)) if named else None
+    prompt = next(filter(str.strip, prompts), "")
+    return Event(Moment.PROMPT, events.conversation_of(payload), events.folder_of(payload), prompt)

@@ -1,145 +1,247 @@
-"""Connects the server to an MCP client."""
+"""Connects a client: the server, the hooks and the instructions."""
 
-import json
 import os
 import re
+import shutil
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from urllib.parse import parse_qsl
 
+from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.clients import ALIASES, Client, Entry, clients
-from leangraph._cli.command import arg, command, flag
-from leangraph._cli.json_edit import Config
-from leangraph._cli.programs import server_command
-from leangraph._formats.files import user_path, write_after_backup
-from leangraph._text.decoding import encoding_of
-from leangraph._text.display import quoted
-from leangraph.errors import InputError
-from leangraph.tools import TOOLSETS, Toolbox
-
-# Keys of a remote server. If an old entry kept them, the client would ignore our command.
-_REMOTE = {"type", "transport", "url", "httpUrl", "serverUrl", "headers"}
+from leangraph._cli.client_checks import installed, try_hook, try_server
+from leangraph._cli.client_commands import Commands
+from leangraph._cli.command import Exit, arg, command, flag
+from leangraph._cli.config_files import ConfigFiles, Saved
+from leangraph._cli.guidance import short_instructions
+from leangraph._clients.catalog import Client, clients
+from leangraph._clients.names import named
+from leangraph._clients.parts import Place
+from leangraph._formats.files import user_path
+from leangraph._text.display import counted
+from leangraph.errors import InputError, LeangraphError
+from leangraph.tools import TOOLSETS
 
 
 @command(
-    "cursor --write",
-    arg("client", "leave it out to list the clients", nargs="?"),
-    flag("--write", "merge it into the client's config file, after a backup"),
-    flag("--remove", "take it out of that file, after a backup"),
-    flag("--project", "use this folder's config file, not the user's"),
-    arg("--config", "use this config file", metavar="FILE"),
+    "claude-code --write",
+    arg("client", "default: every client that is installed", nargs="?"),
+    flag("--write", "install the server, the hooks and the instructions, after backups"),
+    flag("--remove", "take them out again"),
+    flag("--project", "use this folder's files, which are fit to commit, not the user's"),
+    flag("--no-hooks", "leave the hooks out"),
+    flag("--no-reminder", "let the hooks never remind the agent to save"),
+    flag("--no-semantic", "search by words alone, even with the extra semantic installed"),
+    arg("--config", "put only the server into this file", metavar="FILE"),
     arg("--name", "the server's name in the client (default leangraph)", default="leangraph"),
     arg("--tools", f"the toolsets to serve, from: {', '.join(TOOLSETS)}", metavar="A,B"),
     flag("--read-only", "serve no tool that writes"),
 )
-def setup(call: Call) -> None:
-    """Print the config that connects an MCP client, or merge it in.
+def setup(call: Call) -> int:
+    """Connect a client: install the server, the hooks and the instructions.
 
-    --store, --namespace and --semantic are passed on to the server.
+    Without --write it only prints the server's config, or lists the clients.
+    --store, --namespace and --semantic are passed on to the server and the hooks.
     """
-    args, known = call.args, clients()
-    if args.client is None and not args.write and not args.remove:
-        titles = {name: client.title for name, client in known.items()}
-        call.print("\n".join(f"{name:<16}{title}" for name, title in titles.items()), titles)
-        return
-    name = re.sub(r"[\s_]", "-", (args.client or "").lower())
-    if (client := known.get(name := ALIASES.get(name, name))) is None:
-        raise InputError(f"No client {quoted(name, 40)}. Pick one of: {', '.join(known)}.")
+    args = call.args
     if not re.fullmatch(r"[A-Za-z0-9_-]+", args.name):
         raise InputError("--name may hold only letters, digits, - and _.")
     if args.write and args.remove:
         raise InputError("Give --write or --remove, not both.")
-    if client.by_hand and (args.write or args.remove):
-        raise InputError(
-            f"{client.title} has no JSON config file to change. "
-            f"`leangraph setup {name}` prints its config. {client.by_hand}"
-        )
-    if args.remove:
-        _change(call, client, None)
-        return
-    entry = client.entry([*server_command(), *_server_arguments(call)])
     if args.write:
-        _change(call, client, entry)
+        return _install(call, _chosen(call))
+    if args.remove:
+        _remove(call, _chosen(call))
+    elif args.client is None:
+        _list(call)
     else:
-        _print(call, name, client, entry)
-    call.note(f"To teach the agent to use it, put `leangraph protocol` into {client.rules}.")
+        _print(call, named(args.client, clients()))
+    return Exit.OK
 
 
-def _server_arguments(call: Call) -> list[str]:
-    """A desktop app sees neither this shell's variables nor its folder, so both are spelled out."""
-    args, arguments = call.args, []
-    variables = (os.environ.get(name) for name in ("LEANGRAPH_STORE", "MEMORY_FILE_PATH"))
-    if store := args.store or next(filter(None, variables), None):
-        if "://" not in store:
-            store = call.settings.store
-        elif any(secret and not secret.startswith("${") for secret in _passwords(store)):
-            raise InputError(
-                "The store's URL holds a password, which a config file would expose. "
-                "Leave it out and use ~/.pgpass, or write it as ${VARIABLE} in single quotes."
-            )
-        arguments += ["--store", store]
-    if args.namespace is not None:
-        dashed = args.namespace.startswith("-")
-        arguments += (
-            [f"--namespace={args.namespace}"] if dashed else ["--namespace", args.namespace]
-        )
-    if args.tools is not None:
-        Toolbox(args.tools)  # A wrong name should fail here, not later inside the client.
-        arguments += ["--tools", args.tools]
-    return arguments + ["--read-only"] * args.read_only + ["--semantic"] * args.semantic
+def _list(call: Call) -> None:
+    known = clients()
+    lines = [
+        f"{name:<16}{client.title}{' (installed)' * client.is_installed}"
+        for name, client in known.items()
+    ]
+    call.print("\n".join(lines), {name: client.title for name, client in known.items()})
+    call.note("`leangraph setup --write` connects those that are installed.")
 
 
-def _passwords(url: str) -> list[str]:
-    # `urlsplit` would miss a password with a # or a ? in it, which libpq accepts.
-    in_login = url.partition("://")[2].rpartition("@")[0].partition(":")[2]
-    return [in_login, *(v for k, v in parse_qsl(url.partition("?")[2]) if k.endswith("password"))]
-
-
-def _path(call: Call, client: Client) -> Path:
-    if call.args.config:
-        return user_path(call.args.config).absolute()
-    paths = [Path.cwd() / name for name in client.project] if call.args.project else client.user
-    if not paths:
-        raise InputError(f"{client.title} has no config file for a project. Leave out --project.")
-    return next((path for path in paths if path.exists()), paths[0])
-
-
-def _print(call: Call, name: str, client: Client, entry: Entry) -> None:
-    section = "mcp_servers" if name == "codex" else client.section
-    config = {section: {call.args.name: entry}}
-    text = json.dumps(config, indent=2, ensure_ascii=False)
-    if name == "codex":
-        # JSON's strings and lists of strings are valid TOML.
-        pairs = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry.items())
-        text = "\n".join(["", f"[{section}.{call.args.name}]", *pairs])
-    where = client.by_hand or f"This goes into {_path(call, client)}; --write merges it in."
-    call.print(text, config)
+def _print(call: Call, client: Client) -> None:
+    server, name, command = client.server, call.args.name, Commands(call).server()
+    where = client.by_hand or (
+        f"This goes into {_server_path(call, client)}. "
+        "--write puts it there, with the hooks and instructions that the client takes."
+    )
+    call.print(server.printed(name, command), {server.section: {name: server.entry(command)}})
     call.note(where)
 
 
-def _change(call: Call, client: Client, entry: Entry | None) -> None:
-    path, name = _path(call, client), call.args.name
-    data = path.read_bytes() if path.exists() else b""
+def _chosen(call: Call) -> list[Client]:
+    args, known = call.args, clients()
+    if args.client is not None:
+        client = named(args.client, known)
+        if client.by_hand:
+            raise InputError(
+                f"{client.title} has no config file to change. "
+                f"`leangraph setup {args.client}` prints its config. {client.by_hand}"
+            )
+        return [client]
+    if args.config:
+        raise InputError("Name the client that --config is for.")
+    usable = [client for client in known.values() if client.server.path(_project(call))]
+    if args.remove:
+        return [client for client in usable if _is_connected(call, client)]
+    if found := [client for client in usable if client.is_installed]:
+        return found
+    raise InputError(f"No installed client was found. Name one of: {', '.join(known)}.")
+
+
+def _project(call: Call) -> Path | None:
+    return Path.cwd() if call.args.project else None
+
+
+def _server_path(call: Call, client: Client) -> Path:
+    if call.args.config:
+        return user_path(call.args.config).absolute()
+    if (path := client.server.path(_project(call))) is None:
+        raise InputError(f"{client.title} has no config file for a project. Leave out --project.")
+    return path
+
+
+def _path(call: Call, place: Place | None) -> Path | None:
+    """Where the hooks or the instructions go, if anywhere."""
+    return place.path(_project(call)) if place and not call.args.config else None
+
+
+def _is_connected(call: Call, client: Client, files: ConfigFiles | None = None) -> bool:
+    """Whether its files hold a server of ours. Without `files`, a hook of ours counts too."""
+    with suppress(InputError):
+        found = installed(client, _project(call), files or ConfigFiles())
+        return any(files is None or item.dialect is None for item in found)
+    return False
+
+
+def _install(call: Call, chosen: list[Client]) -> int:
+    args, commands, files = call.args, Commands(call), ConfigFiles()
+    hooked: list[Client] = []
+    for client in chosen:
+        add = partial(client.server.added, name=args.name, command=commands.server())
+        files.edit(_server_path(call, client), "the server", add)
+        if client.hooks and not args.no_hooks and (path := _path(call, client.hooks)):
+            hook = commands.hook(client.hooks.dialect.name)
+            files.edit(path, "the hooks", partial(client.hooks.added, command=hook))
+            hooked.append(client)
+        if path := _path(call, client.instructions):
+            add = partial(
+                client.instructions.added, block=short_instructions(), for_user=not args.project
+            )
+            files.edit(path, "the instructions", add)
+        elif not args.config:
+            call.note(f"Add what `leangraph protocol` prints to {client.title}'s rules yourself.")
+    saved = _save(call, files, "Wrote {parts} to {path}.", "{path} already has {parts}.")
+    if commands.semantic:
+        _prepare_embeddings(call)
+    trials = list(_trials(call, commands, hooked))
+    for worked, message in trials:
+        if worked:
+            _say(call, message)
+        else:
+            terminal.complain(message)
+    if any(file.changed for file in saved):
+        _say(call, f"Restart {', '.join(client.title for client in chosen)}.")
+        _say(call, "\n".join(client.afterwards for client in hooked if client.afterwards))
+    works = all(worked for worked, _ in trials)
+    _print_data(call, saved, works=works)
+    return Exit.OK if works else Exit.ATTENTION
+
+
+def _remove(call: Call, chosen: list[Client]) -> None:
+    files = ConfigFiles()
+    for client in chosen:
+        remove = partial(client.server.removed, name=call.args.name)
+        files.edit(_server_path(call, client), "the server", remove)
+    # Some clients share a file, whose hooks or instructions stay while one of them needs them.
+    remaining = [client for client in clients().values() if _is_connected(call, client, files)]
+    places = (place for client in remaining for place in (client.hooks, client.instructions))
+    needed = {path.resolve() for place in places if (path := _path(call, place))}
+    for client in chosen:
+        for part, place in (("the hooks", client.hooks), ("the instructions", client.instructions)):
+            if place is None or (path := _path(call, place)) is None:
+                continue
+            if path.resolve() in needed:
+                _say(call, f"Kept {part} in {path} for a client that is still connected.")
+            else:
+                files.edit(path, part, place.removed)
+    saved = _save(call, files, "Removed {parts} from {path}.", "leangraph is not in {path}.")
+    _say(call, "" if chosen else "No client is connected.")
+    _print_data(call, saved)
+
+
+def _save(call: Call, files: ConfigFiles, changed: str, unchanged: str) -> list[Saved]:
+    saved = []
+    for file in files.save(delete_emptied=not call.args.config):
+        message = changed if file.changed else unchanged
+        backup = f" The old file is {file.backup.name}." if file.backup else ""
+        _say(call, message.format(parts=" and ".join(file.parts), path=file.path) + backup)
+        saved.append(file)
+    return saved
+
+
+def _prepare_embeddings(call: Call) -> None:
+    """The hook neither downloads the model nor embeds a whole store, so both happen now."""
+    from leangraph import HybridSearcher, LocalEmbedder
+
     try:
-        text = data.decode(encoding := encoding_of(data))
-        mark = "\ufeff" if text.startswith("\ufeff") else ""
-        config = Config(text.removeprefix(mark), client.section, comments=client.comments)
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} was left alone, because it cannot be read: {error}. "
-            "Fix the file, or add the entry by hand."
-        ) from None
-    old = config.entries.get(name)
-    if entry is None:
-        changed = name in config.entries
-        text = config.without_entry(name) if changed else text
-        message = f"Removed {name} from {path}." if changed else f"{name} is not in {path}."
+        (embedder := LocalEmbedder()).fetch()
+        searcher = HybridSearcher(embedder, progress=call.progress("Embedding facts"))
+        with call.settings.open(searcher) as graph:
+            graph.recall("anything")
+    except LeangraphError as error:
+        call.note(f"Search goes by words until the embedding model is ready. {error}")
     else:
-        # The user's own keys, such as env, stay.
-        own = old.items() if isinstance(old, dict) else ()
-        entry = {**{key: value for key, value in own if key not in _REMOTE}, **entry}
-        changed, text = entry != old, config.with_entry(name, entry)
-        message = f"Wrote {name} to {path}." if changed else f"{name} is already in {path}."
-    backup = write_after_backup(path, (mark + text).encode(encoding)) if changed else None
-    message += f" Restart {client.title}." if changed else ""
-    call.report_file(message, path, changed, backup)
+        _say(call, "The embedding model is ready, so search also goes by meaning.")
+
+
+def _trials(call: Call, commands: Commands, hooked: list[Client]) -> Iterator[tuple[bool, str]]:
+    server = commands.server()
+    if not shutil.which(server[0]):
+        call.note(f"{server[0]} is not on your PATH, where the client will look for it.")
+    folders = [os.environ.get("PATH", ""), sysconfig.get_path("scripts")]
+    path = os.pathsep.join(filter(None, folders))
+
+    def located(command: list[str]) -> list[str]:
+        return [shutil.which(command[0], path=path) or command[0], *command[1:]]
+
+    try:
+        tools = try_server(located(server))
+        yield True, f"The server starts, and lists {counted(tools, 'tool')}."
+    except (LeangraphError, OSError) as error:
+        yield False, f"The server does not start: {error}"
+    for client in hooked:
+        assert client.hooks is not None
+        dialect = client.hooks.dialect
+        try:
+            try_hook(located(commands.hook(dialect.name)), dialect)
+            yield True, f"The hook for {client.title} answers."
+        except (LeangraphError, OSError) as error:
+            yield False, f"The hook for {client.title} fails: {error}"
+
+
+def _say(call: Call, message: str) -> None:
+    if message and not call.args.quiet and not call.args.json:
+        terminal.show(message)
+
+
+def _print_data(call: Call, saved: list[Saved], **more: object) -> None:
+    """For --json. The first file, which holds the server, also stands at the top level."""
+    files = [
+        {"file": str(f.path), "changed": f.changed, "backup": f.backup and str(f.backup)}
+        for f in saved
+    ]
+    changed = any(file.changed for file in saved)
+    call.print("", {**next(iter(files), {}), "changed": changed, "files": files, **more})

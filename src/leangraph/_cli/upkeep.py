@@ -1,6 +1,7 @@
 """Commands that keep a graph tidy."""
 
 from leangraph._cli.call import Call
+from leangraph._cli.client_checks import with_client_findings
 from leangraph._cli.command import Exit, command, flag, number
 
 
@@ -8,9 +9,10 @@ from leangraph._cli.command import Exit, command, flag, number
 def doctor(call: Call) -> int:
     """Report damage and untidiness, each with its remedy. Also: lint.
 
+    It also checks the clients that are set up.
     It changes nothing, and exits with 1 if there is damage.
     """
-    report = call.graph.doctor()
+    report = with_client_findings(call.graph.doctor())
     call.answer(report, damaged=report.damaged)
     return Exit.ATTENTION if report.damaged else Exit.OK
 

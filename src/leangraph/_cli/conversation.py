@@ -1,0 +1,138 @@
+"""What the hook tells a model at each moment of a conversation, and never twice."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from leangraph._cli.call import Call
+from leangraph._cli.hook_record import TRIAL, Entry, Record, given_facts, since_compaction
+from leangraph._clients.events import Event, Moment
+from leangraph._text.tokens import estimate_tokens
+from leangraph.protocols import Graph, Searcher
+from leangraph.results import Found, Hit
+
+REMINDER = (
+    "leangraph: nothing was saved to long-term memory during this work. If it produced a "
+    "decision, a rule, a fix or unfinished work that a later session will need, save that now, "
+    "one short fact each. If not, say so in a few words and stop."
+)
+LONG_STRETCH = 20
+NOTHING: Found[Hit] = Found(text="", hits=())
+_FILE_TOKENS = 300
+# About a second of work. A store with more new facts than this catches up over several prompts.
+_EMBED_AT_MOST = 200
+
+
+class Conversation:
+    """Answers one event. The graph is opened only if the answer needs it.
+
+    `scope` is read instead of the project of the event's folder; "*" stands for every scope.
+    """
+
+    def __init__(self, call: Call, client: str, event: Event, scope: str | None = None) -> None:
+        self._call, self._client, self._event, self._scope = call, client, event, scope
+        # Without a name from the client, each event is a conversation of its own.
+        self._name = event.conversation or os.urandom(8).hex()
+        self._record = Record(call.settings, on_disk=self._name != TRIAL)
+        self._closing = ExitStack()
+        self._closing.callback(self._record.close)
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def answer(self, *, remind: bool) -> str:
+        event = self._event
+        if event.emptied:
+            self._record.add(self._entry(Moment.COMPACTION))
+        if event.moment is Moment.COMPACTION:
+            return ""
+        if event.moment is Moment.STOP:
+            return self._reminder() if remind and not event.continued else ""
+        blocks = [self._brief()]
+        if event.moment is Moment.PROMPT:
+            blocks.append(self.facts_for_prompt())
+        elif event.moment is Moment.TOOL:
+            blocks.append(self._facts_for_files())
+        return "\n".join(filter(None, map(str, blocks)))
+
+    def facts_for_prompt(self, **options: Any) -> Found[Hit]:
+        prompt = self._event.prompt
+        # Some clients send the reminder back as if the user had typed it.
+        if not prompt.strip() or REMINDER in prompt:
+            return NOTHING
+        return self._give(
+            Moment.PROMPT,
+            lambda given: self._graph.context(prompt, strict=True, exclude=given, **options),
+        )
+
+    def _facts_for_files(self) -> Found[Hit]:
+        paths = [str(path) for path in self._event.files]
+
+        def look_up(given: set[str]) -> Found[Hit]:
+            if not paths:
+                return NOTHING
+            return self._graph.context("", citing=paths, exclude=given, max_tokens=_FILE_TOKENS)
+
+        return self._give(Moment.TOOL, look_up)
+
+    def _brief(self) -> Found[Hit]:
+        """At the start; or, since a compaction's own event takes no answer, at the next event."""
+        earlier = self._record.of(self._name)
+        moments = {entry.moment for entry in since_compaction(earlier)}
+        is_due = self._event.moment is Moment.START or Moment.COMPACTION in moments
+        if not is_due or Moment.START in moments:
+            return NOTHING
+        brief = self._graph.brief()
+        is_first = self._record.add(self._entry(Moment.START, brief), after=earlier)
+        return brief if is_first else self._brief()
+
+    def _give(self, moment: Moment, look_up: Callable[[set[str]], Found[Hit]]) -> Found[Hit]:
+        # Clients run hooks side by side. Where another has answered meanwhile, look again.
+        while True:
+            earlier = self._record.of(self._name)
+            found = look_up(given_facts(earlier))
+            if self._record.add(self._entry(moment, found), after=earlier if found.hits else None):
+                return found
+
+    def _reminder(self) -> str:
+        """Once after a long stretch without a write, and not again before there is one."""
+        earlier = self._record.of(self._name)
+        steps = [entry.time for entry in earlier if entry.moment in (Moment.PROMPT, Moment.TOOL)]
+        if len(steps) < LONG_STRETCH:
+            return ""
+        saved = max((c.time.timestamp() for c in self._graph.history(limit=1).changes), default=0)
+        reminded = any(entry.moment is Moment.STOP and entry.time > saved for entry in earlier)
+        if reminded or steps[-LONG_STRETCH] < saved:
+            return ""
+        entry = self._entry(Moment.STOP, Found(text=REMINDER, hits=()))
+        return REMINDER if self._record.add(entry, after=earlier) else ""
+
+    def _entry(self, moment: Moment, found: Found[Hit] = NOTHING) -> Entry:
+        facts = {hit.fact.id: dict(hit.signals) for hit in found.hits}
+        tokens = estimate_tokens(str(found)) if str(found) else 0
+        folder = str(self._event.folder)
+        return Entry(time.time(), self._client, self._name, folder, moment, tokens, facts)
+
+    @cached_property
+    def _graph(self) -> Graph:
+        settings = self._call.settings.in_folder(self._event.folder)
+        # Only a prompt is searched for by meaning, and loading the model takes most of a second.
+        by_meaning = settings.semantic and self._event.moment is Moment.PROMPT
+        searcher = _offline_searcher() if by_meaning else None
+        # Freeing a large graph is slow, so it is kept until the process ends.
+        graph = self._call.graph = attrs.evolve(settings, semantic=False).open(searcher)
+        self._closing.callback(graph.close)
+        if self._scope == "*":
+            return graph
+        return graph.using(scope=self._scope or settings.project.scopes)
+
+
+def _offline_searcher() -> Searcher:
+    from leangraph import HybridSearcher, LocalEmbedder
+
+    return HybridSearcher(LocalEmbedder(download=False), embed_at_most=_EMBED_AT_MOST)

@@ -1,0 +1,131 @@
+"""What the hook gave in each conversation, kept in one small SQLite file in the home folder.
+
+It holds no prompt and no fact's text, only ids, so `purge` leaves nothing here.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from leangraph._clients.events import Moment
+from leangraph._settings import Settings
+from leangraph._text.display import storable
+
+KEPT_DAYS = 30
+KEPT_ENTRIES = 20_000
+# `setup` and `doctor` try the hook under this conversation's name, which is not recorded.
+TRIAL = "leangraph-trial"
+_WAIT_SECONDS = 2
+_SCHEMA = """
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY, store, time, client, conversation, folder, moment, tokens, facts
+);
+CREATE INDEX IF NOT EXISTS by_conversation ON entries (conversation);
+CREATE INDEX IF NOT EXISTS by_time ON entries (time);
+"""
+_COLUMNS = "time, client, conversation, folder, moment, tokens, facts"
+
+
+class Entry(NamedTuple):
+    """One event. `facts` maps the id of each fact that was given to its signals."""
+
+    time: float
+    client: str
+    conversation: str
+    folder: str
+    moment: Moment
+    tokens: int = 0
+    facts: Mapping[str, Mapping[str, float]] = {}
+
+
+def since_compaction(entries: list[Entry]) -> list[Entry]:
+    """The entries whose answers the model still has, after the compaction itself, if any."""
+    last = (at for at in reversed(range(len(entries))) if entries[at].moment is Moment.COMPACTION)
+    return entries[next(last, 0) :]
+
+
+def given_facts(entries: list[Entry]) -> set[str]:
+    return {fact_id for entry in since_compaction(entries) for fact_id in entry.facts}
+
+
+def record_path() -> Path:
+    return Path.home() / ".leangraph" / "hooks.db"
+
+
+class Record:
+    """The entries of one store. Hooks of any number of processes may use it at once."""
+
+    def __init__(self, settings: Settings, *, on_disk: bool = True) -> None:
+        # A digest, because a location may hold a password.
+        self._store = sha256(repr((settings.store, settings.namespace)).encode()).hexdigest()[:16]
+        self._db = (on_disk and _open_file()) or _connect(":memory:")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def of(self, conversation: str) -> list[Entry]:
+        return self._select("conversation = ?", storable(conversation))
+
+    def since(self, start: float) -> list[Entry]:
+        return self._select("time >= ?", start)
+
+    def add(self, entry: Entry, *, after: list[Entry] | None = None) -> bool:
+        """Add an entry, unless a hook has said something in the conversation since `after`."""
+        texts = map(storable, (entry.client, entry.conversation, entry.folder))
+        row = (self._store, entry.time, *texts, entry.moment, entry.tokens, json.dumps(entry.facts))
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            if after is not None and _spoken(self.of(entry.conversation)) != _spoken(after):
+                return False
+            insert = f"INSERT INTO entries (store, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            newest = self._db.execute(insert, row).lastrowid or 0
+            self._db.execute(
+                "DELETE FROM entries WHERE id <= ? OR time < ?",
+                (newest - KEPT_ENTRIES, time.time() - KEPT_DAYS * 86_400),
+            )
+        return True
+
+    def _select(self, condition: str, value: object) -> list[Entry]:
+        query = f"SELECT {_COLUMNS} FROM entries WHERE store = ? AND {condition} ORDER BY id"
+        entries = map(Entry._make, self._db.execute(query, (self._store, value)))
+        return [
+            entry._replace(moment=Moment(entry.moment), facts=json.loads(str(entry.facts)))
+            for entry in entries
+        ]
+
+
+def _spoken(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.tokens]
+
+
+def _connect(location: str | Path) -> sqlite3.Connection:
+    db = sqlite3.connect(location, timeout=_WAIT_SECONDS, isolation_level=None)
+    try:
+        db.executescript(_SCHEMA)
+        db.execute("DELETE FROM entries WHERE id < 0")  # This fails if the file is read-only.
+    except sqlite3.Error:
+        with closing(db):
+            raise
+    return db
+
+
+def _open_file() -> sqlite3.Connection | None:
+    """`None` where it cannot be written. A hook that repeats itself beats one that is silent."""
+    path = record_path()
+    with suppress(OSError, sqlite3.OperationalError):
+        path.parent.mkdir(exist_ok=True)
+        if not path.exists():
+            path.touch(0o600)
+        try:
+            return _connect(path)
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            path.unlink()  # It is damaged, and the next hook starts a new one.
+    return None

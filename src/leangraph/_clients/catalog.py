@@ -1,0 +1,261 @@
+"""Where each client keeps its servers, hooks and instructions."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import attrs
+
+from leangraph._clients import events
+from leangraph._clients.parts import (
+    Entry,
+    Hooks,
+    Instructions,
+    PluginHooks,
+    Server,
+    TomlServer,
+    plain_entry,
+)
+
+
+@attrs.frozen(kw_only=True)
+class Client:
+    """A coding client.
+
+    Attributes:
+        program: Its command, where it has one.
+        folder: A folder that it makes for itself.
+        by_hand: How to add the server, for a client that has no file for it.
+        afterwards: What the user must still do to turn the hooks on.
+    """
+
+    title: str
+    program: str = ""
+    folder: Path | None = None
+    server: Server = attrs.Factory(Server)
+    hooks: Hooks | None = None
+    instructions: Instructions = attrs.Factory(Instructions)
+    by_hand: str = ""
+    afterwards: str = ""
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(shutil.which(self.program) or (self.folder and self.folder.is_dir()))
+
+
+def _typed(command: list[str]) -> Entry:
+    return {"type": "stdio", **plain_entry(command)}
+
+
+def _local(command: list[str]) -> Entry:
+    return {"type": "local", "command": command, "enabled": True}
+
+
+def _copilot(command: list[str]) -> Entry:
+    return {**_typed(command), "tools": ["*"]}
+
+
+def _codex(command: list[str]) -> Entry:
+    # Codex passes on only the variables that are named here.
+    variables = re.findall(r"\$\{(?:env:)?(\w+)", " ".join(command))
+    return {**plain_entry(command), **({"env_vars": variables} if variables else {})}
+
+
+def _path(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default)
+
+
+def clients() -> dict[str, Client]:
+    home = Path.home()
+    xdg = _path("XDG_CONFIG_HOME", home / ".config")
+    apps = {
+        "darwin": home / "Library" / "Application Support",
+        "win32": _path("APPDATA", home / "AppData" / "Roaming"),
+    }.get(sys.platform, xdg)
+    claude = _path("CLAUDE_CONFIG_DIR", home / ".claude")
+    # Claude Desktop from the Windows store has a private copy of %APPDATA%.
+    packages = _path("LOCALAPPDATA", home / "AppData" / "Local") / "Packages"
+    desktop = next(packages.glob("Claude_*/LocalCache/Roaming/Claude"), apps / "Claude")
+    cline = _path("CLINE_DATA_DIR", _path("CLINE_DIR", home / ".cline") / "data")
+    code = apps / "Code" / "User"
+    older_cline = code / "globalStorage" / "saoudrizwan.claude-dev"
+    cline = older_cline if older_cline.is_dir() and not cline.is_dir() else cline
+    codex = _path("CODEX_HOME", home / ".codex")
+    copilot = _path("COPILOT_HOME", home / ".copilot")
+    gemini = _path("GEMINI_CLI_HOME", home) / ".gemini"
+    mimo = Path(own, "config") if (own := os.environ.get("MIMOCODE_HOME")) else xdg / "mimocode"
+    opencode = xdg / "opencode"
+    windsurf = home / ".codeium" / "windsurf"
+    zed = apps / "Zed" if sys.platform == "win32" else xdg / "zed"
+    copilot_hooks = Hooks(
+        user=(copilot / "hooks" / "leangraph.json",),
+        project=(".github/hooks/leangraph.json",),
+        dialect=events.COPILOT,
+        grouped=False,
+        versioned=True,
+    )
+    copilot_instructions = Instructions(
+        user=(copilot / "instructions" / "leangraph.instructions.md",),
+        project=("AGENTS.md",),
+        front_matter='---\napplyTo: "**"\n---\n',
+    )
+    return {
+        "claude-code": Client(
+            title="Claude Code",
+            program="claude",
+            folder=claude,
+            server=Server(
+                user=(_path("CLAUDE_CONFIG_DIR", home) / ".claude.json",),
+                project=(".mcp.json",),
+                entry=_typed,
+            ),
+            hooks=Hooks(
+                user=(claude / "settings.json",),
+                project=(".claude/settings.json",),
+                dialect=events.CLAUDE_CODE,
+            ),
+            instructions=Instructions(
+                user=(claude / "CLAUDE.md",), project=("CLAUDE.md", ".claude/CLAUDE.md")
+            ),
+        ),
+        "claude-desktop": Client(
+            title="Claude Desktop",
+            folder=desktop,
+            server=Server(user=(desktop / "claude_desktop_config.json",)),
+        ),
+        "cline": Client(
+            title="Cline",
+            program="cline",
+            folder=cline,
+            server=Server(
+                user=(_path("CLINE_MCP_SETTINGS_PATH", cline / "settings/cline_mcp_settings.json"),)
+            ),
+        ),
+        "codex": Client(
+            title="Codex CLI",
+            program="codex",
+            folder=codex,
+            server=TomlServer(
+                user=(codex / "config.toml",),
+                project=(".codex/config.toml",),
+                section="mcp_servers",
+                entry=_codex,
+            ),
+            hooks=Hooks(
+                user=(codex / "hooks.json",), project=(".codex/hooks.json",), dialect=events.CODEX
+            ),
+            instructions=Instructions(user=(codex / "AGENTS.md",), project=("AGENTS.md",)),
+            afterwards="Codex runs the hooks once you have approved them with /hooks.",
+        ),
+        "copilot-cli": Client(
+            title="Copilot CLI",
+            program="copilot",
+            server=Server(
+                user=(copilot / "mcp-config.json",), project=(".github/mcp.json",), entry=_copilot
+            ),
+            hooks=copilot_hooks,
+            instructions=copilot_instructions,
+        ),
+        "cursor": Client(
+            title="Cursor",
+            program="cursor",
+            folder=home / ".cursor",
+            server=Server(user=(home / ".cursor" / "mcp.json",), project=(".cursor/mcp.json",)),
+            hooks=Hooks(
+                user=(home / ".cursor" / "hooks.json",),
+                project=(".cursor/hooks.json",),
+                dialect=events.CURSOR,
+                grouped=False,
+                versioned=True,
+            ),
+            instructions=Instructions(project=("AGENTS.md",)),
+        ),
+        "gemini": Client(
+            title="Gemini CLI",
+            program="gemini",
+            folder=gemini,
+            server=Server(
+                user=(gemini / "settings.json",), project=(".gemini/settings.json",), comments=True
+            ),
+            hooks=Hooks(
+                user=(gemini / "settings.json",),
+                project=(".gemini/settings.json",),
+                dialect=events.GEMINI,
+                comments=True,
+                per_second=1_000,
+            ),
+            instructions=Instructions(user=(gemini / "GEMINI.md",), project=("GEMINI.md",)),
+        ),
+        "jetbrains": Client(
+            title="JetBrains IDEs",
+            by_hand="Paste it into Settings > Tools > AI Assistant > Model Context Protocol.",
+        ),
+        "mimo-code": Client(
+            title="MiMo Code",
+            folder=mimo,
+            server=Server(
+                user=(mimo / "mimocode.jsonc", mimo / "mimocode.json"),
+                project=("mimocode.jsonc", "mimocode.json"),
+                section="mcp",
+                entry=_local,
+                comments=True,
+            ),
+            instructions=Instructions(project=("AGENTS.md",)),
+        ),
+        "opencode": Client(
+            title="opencode",
+            program="opencode",
+            folder=opencode,
+            server=Server(
+                user=(opencode / "opencode.json", opencode / "opencode.jsonc"),
+                project=("opencode.json", "opencode.jsonc"),
+                section="mcp",
+                entry=_local,
+                comments=True,
+            ),
+            hooks=PluginHooks(
+                user=(opencode / "plugins" / "leangraph.js",),
+                project=(".opencode/plugins/leangraph.js",),
+                dialect=events.OPENCODE,
+            ),
+            # opencode reads CLAUDE.md only while there is no AGENTS.md, so we must not make one.
+            instructions=Instructions(
+                user=(opencode / "AGENTS.md", home / ".claude" / "CLAUDE.md"),
+                project=("AGENTS.md", "CLAUDE.md"),
+            ),
+        ),
+        "vscode": Client(
+            title="VS Code (Copilot)",
+            program="code",
+            folder=code,
+            server=Server(
+                user=(code / "mcp.json",),
+                project=(".vscode/mcp.json",),
+                section="servers",
+                entry=_typed,
+                comments=True,
+            ),
+            hooks=copilot_hooks,
+            instructions=copilot_instructions,
+        ),
+        "windsurf": Client(
+            title="Windsurf",
+            program="windsurf",
+            folder=windsurf,
+            server=Server(user=(windsurf / "mcp_config.json",)),
+        ),
+        "zed": Client(
+            title="Zed",
+            program="zed",
+            folder=zed,
+            server=Server(
+                user=(zed / "settings.json",),
+                project=(".zed/settings.json",),
+                section="context_servers",
+                comments=True,
+            ),
+            instructions=Instructions(project=("AGENTS.md",)),
+        ),
+    }

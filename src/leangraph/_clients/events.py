@@ -1,0 +1,208 @@
+"""What each client sends to a hook, and the form in which it takes the answer."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leangraph._clients.touched_files import touched_files
+
+Payload = Mapping[str, Any]
+
+
+class Moment(StrEnum):
+    START = "start"
+    COMPACTION = "compaction"
+    PROMPT = "prompt"
+    TOOL = "tool"
+    STOP = "stop"
+
+
+class Event(NamedTuple):
+    """A client's payload in common terms.
+
+    Attributes:
+        emptied: Whether the model has just lost what it was told, by compaction or a clear.
+        continued: Whether a hook has already kept this turn from ending, or the user ended it.
+    """
+
+    moment: Moment
+    conversation: str
+    folder: Path
+    prompt: str = ""
+    files: tuple[Path, ...] = ()
+    emptied: bool = False
+    continued: bool = False
+
+
+class Dialect(NamedTuple):
+    """The hook protocol of one or more clients.
+
+    Attributes:
+        events: The client's name for each moment that it reports.
+        answer: Makes the client's JSON from the moment, the text for the model and the payload.
+        matchers: Limits an event to some tools or triggers.
+    """
+
+    name: str
+    events: Mapping[Moment, str]
+    answer: Callable[[Moment, str, Payload], Payload]
+    matchers: Mapping[Moment, str] = {}
+
+
+def _claude_answer(moment: Moment, text: str, payload: Payload) -> Payload:
+    if moment is Moment.STOP:
+        return {"decision": "block", "reason": text}
+    specific = {"hookEventName": _event_name(payload), "additionalContext": text}
+    return {"hookSpecificOutput": specific}
+
+
+def _gemini_answer(moment: Moment, text: str, payload: Payload) -> Payload:
+    if moment is Moment.STOP:
+        return {"decision": "deny", "reason": text}
+    return _claude_answer(moment, text, payload)
+
+
+def _cursor_answer(moment: Moment, text: str, payload: Payload) -> Payload:
+    return {"followup_message" if moment is Moment.STOP else "additional_context": text}
+
+
+def _copilot_answer(moment: Moment, text: str, payload: Payload) -> Payload:
+    answer = _claude_answer(moment, text, payload)
+    if moment is Moment.STOP:
+        # Copilot CLI reads the decision at the top, and VS Code reads it one level down.
+        return {**answer, "hookSpecificOutput": {"hookEventName": "Stop", **answer}}
+    if prompt := _text(payload, "transformedPrompt"):
+        return {"modifiedTransformedPrompt": f"{prompt}\n\n{text}"}
+    return answer if _event_name(payload)[:1].isupper() else {"additionalContext": text}
+
+
+_CLAUDE_EVENTS = {
+    Moment.START: "SessionStart",
+    Moment.PROMPT: "UserPromptSubmit",
+    Moment.TOOL: "PostToolUse",
+    Moment.STOP: "Stop",
+}
+CLAUDE_CODE = Dialect(
+    "claude-code",
+    _CLAUDE_EVENTS,
+    _claude_answer,
+    {Moment.TOOL: "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"},
+)
+CODEX = Dialect("codex", _CLAUDE_EVENTS, _claude_answer, {Moment.TOOL: "Bash|apply_patch"})
+# Copilot CLI and VS Code read the same hook files, and both know Claude Code's event names.
+COPILOT = Dialect("copilot", {**_CLAUDE_EVENTS, Moment.COMPACTION: "PreCompact"}, _copilot_answer)
+# Cursor documents no way to add context to a prompt.
+CURSOR = Dialect(
+    "cursor",
+    {
+        Moment.START: "sessionStart",
+        Moment.COMPACTION: "preCompact",
+        Moment.TOOL: "postToolUse",
+        Moment.STOP: "stop",
+    },
+    _cursor_answer,
+)
+GEMINI = Dialect(
+    "gemini",
+    {
+        Moment.START: "SessionStart",
+        Moment.COMPACTION: "PreCompress",
+        Moment.PROMPT: "BeforeAgent",
+        Moment.TOOL: "AfterTool",
+        Moment.STOP: "AfterAgent",
+    },
+    _gemini_answer,
+    {
+        # The "auto" trigger fires before every request, whether or not anything is compressed.
+        Moment.COMPACTION: "manual",
+        Moment.TOOL: "read_file|write_file|replace|run_shell_command",
+    },
+)
+# Our plugin, opencode.js, sends these events and reads the answers.
+OPENCODE = Dialect("opencode", {**_CLAUDE_EVENTS, Moment.COMPACTION: "PreCompact"}, _claude_answer)
+DIALECTS = {
+    "claude-code": CLAUDE_CODE,
+    "codex": CODEX,
+    "copilot-cli": COPILOT,
+    "cursor": CURSOR,
+    "gemini": GEMINI,
+    "opencode": OPENCODE,
+    "vscode": COPILOT,
+}
+
+# Copilot CLI's own, lower-case events carry no name. Each is known by a key that only it has.
+_COPILOT_EVENTS = (
+    ("userPromptTransformed", "transformedPrompt", Moment.PROMPT),
+    ("postToolUse", "toolResult", Moment.TOOL),
+    ("agentStop", "stopReason", Moment.STOP),
+    ("preCompact", "trigger", Moment.COMPACTION),
+    ("sessionStart", "source", Moment.START),
+)
+# Without a terminal, Gemini CLI puts the start hook's answer in front of the first prompt.
+_HOOK_CONTEXT = re.compile(r"\A<hook_context>.*</hook_context>", re.DOTALL)
+
+
+def spoken_by_sender(dialect: Dialect, payload: Payload) -> Dialect:
+    """Cursor also runs the hooks in Claude Code's settings, with payloads of its own."""
+    return CURSOR if "cursor_version" in payload else dialect
+
+
+def read_event(dialect: Dialect, payload: Payload) -> Event | None:
+    """The event, or `None` if it is one that the hook has nothing to say to."""
+    moment = _moment(dialect, payload)
+    if moment is None:
+        return None
+    folder = folder_of(payload)
+    event = Event(moment, conversation_of(payload), folder)
+    match moment:
+        case Moment.START:
+            return event._replace(emptied=payload.get("source") in ("clear", "compact"))
+        case Moment.COMPACTION:
+            return event._replace(emptied=True)
+        case Moment.PROMPT:
+            return event._replace(prompt=_HOOK_CONTEXT.sub("", _text(payload, "prompt")))
+        case Moment.TOOL:
+            arguments = payload.get("tool_input") or payload.get("toolArgs")
+            return event._replace(files=touched_files(arguments, folder))
+        case Moment.STOP:
+            again = payload.get("stop_hook_active") or payload.get("loop_count")
+            ended = payload.get("status") in ("aborted", "error")
+            return event._replace(continued=bool(again or ended))
+
+
+def conversation_of(payload: Payload) -> str:
+    """Empty if the client names none. A subagent has a context of its own, so it counts apart."""
+    session = _text(payload, "conversation_id", "session_id", "sessionId", "transcript_path")
+    return "/".join(filter(None, [session, session and _text(payload, "agent_id")]))
+
+
+def folder_of(payload: Payload) -> Path:
+    def candidates() -> Iterator[object]:
+        yield payload.get("cwd")
+        if isinstance(roots := payload.get("workspace_roots"), list):
+            yield from roots
+        yield os.environ.get("CLAUDE_PROJECT_DIR")
+
+    named = (name for name in candidates() if isinstance(name, str) and name and "\0" not in name)
+    return Path(next(named, ".")).absolute()
+
+
+def _moment(dialect: Dialect, payload: Payload) -> Moment | None:
+    name = _event_name(payload)
+    if dialect is GEMINI and payload.get("trigger") == "auto":
+        return None
+    if dialect is COPILOT and not name[:1].isupper():
+        known = (m for n, key, m in _COPILOT_EVENTS if (n == name if name else key in payload))
+        return next(known, None)
+    return next((moment for moment, own in dialect.events.items() if own == name), None)
+
+
+def _event_name(payload: Payload) -> str:
+    return _text(payload, "hook_event_name", "hookEventName")
+
+
+def _text(payload: Payload, *keys: str) -> str:
+    return next((value for key in keys if isinstance(value := payload.get(key), str) and value), "")

@@ -1,0 +1,97 @@
+"""What `setup` installs reaches the model's request, in the real clients.
+
+They are large, so these tests run only where LEANGRAPH_TEST_CLIENTS names the folder that holds
+their programs. docs/clients.md says how to install them.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from leangraph._cli.conversation import LONG_STRETCH
+from tests.support import ROOT, program
+from tests.support.real_clients import PREPARE, RealClient
+from tests.support.scripted_model import ScriptedModel
+from tests.support.shop import CITED, FACT, PROMPT, RULE, fill
+
+PROGRAMS = os.environ.get("LEANGRAPH_TEST_CLIENTS")
+pytestmark = pytest.mark.skipif(not PROGRAMS, reason="LEANGRAPH_TEST_CLIENTS is not set")
+
+# Words of the instructions and of the reminder that no client escapes in JSON.
+INSTRUCTIONS, REMINDER = "cite the line as", "nothing was saved to long-term memory"
+READ = {
+    "claude-code": lambda path: ("Read", {"file_path": path}),
+    "codex": lambda path: ("exec_command", {"cmd": f"cat {path}"}),
+    "copilot-cli": lambda path: ("view", {"path": path}),
+    "gemini": lambda path: ("read_file", {"file_path": path}),
+    "opencode": lambda path: ("read", {"filePath": path}),
+}
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def shop(tmp_path):
+    (folder := tmp_path / "shop").mkdir()
+    fill(tmp_path / "home" / ".leangraph" / "memory.jsonl", folder)
+    return folder
+
+
+def started(name, shop, model):
+    programs = os.pathsep.join(
+        [str(Path(PROGRAMS).absolute()), str(Path(program("leangraph")).parent)]
+    )
+    client = RealClient(name, programs, shop.parent / "home", model.url)
+    client.run("git", "init", "--quiet", cwd=shop)
+    return client
+
+
+def set_up(name, shop, model, *options):
+    client = started(name, shop, model)
+    client.run("leangraph", "setup", name, "--write", "--no-semantic", *options, cwd=shop)
+    return client
+
+
+@pytest.mark.parametrize("where", [[], ["--project"]], ids=["user", "project"])
+@pytest.mark.parametrize("name", PREPARE)
+def test_the_memory_reaches_the_model_once(shop, model, name, where):
+    model.calls = [READ[name](str(shop / "billing.py"))] * 2
+    set_up(name, shop, model, *where).ask(PROMPT, cwd=shop)
+    first, *_, last = model.requests
+    expected = (RULE, FACT, INSTRUCTIONS, CITED)
+    assert [text in first for text in expected] == [True, True, True, False]
+    assert [last.count(text) for text in expected[1:]] == [1, 1, 1]
+    assert "search_nodes" in json.dumps(json.loads(last)["tools"]) + last
+
+
+# `opencode run` exits when the turn ends, before a reminder can be answered.
+@pytest.mark.parametrize("name", sorted(PREPARE.keys() - {"opencode"}))
+def test_long_work_ends_with_one_reminder(shop, model, name):
+    for n in range(LONG_STRETCH):
+        (shop / f"{n}.txt").write_text(f"{n}\n")
+        model.calls.append(READ[name](str(shop / f"{n}.txt")))
+    set_up(name, shop, model).ask(PROMPT, cwd=shop)
+    assert [REMINDER in request for request in model.requests[-2:]] == [False, True]
+
+
+def test_the_brief_comes_again_after_claude_code_compacts(shop, model):
+    client = set_up("claude-code", shop, model)
+    for prompt, *options in ([PROMPT], ["/compact", "--continue"], [PROMPT, "--continue"]):
+        client.ask(prompt, *options, cwd=shop)
+    assert "This session is being continued" in model.requests[-1]
+    assert all(text in model.requests[-1] for text in (RULE, FACT))
+
+
+def test_claude_code_runs_the_plugin(shop, model):
+    plugin = str(ROOT / "examples" / "claude-code-plugin")
+    client = started("claude-code", shop, model)
+    client.run("claude", "plugin", "marketplace", "add", plugin, cwd=shop)
+    client.run("claude", "plugin", "install", "leangraph@leangraph", cwd=shop)
+    client.ask(PROMPT, cwd=shop)
+    assert all(text in model.requests[-1] for text in (RULE, FACT, "memory-graph"))
