@@ -9,6 +9,7 @@ from leangraph._formats.fields import Item, other_keys, scope_of
 from leangraph._model import Entity, Fact, Record, Relation
 from leangraph._stores.jsonl import records as shapes
 from leangraph._stores.jsonl.lean_archive import archive_files, archived_texts
+from leangraph._text.decoding import NOT_TEXT, is_text
 
 Json = dict[str, Any]
 
@@ -81,6 +82,8 @@ class ReferenceReader:
             place = f"archive/{file}"
             if name is None:
                 yield Item(place, [], left_out=(f"text of no current entity in {place}",))
+            elif not is_text(text):
+                yield Item(place, [], f"it is {NOT_TEXT}")
             else:
                 fact = Fact(id="", entity=name, text=text, scope=scope_of(name), archived=True)
                 yield Item(place, [fact])

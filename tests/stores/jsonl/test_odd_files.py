@@ -272,3 +272,21 @@ def test_unknown_keys_survive_a_rewrite_and_an_undone_delete(tmp_path, purge_bet
         tx.delete_entity("brief")
         tx.undo(revision)
     assert path.read_bytes() == before
+
+
+def test_archived_text_in_another_encoding_is_left_out_with_a_warning(tmp_path):
+    (tmp_path / "memory.jsonl").write_text(
+        '{"type":"entity","name":"shop","entityType":"app","observations":["opens"]}\n'
+    )
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "archive" / "shop.md").write_bytes("- plain\n- caf\xe9\n".encode("cp1252"))
+    graph = leangraph.open(tmp_path / "memory.jsonl")
+    assert [fact.text for fact in graph.facts(archived=True)] == ["plain"]
+    assert "archive/shop.md were left out" in graph.warnings()[0]
+
+
+def test_a_write_that_fails_while_it_reads_says_that_nothing_was_written(tmp_path):
+    (tmp_path / "memory.jsonl").mkdir()
+    with pytest.raises(leangraph.StoreError, match=r"Cannot read .*[a-z]\.$") as caught:
+        leangraph.open(tmp_path / "memory.jsonl").find_fact("shop", "opens")
+    assert caught.value.write_report().endswith("Nothing was written.")

@@ -290,3 +290,23 @@ def test_undoing_a_hand_deletion_brings_back_other_programs_keys(path):
     write_records(path, [kept])
     leangraph.open(path).undo(running.history().changes[0].revision)
     assert read_records(path) == records
+
+
+def test_a_hand_edit_keeps_the_scopes_of_entities_and_relations(tmp_path):
+    path, scopes = tmp_path / "scoped.jsonl", ("project:a",)
+    graph = leangraph.open(path)
+    graph.load(
+        [
+            leangraph.Entity(id="e1", name="shop", type="app", scopes=scopes),
+            leangraph.Entity(id="e2", name="bank", type="app", scopes=scopes),
+            leangraph.Fact(id="f1", entity="shop", text="sells hats"),
+            leangraph.Relation(subject="shop", type="pays", object="bank", scopes=scopes),
+        ]
+    )
+    whole = path.read_text()
+    renamed = whole.replace('"shop"', '"store"')
+    without_relation = "".join(whole.splitlines(keepends=True)[:2])
+    for text in (whole.replace('"app"', '"service"'), renamed, whole, without_relation, whole):
+        path.write_text(text)
+        kept = [r for r in leangraph.open(path).records() if hasattr(r, "scopes")]
+        assert [record.scopes for record in kept] == [scopes] * text.count("\n")

@@ -73,6 +73,13 @@ def make_folder(path: Path, access: os.stat_result | None) -> None:
     match_access(path, access, folder=True)
 
 
+def ignore_in_git(folder: Path, access: os.stat_result | None = None) -> None:
+    """Keep a folder of ours out of any repository that it is in."""
+    status = status_of(folder / ".gitignore")
+    if not (status and status.st_size):
+        write(folder / ".gitignore", [b"*\n"], access, append=True, sync=False)
+
+
 def match_access(path: Path, access: os.stat_result | None, *, folder: bool = False) -> None:
     """Give a file the mode and owner in `access`, the graph file's status, where permitted."""
     if access is None:

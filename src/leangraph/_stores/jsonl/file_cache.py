@@ -57,6 +57,7 @@ class GraphFileCache:
         self._stamps: tuple[Stamp | None, Stamp | None] | None = None
         self._history: dict[int, bytes] | None = None
         self._lost_journal = False
+        self._archive_warnings: list[str] = []
 
     @property
     def revision(self) -> int:
@@ -138,7 +139,7 @@ class GraphFileCache:
                 "Current facts are safe; some history, tags and archived facts may not be. "
                 "`leangraph restore` lists the backups."
             )
-        return found + self.loss()
+        return found + self._archive_warnings + self.loss()
 
     def loss(self) -> list[str]:
         """A warning for each outside edit since our last write that removed most of the facts."""
@@ -196,6 +197,11 @@ class GraphFileCache:
         if may_wait and self._looks_half_saved(contents, file, content):
             return False
         state = self.state
+        if file.has_conflict or file.disputed:
+            from leangraph._stores.jsonl.merges import leave_out_deleted
+
+            history = self.history(0, state.revision + 1)
+            leave_out_deleted(self.layout.graph, contents.data, file, content, history)
         baseline = (
             state.cursor is None
             and not state.tables.by_key
@@ -210,7 +216,7 @@ class GraphFileCache:
         else:
             self._add_outside(edits, contents)
         if not state.took_archive and not self.takes_archive:
-            edits = archive_edits(self.layout.graph, state.tables)
+            edits, self._archive_warnings = archive_edits(self.layout.graph, state.tables)
             if baseline:
                 state.tables.apply(edits)
                 state.took_archive = bool(edits)

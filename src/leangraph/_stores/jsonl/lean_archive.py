@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, derived_id
 from leangraph._stores.tables import Tables
-from leangraph._text.decoding import decode_keeping_bytes
-from leangraph._text.display import storable
+from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, is_text
 from leangraph.protocols._where import Where
 
 _OWNER = re.compile(r" from (?:entity )?`")
@@ -16,7 +15,10 @@ _BULLETS = ("- ", "* ")
 
 
 class ArchivedText(NamedTuple):
-    """`entity` is `None` for text that belongs to no entity of the graph."""
+    """`entity` is `None` for text that belongs to no entity of the graph.
+
+    `text` may hold bytes that could not be decoded, which `is_text` tells.
+    """
 
     file: str
     entity: str | None
@@ -35,7 +37,7 @@ def archived_texts(files: list[Path], names: Collection[str]) -> Iterator[Archiv
         by_spelling[_spelling(name)] = None if _spelling(name) in by_spelling else name
     for path in files:
         owner = default = path.stem if path.stem in names else by_spelling.get(_spelling(path.stem))
-        for entry in _entries(storable(decode_keeping_bytes(path.read_bytes()))):
+        for entry in _entries(decode_keeping_bytes(path.read_bytes())):
             if entry.startswith("## "):
                 name, _, after = _OWNER.split(entry, 1)[-1].rpartition("`")
                 owner = name if name in names else default
@@ -69,12 +71,19 @@ def _entries(text: str) -> list[str]:
     return [" ".join(lines) for lines in entries]
 
 
-def archive_edits(graph: Path, tables: Tables) -> list[Edit]:
+def archive_edits(graph: Path, tables: Tables) -> tuple[list[Edit], list[str]]:
+    """The edits that take the archive in, and a warning for each file with undecodable text."""
     if not (files := archive_files(graph)):
-        return []
+        return [], []
     names = {entity.name for entity in tables.scan(Where(Entity))}
     edits: list[Edit] = []
-    for name, text in dict.fromkeys((a.entity, a.text) for a in archived_texts(files, names)):
+    found = list(archived_texts(files, names))
+    warnings = [
+        f"Some facts in archive/{file} were left out: they are {NOT_TEXT}. "
+        f"Convert the file to UTF-8, then run `leangraph import` on {graph.name}."
+        for file in dict.fromkeys(a.file for a in found if a.entity and not is_text(a.text))
+    ]
+    for name, text in dict.fromkeys((a.entity, a.text) for a in found if is_text(a.text)):
         if name is None:
             continue
         id_ = derived_id("archive", name, text)
@@ -84,4 +93,4 @@ def archive_edits(graph: Path, tables: Tables) -> list[Edit]:
             edits.append(
                 Edit(None, Fact(id=id_, entity=name, text=text, archived=True, position=position))
             )
-    return edits
+    return edits, warnings

@@ -48,6 +48,8 @@ class GraphFile:
         odd: Whether writing these lines would change more than the write asks for.
         foreign: What the file looks like, if not a graph.
         dropped: The unknown keys of the lines that the last write deleted, by record key.
+        has_conflict: Whether it has git's conflict marks.
+        disputed: Each entity's name with a text that only some of its repeated lines have.
     """
 
     lines: list[bytes | None] = attrs.field(factory=list)
@@ -62,6 +64,8 @@ class GraphFile:
     problems: list[str] = attrs.field(factory=list)
     oddities: list[str] = attrs.field(factory=list)
     dropped: dict[str, Json] = attrs.field(factory=dict)
+    has_conflict: bool = False
+    disputed: set[tuple[str, ...]] = attrs.field(factory=set)
 
     def encode(self, record: Json) -> bytes:
         return records.dumps(record).encode() + self.line_end
@@ -106,7 +110,7 @@ def parse(data: bytes, name: str) -> tuple[GraphFile, Content]:
         parser.take(piece)
     del text
     if parser.conflicts:
-        where = line_numbers(parser.conflicts)
+        where, file.has_conflict = line_numbers(parser.conflicts), True
         file.problems.append(f"{name} has merge conflict markers at {where}; both sides are kept.")
     if file.damaged:
         where = line_numbers([piece.line for piece in file.damaged])
@@ -190,6 +194,8 @@ class _Parser:
             name, texts = clean(record["name"]), list(map(clean, record["observations"]))
             at = file.entity_lines.setdefault(name, len(file.lines))
             node = content.entities.setdefault(name, Node(clean(record["entityType"]), []))
+            if at != len(file.lines):
+                file.disputed.update((name, text) for text in set(node.texts) ^ set(texts))
             node.texts = list(dict.fromkeys(node.texts + texts))
             node.details.update(details)
         if at == len(file.lines):

@@ -39,7 +39,7 @@ def update_tombstones(tombstones: Tombstones, edits: Iterable[Edit], *, external
             external
             and before
             and (after is None or made_current)
-            and not isinstance(before, Relation)
+            and (not isinstance(before, Relation) or before.scopes)
         ):
             tombstones[before.key] = before
         elif tombstones and (not external or before is None or _is_hidden(after)):
@@ -55,6 +55,7 @@ class _Reconciler:
         self._content, self._tables, self._tombstones = content, tables, tombstones
         self._position = tables.last_position
         self._taken: set[str] = set()
+        self._old_names: dict[str, str] = {}
         self.edits: list[Edit] = []
 
         known = {entity.name: entity for entity in tables.scan(Where(Entity))}
@@ -75,9 +76,18 @@ class _Reconciler:
         relations = {relation.key: relation for relation in tables.scan(Where(Relation))}
         for key in (key for key in relations if key not in content.relations):
             self.edits.append(Edit(relations[key], None))
+        earlier = {**tombstones, **relations}
         for key, relation in content.relations.items():
             if key not in relations:
-                self.edits.append(Edit(None, attrs.evolve(relation, position=self._next())))
+                # It keeps its scopes if it returns, or follows an entity that was renamed.
+                was = earlier.get(key) or earlier.get(self._key_before_renames(relation))
+                scopes = was.scopes if isinstance(was, Relation) else ()
+                new = attrs.evolve(relation, scopes=scopes, position=self._next())
+                self.edits.append(Edit(None, new))
+
+    def _key_before_renames(self, relation: Relation) -> str:
+        subject, object_ = (self._old_names.get(n, n) for n in (relation.subject, relation.object))
+        return Relation(subject=subject, type=relation.type, object=object_).key
 
     def _next(self) -> int:
         self._position += 1
@@ -118,6 +128,7 @@ class _Reconciler:
                 entity = _previous_entity(name, node, matches, removed_entities, deleted_facts)
                 if entity:
                     moved[removed_entities.pop(entity.name).name] = name
+                    self._old_names[name] = entity.name
             if entity is None:
                 entity = Entity(id=self._id(name), name=name, type=node.type, position=self._next())
             self._set(attrs.evolve(entity, name=name, type=node.type))

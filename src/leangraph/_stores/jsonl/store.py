@@ -121,6 +121,7 @@ class JsonlStore:
             with self._as_store_error("write"):
                 access = self._check_writable() or self._cache.last_status
                 disk.make_folder(layout.folder, access)
+                disk.ignore_in_git(layout.folder, access)
                 locks.acquire(layout.lock, peers, access, deadline)
                 with self._reading:
                     # Writers re-read the bytes: an editor can save twice within one mtime tick.
@@ -247,12 +248,11 @@ class JsonlStore:
     def _as_store_error(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            raise self._failure(verb, error, None if verb == "read" else False) from error
-        except StoreError as error:
-            if verb == "read":
-                raise
-            raise self._failure(verb, error, written=False) from error
+        except (OSError, StoreError) as error:
+            failure = self._failure(verb, error, None if verb == "read" else False)
+            # A read's message says nothing of writing, but a write that began with it can ask.
+            failure.written = False
+            raise failure from error
 
     def _failure(self, verb: str, error: OSError | StoreError, written: bool | None) -> StoreError:
         if isinstance(error, StoreError):
