@@ -153,7 +153,7 @@ class Fact:
         superseded_by: Derived from the `supersedes` link that points here.
         unknown_keys: As JSON text, the fields that a later release stored.
         doubt: Why the code that it is about may have changed. Answers set it; it is not stored.
-        layer: Which graph it came from, where reads cover several. It is not stored either.
+        layer: Which of `Graph.layers` it came from; `None` for the graph's own. Not stored either.
     """
 
     id: str
@@ -323,6 +323,8 @@ class Effects(NamedTuple):
         reverses: Whether any part of it brings back an earlier state, by undo or from a backup.
         purge: Whether it is a purge.
         outside: Whether it is an edit that another program, or a person, made to the graph file.
+        in_repository: Whether it stands for a Change to some repository's memory.
+        mirrored: The keys of its edits that only kept two layers in step.
     """
 
     merged: tuple[tuple[str, str], ...] = ()
@@ -330,12 +332,15 @@ class Effects(NamedTuple):
     reverses: bool = False
     purge: bool = False
     outside: bool = False
+    in_repository: bool = False
+    mirrored: tuple[str, ...] = ()
 
 
 def _as_effects(value: Iterable[Any]) -> Effects:
     """Effects from the lists that JSON gives back."""
     merged, undone, *flags = value
-    return Effects(tuple(map(tuple, merged)), tuple(undone), *flags)
+    effects = Effects(tuple(map(tuple, merged)), tuple(undone), *flags)
+    return effects._replace(mirrored=tuple(effects.mirrored)) if effects.mirrored else effects
 
 
 @lru_cache(maxsize=256)

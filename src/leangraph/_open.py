@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
 from datetime import tzinfo
+from itertools import chain, count
 from pathlib import Path
+from typing import Any, cast
 
 from leangraph._extras import require
 from leangraph._graph import StoredGraph
@@ -13,7 +15,10 @@ from leangraph._graph.clock import Clock
 from leangraph._limits import Limits
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._stores import namespaces
+from leangraph._stores.layers import Layer, LayeredStore
 from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
+from leangraph._stores.team import layout
+from leangraph._stores.team.names import PERSONAL, REPOSITORY
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
@@ -33,18 +38,21 @@ def open(
     limits: Limits | None = None,
     root: str | os.PathLike[str] | None = None,
     timezone: tzinfo | str | None = None,
+    also: Iterable[Graph | Location] = (),
 ) -> Graph:
     """Open a memory. It is created by the first write.
 
     Args:
         location: A JSONL file, a SQLite file (`.db`, `.sqlite`), a `postgresql://` URL,
-            ":memory:", or a `Store`.
+            ":memory:", a repository's `.leangraph` folder, or a `Store`.
         namespace: Any string. Nothing crosses from one namespace to another.
         searcher: How relevant facts are found; by default, BM25.
         limits: What a write may hold; by default, `Limits()`.
         root: The folder that citations are relative to. Without it, nothing is cited or checked.
         timezone: Whose days "yesterday" and a plain date mean: a `tzinfo`, a name such as
             "Europe/Lisbon", or "local" for this machine's. By default, UTC.
+        also: Further memories that reads cover and writes leave alone. Many graphs can share one
+            Graph, which stays open. A location is opened in its default namespace.
 
     Raises:
         InputError: An argument is malformed, or `root` is not a folder.
@@ -54,7 +62,46 @@ def open(
         raise InputError(f"root must be a folder that exists; got {root!r:.200}.")
     folder = None if root is None else Path(root).resolve()
     store = open_store(location, namespace, limits)
-    return StoredGraph(store, searcher or LexicalSearcher(), limits, root=folder, clock=clock)
+    searcher, layered = searcher or LexicalSearcher(), _with_layers(store, also)
+    graph = StoredGraph(store, searcher, limits, root=folder, clock=clock, layered=layered)
+    if store is not location and layout.is_team_store(Path(store.location)):
+        graph._scopes = (cast("Any", store).scope,)
+    return graph
+
+
+def _with_layers(store: Store, also: Iterable[Graph | Location]) -> LayeredStore | None:
+    with ExitStack() as owned:
+        owned.callback(store.close)
+        if isinstance(also, str | os.PathLike) or not isinstance(also, Iterable):
+            raise InputError("also must be a list of graphs or locations.")
+        layers: dict[str, Layer] = {}
+        for given in also:
+            graph: Any = given
+            if not isinstance(given, StoredGraph):
+                graph = open(graph)
+                if isinstance(given, str | os.PathLike):
+                    owned.callback(graph.close)
+            for layer in graph._as_layers():
+                names = chain([name := _layer_name(layer.store)], (f"{name}-{n}" for n in count(2)))
+                layers[next(n for n in names if n not in layers and n != PERSONAL)] = layer
+        close = owned.pop_all().close
+    return LayeredStore(store, layers, close) if layers else None
+
+
+def _layer_name(store: Store) -> str:
+    """A short name, since answers repeat it: a file's own, without its folder or ending."""
+    path = Path(store.location)
+    if path.name == layout.NAME:
+        return REPOSITORY
+    return path.stem[:30] if path.is_absolute() else "shared"
+
+
+def with_team(personal: Store, folder: Path, scopes: Sequence[str]) -> Store:
+    """A repository's memory and a personal store as one."""
+    from leangraph._stores.team.store import TeamStore
+    from leangraph._stores.team.with_personal import TeamAndPersonal
+
+    return TeamAndPersonal(TeamStore(folder, scopes[0]), personal, scopes)
 
 
 def open_store(location: Location, namespace: str, limits: Limits) -> Store:
@@ -88,6 +135,13 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
 
         return PostgresStore(text.strip(), key)
     path = path_of(text)
+    if layout.is_team_store(path):
+        from leangraph._project.identity import find_project
+        from leangraph._stores.team.store import TeamStore
+
+        if key != DEFAULT_NAMESPACE:
+            raise InputError("A repository's memory has no namespaces.")
+        return TeamStore(path, find_project(path.parent).scope)
     if path.suffix.lower() in SQLITE_ENDINGS:
         from leangraph._stores.sqlite import SqliteStore
 

@@ -11,6 +11,7 @@ import attrs
 from leangraph import _open
 from leangraph._limits import Limits
 from leangraph._project.identity import Project, find_project
+from leangraph._stores.team import layout
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher
 
@@ -22,7 +23,10 @@ _OFF = ("off", "false", "no", "none", "0")
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    """A program's store and limits. `store` may hold a password, so it is never shown."""
+    """A program's store and limits. `store` may hold a password, so it is never shown.
+
+    `team` is the repository's memory, which `open` joins to `store`.
+    """
 
     store: str = attrs.field(repr=False)
     namespace: str
@@ -31,6 +35,8 @@ class Settings:
     instructions: bool
     semantic: bool
     project: Project = attrs.field(factory=Project)
+    team: Path | None = None
+    _store_alone: bool = attrs.field(default=False, repr=False)
     _warning: str = attrs.field(default="", repr=False, eq=False)
 
     @classmethod
@@ -54,6 +60,7 @@ class Settings:
             )
         return cls(
             store=location,
+            store_alone=store is not None,
             warning=warning,
             namespace=_open.DEFAULT_NAMESPACE if namespace is None else namespace,
             limits=limits,
@@ -67,7 +74,10 @@ class Settings:
 
         To read and write as that project, use `graph.using(scope=settings.project.scopes)`.
         """
-        return attrs.evolve(self, project=find_project(folder))
+        project = find_project(folder)
+        team = None if self._store_alone or not project.root else layout.find(project.root)
+        is_the_store = team and os.path.realpath(self.store) == str(team)
+        return attrs.evolve(self, project=project, team=None if is_the_store else team)
 
     def searcher(
         self, *, background: bool = False, progress: Callable[[int, int], None] | None = None
@@ -85,9 +95,13 @@ class Settings:
             import logging  # Slow to import, and seldom needed here.
 
             logging.getLogger("leangraph").warning("%s", self._warning)
+        location: _open.Location = self.store
+        if self.team:
+            personal = _open.open_store(self.store, self.namespace, self.limits)
+            location = _open.with_team(personal, self.team, self.project.scopes)
         return _open.open(
-            self.store,
-            namespace=self.namespace,
+            location,
+            namespace=_open.DEFAULT_NAMESPACE if self.team else self.namespace,
             searcher=searcher or self.searcher(),
             limits=self.limits,
             root=self.project.root,

@@ -106,6 +106,8 @@ def _serve(args: argparse.Namespace) -> None:
     # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
     folder = named or (None if args.http else Path.cwd())
     settings = settings.in_folder(folder) if folder else settings
+    # A repository that has its own memory gets what is saved inside it.
+    isolated = isolated or settings.team is not None
 
     def toolbox(settings: programs.Settings, read_only: bool) -> Toolbox:
         return Toolbox(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from leangraph._cli import terminal
+from leangraph._model import Entity
 from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._text.display import as_json
@@ -55,6 +56,19 @@ class Call(ExitStack):
         if when is None:
             return graph
         return graph.as_of(revision(when) if re.fullmatch(r"#?\d+", when) else when)
+
+    def is_for_team(self, text: str, entity: Entity | str | None, kind: str = "fact") -> bool:
+        """Whether something that is saved without a scope belongs in the repository's memory."""
+        if self.settings.team is None:
+            return False
+        from leangraph.tools._scopes import is_about_user
+
+        if isinstance(entity, str):
+            entity = self.graph.entity(entity) or Entity(id="", name=entity, type="")
+        return not is_about_user(text, entity, kind)
+
+    def project_view(self, wanted: bool) -> Graph:
+        return self.graph.using(scope=self.settings.project.scopes if wanted else None)
 
     def show_warnings(self) -> None:
         import logging  # Slow to import, and the prompt hook shows no warnings.

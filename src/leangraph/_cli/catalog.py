@@ -16,6 +16,7 @@ GROUPS = {
     },
     "History": {"history": "history undo backups restore purge prune-history"},
     "Upkeep": {"citations": "check confirm", "upkeep": "doctor compact dedupe prune"},
+    "Share with a team": {"team": "init move"},
     "Move data": {"transfer": "import export copy"},
     "Connect an agent": {
         "setup": "setup",

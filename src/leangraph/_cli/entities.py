@@ -5,7 +5,7 @@ from contextlib import suppress
 from leangraph._cli.call import Call
 from leangraph._cli.command import AS_OF, MAX_TOKENS, OFFSET, Exit, arg, command, flag
 from leangraph._cli.reading import print_fact
-from leangraph._model import DEFAULT_TYPE
+from leangraph._model import DEFAULT_TYPE, Entity
 from leangraph._text.display import label
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.results._browsing import no_entity
@@ -63,7 +63,8 @@ def entities(call: Call) -> None:
 def create(call: Call) -> None:
     """Create an entity."""
     args = call.args
-    outcome = call.graph.create_entity(args.name, args.type, args.facts)
+    shared = call.is_for_team("", Entity(id="", name=args.name, type=args.type))
+    outcome = call.project_view(shared).create_entity(args.name, args.type, args.facts)
     if outcome.revision is None:
         raise ConflictError(f"{label(args.name)} exists. Add to it with `leangraph add --entity`.")
     call.report_write(outcome)
@@ -72,7 +73,9 @@ def create(call: Call) -> None:
 @command("shop-app talks_to shop-backend", *_RELATION)
 def relate(call: Call) -> None:
     """Add a relation between two entities."""
-    call.report_write(call.graph.relate(call.args.subject, call.args.type, call.args.object))
+    args = call.args
+    shared = all(call.is_for_team("", end) for end in (args.subject, args.object))
+    call.report_write(call.project_view(shared).relate(args.subject, args.type, args.object))
 
 
 @command("shop-app talks_to shop-backend", *_RELATION)

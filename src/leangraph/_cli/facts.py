@@ -9,7 +9,7 @@ from typing import Any
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import FACT_IDS, OF_ENTITY, Exit, arg, command, number
-from leangraph._model import Source
+from leangraph._model import GLOBAL, Source
 from leangraph._text.display import counted, listed, one_line, quoted
 from leangraph.errors import InputError
 from leangraph.results import Remembered
@@ -82,16 +82,18 @@ def _report(call: Call, outcome: Remembered) -> None:
 def add(call: Call) -> None:
     """Save a fact. A repeat is merged. With --quiet, print only its id."""
     args, fields = call.args, _fields(call)
-    if args.entity is None and args.replaces is None:
-        fields.setdefault("scope", call.settings.project.scope)
     if args.agent:
         fields["source"] = Source(agent=args.agent, ref=args.source)
     text = call.text(_words(args), "text")
+    if call.settings.team and args.replaces is None:
+        shared = call.is_for_team(text, args.entity, fields.get("kind", "fact"))
+        fields.setdefault("scope", call.settings.project.scope if shared else GLOBAL)
+    elif args.entity is None and args.replaces is None:
+        fields.setdefault("scope", call.settings.project.scope)
     # The view keeps other projects' facts out of the hints, and does not change the fact's scope.
     project = call.settings.project
     is_own = fields.get("scope") == project.scope
-    graph = call.graph.using(scope=project.scopes if is_own else None)
-    outcome = graph.remember(text, entity=args.entity, **fields)
+    outcome = call.project_view(is_own).remember(text, entity=args.entity, **fields)
     if is_own:
         project.record_scopes()
     _report(call, outcome)

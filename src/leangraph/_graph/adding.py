@@ -9,7 +9,7 @@ import attrs
 from leangraph._graph import checks
 from leangraph._graph.citing import Citing
 from leangraph._graph.draft import Draft, fact_by_text
-from leangraph._model import DATE, MESSAGE, Fact, is_notes, new_id
+from leangraph._model import DATE, GLOBAL, MESSAGE, Fact, is_notes, new_id
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
 from leangraph.protocols import Reader, Where
@@ -32,7 +32,8 @@ def put(draft: Draft, fact: Fact) -> tuple[Fact, bool]:
         # A saved fact is not the message that had the same words, and it gets the plain text.
         draft.alter(twin, text=as_new_event(draft, twin).text)
         return put(draft, fact)
-    if twin is None:
+    # What someone says for themselves is kept apart from what the repository says.
+    if twin is None or (twin.layer and fact.scope == GLOBAL):
         return draft.add(fact), True
     merged = draft.absorb(twin, fact)
     if twin.has_expired():

@@ -12,15 +12,17 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.clock import Clock
-from leangraph._graph.draft import Draft
+from leangraph._graph.draft import Draft, entity_by_name
 from leangraph._graph.expiry import ExpiredFacts
 from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._limits import Limits
 from leangraph._model import GLOBAL, Change, Effects, new_id, now
 from leangraph._search.searchers import GraphSearcher
 from leangraph._stores.filtering import with_all_filters
+from leangraph._stores.layers import Layer, LayeredStore
+from leangraph._stores.team.names import has_team
 from leangraph._stores.views import InZone, Scoped
-from leangraph.errors import ConflictError, InputError, StoreError
+from leangraph.errors import ConflictError, InputError, NotFoundError, StoreError
 from leangraph.protocols import EditedOutside, Reader, Searcher, Store, Writer
 
 
@@ -31,6 +33,7 @@ class _Shared:
     closed: bool = False
     writing_thread: int | None = None
     logged: set[str] = attrs.field(factory=set)
+    for_readers: set[object] = attrs.field(factory=set)
 
 
 @attrs.define
@@ -58,9 +61,10 @@ class Base:
         *,
         root: Path | None = None,
         clock: Clock | None = None,
+        layered: LayeredStore | None = None,
     ) -> None:
-        self._store = store
-        self._searcher = GraphSearcher(searcher, store)
+        self._store, self._layered = store, layered
+        self._searcher = GraphSearcher(searcher, layered or store)
         self._odd_files = store if isinstance(store, EditedOutside) else None
         self._limits = limits
         self._root, self._clock = root, clock or Clock()
@@ -95,7 +99,36 @@ class Base:
             return reader.revision
 
     def version(self) -> str:
-        return self._odd_files.version() if self._odd_files else str(self.revision)
+        own = self._odd_files.version() if self._odd_files else str(self.revision)
+        layers = self._layered.layers.values() if self._layered else ()
+        return "/".join([own, *(layer.version() for layer in layers)])
+
+    def _as_layers(self) -> list[Layer]:
+        """This graph and the layers below it, for another graph to read."""
+        own = self._alone()
+        layer = Layer(self._store, own._reading, own.version, self._shared.for_readers)
+        return [layer, *(self._layered.layers.values() if self._layered else ())]
+
+    def _alone(self) -> Self:
+        """A view without the layers that are only read."""
+        view = self._view()
+        view._layered = None
+        return view
+
+    @property
+    def _personal_store(self) -> Store:
+        """The store that backups are made of. Git keeps a repository's memory."""
+        return self._store.personal if has_team(self._store) else self._store
+
+    def _adopt(self, draft: Draft, *names: object) -> None:
+        """Copy entities that only a lower layer has, so that this graph can say more about them."""
+        wanted = [n for n in names if isinstance(n, str) and not entity_by_name(draft, n)]
+        for layer in self._layered.layers.values() if self._layered and wanted else ():
+            with layer.read() as reader:
+                found = [entity_by_name(reader, name) for name in wanted]
+            for entity in filter(None, found):
+                if not entity_by_name(draft, entity.name):
+                    draft.add(attrs.evolve(entity, id=new_id()))
 
     def using(
         self,
@@ -133,7 +166,7 @@ class Base:
     def close(self) -> None:
         if self._owner and not self._shared.closed:
             self._shared.closed = True
-            self._store.close()
+            (self._layered or self._store).close()
 
     def __enter__(self) -> Self:
         return self
@@ -177,14 +210,26 @@ class Base:
         self._check_open()
         with self._joined() if self._transaction else self._store.read() as reader:
             self._log(reader)
-            yield self._rewind(reader) if self._rewind else with_all_filters(reader)
+            own = self._rewind(reader) if self._rewind else with_all_filters(reader)
+            if self._layered is None:
+                yield own
+                return
+            committed = not (self._transaction or self._rewind)
+            with self._layered.under(own, committed=committed) as layered:
+                yield layered
 
     @contextmanager
     def _writing(self, action: str) -> Iterator[Draft]:
         """A draft whose edits become a Change, or part of the transaction's, if all goes well."""
         with self._joined() if self._transaction else self._exclusive() as target:
             draft = Draft(target)
-            yield draft
+            try:
+                yield draft
+            except NotFoundError as error:
+                if self._layered and not self._transaction:
+                    names = ", ".join(self._layered.layers)
+                    error.args = (f"{error.reason} What is in {names} cannot be changed here.",)
+                raise
             if self._transaction:
                 self._transaction.taking_edits = True
             draft.flush()

@@ -19,6 +19,7 @@ from leangraph._model import (
     is_notes,
     now,
 )
+from leangraph._stores.team.manifest import Problem, warning_about
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted, label, one_line, quoted
 from leangraph._text.roles import is_a
@@ -33,7 +34,9 @@ QUIET_DAYS = 30
 _SHOWN_PER_CHECK = 10
 
 
-def examine(reader: Reader, limits: Limits, oddities: Sequence[str]) -> Report:
+def examine(
+    reader: Reader, limits: Limits, oddities: Sequence[str], problems: Sequence[Problem]
+) -> Report:
     entities = {entity.name: entity for entity in reader.scan(Where(Entity))}
     tidied = "The next write tidies this, after a backup; `leangraph compact` does it now."
     findings = [
@@ -45,6 +48,11 @@ def examine(reader: Reader, limits: Limits, oddities: Sequence[str]) -> Report:
                 damage=True,
             )
             for w in reader.warnings()
+            if not (problems and w == warning_about(problems))
+        ),
+        *(
+            Finding(check=check, message=message, remedy=remedy, damage=True, facts=tuple(ids))
+            for check, message, remedy, ids in problems
         ),
         *(Finding(check="duplicate", message=oddity, remedy=tidied) for oddity in oddities),
         *_credentials(reader),

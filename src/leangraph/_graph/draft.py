@@ -185,7 +185,9 @@ class Draft(Overlay):
 
     def absorb(self, keeper: Fact, repeat: Fact) -> Fact:
         """Give a fact what a repeat of it adds."""
-        return self.alter(keeper, **combined(keeper, repeat))
+        # A fact that became global would leave the repository's memory.
+        kept = {"scope": keeper.scope} if keeper.layer else {}
+        return self.alter(keeper, **combined(keeper, repeat) | kept)
 
     def fold(self, keeper: Fact, other: Fact) -> Fact:
         """Replace a stored fact by the keeper, which takes over its attributes and links."""

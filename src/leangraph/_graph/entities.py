@@ -93,6 +93,7 @@ class EntityWrites(Adding, Hinting):
         with self._writing("relate") as draft:
             relation = _relation(subject, checks.name(type, "The type", self._limits), object)
             checks.no_credential(relation, self._limits, "The relation")
+            self._adopt(draft, subject, object)
             problems = []
             for end in dict.fromkeys((subject, object)):
                 try:

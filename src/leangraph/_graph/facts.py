@@ -38,6 +38,7 @@ class FactWrites(Adding, Hinting):
             old = None if replaces is None else need_fact(draft, replaces)
             entity, details["scope"] = self._placement(draft, entity, old, details.get("scope"))
             fact = self._checked(adding.new_fact(draft, entity, text, **details))
+            self._adopt(draft, entity)
             draft.ensure_entity(entity, self._project)
             fact, created = adding.put(draft, fact)
             verb = "Remembered" if created else "Already known as"
@@ -48,6 +49,7 @@ class FactWrites(Adding, Hinting):
 
     def add_facts(self, entity: str, texts: Iterable[str]) -> Outcome:
         with self._writing("add facts") as draft:
+            self._adopt(draft, entity)
             name = need_entity(self._in_scope(draft), entity).name
             facts = self._plain_facts(draft, name, texts)
             answer = self._add_all(draft, f"{label(name)}: added {{}}.", facts)

@@ -136,9 +136,16 @@ class Histories(Base):
         return Outcome(text=f"Forgot {counted(old, 'change')}.", revision=None)
 
     def backups(self) -> tuple[str, ...]:
-        return tuple(self._store.backups()) if isinstance(self._store, KeepsBackups) else ()
+        store = self._personal_store
+        return tuple(store.backups()) if isinstance(store, KeepsBackups) else ()
 
     def restore_backup(self, name: str) -> Outcome:
+        if self._store is not self._personal_store:
+            if self._transaction:
+                raise InputError("Inside a repository, a restore cannot be part of a transaction.")
+            personal = self._view()
+            personal._store = self._personal_store
+            return personal.restore_backup(name)
         if not isinstance(self._store, KeepsBackups) or name not in self.backups():
             known = (
                 f"There are: {listed(list(self.backups()))}."
@@ -166,6 +173,11 @@ class Histories(Base):
 
 
 def _undone(draft: Draft, changes: list[Change], what: str) -> Outcome:
+    if elsewhere := next((c for c in changes if c.effects.in_repository), None):
+        raise ConflictError(
+            f"#{elsewhere.revision} changed a repository's memory. Undo it in that checkout.",
+            written=False,
+        )
     changes = [change for change in changes if not change.effects.purge]
     if not changes:
         raise ConflictError("A purge cannot be undone.", written=False)

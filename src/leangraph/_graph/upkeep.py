@@ -7,6 +7,7 @@ from itertools import filterfalse
 from leangraph._graph import checks
 from leangraph._graph.adding import Adding, saved_facts
 from leangraph._graph.expiry import WITH_EXPIRY
+from leangraph._graph.layering import Layering
 from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
 from leangraph._search.similarity import clusters, may_differ, text_similarity
 from leangraph._text.display import counted, label
@@ -17,23 +18,24 @@ from leangraph.results import _browsing as browsing
 from leangraph.results._lines import fact_details
 
 
-class Upkeep(Adding):
+class Upkeep(Adding, Layering):
     def doctor(self) -> Report:
         from leangraph._graph.doctor import damaged_file, examine
 
-        if isinstance(self._store, ChecksIntegrity):
+        if isinstance(store := self._personal_store, ChecksIntegrity):
             self._check_open()
-            if faults := self._store.integrity_faults():
+            if faults := store.integrity_faults():
                 return damaged_file(self.location, faults)
         oddities = self._odd_files.oddities() if self._odd_files else ()
-        with self._reading_all() as reader:
-            return examine(reader, self._limits, oddities)
+        problems = self._file_problems()
+        with self._alone()._reading_all() as reader:
+            return examine(reader, self._limits, oddities, problems)
 
     def compact(self) -> Outcome:
         with self._writing("compact") as draft:
             backed_up = ""
-            if isinstance(self._store, KeepsBackups):
-                backed_up = f"Backed up as {self._store.back_up()}. "
+            if isinstance(store := self._personal_store, KeepsBackups):
+                backed_up = f"Backed up as {store.back_up()}. "
             if self._odd_files and (draft.warnings() or self._odd_files.oddities()):
                 draft.commit_if_empty, backed_up = True, f"{backed_up}Tidied the file. "
             cap = self._limits.facts_per_entity
@@ -51,7 +53,7 @@ class Upkeep(Adding):
         self, *, threshold: float = 0.85, cross_scope: bool = False, max_tokens: int | None = None
     ) -> Listing[Cluster]:
         checks.paging(max_tokens)
-        with self._reading() as reader:
+        with self._alone()._reading() as reader:
             found = _duplicates(reader, threshold, cross_scope)
 
         def block(cluster: Cluster) -> str:

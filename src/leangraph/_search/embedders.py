@@ -13,6 +13,7 @@ class AnyEmbedder:
     """`name` identifies the model, or is `None` if nothing does, and then nothing is cached."""
 
     def __init__(self, embedder: Any) -> None:
+        self.source = embedder
         self._many: Callable[[list[str]], Any]
         self._query: Callable[[str], Any] | None = None
         if hasattr(embedder, "embed_documents"):

@@ -11,7 +11,7 @@ import attrs
 from leangraph._model import Entity, Fact
 from leangraph._search import lexical
 from leangraph._search.embedders import AnyEmbedder
-from leangraph._search.fact_vectors import FactVectors
+from leangraph._search.layer_vectors import vectors_of
 from leangraph._search.prompts import both_ends
 from leangraph._text.english import STOP_WORDS
 from leangraph._text.words import words
@@ -57,7 +57,7 @@ class HybridSearcher:
         self._start(None)
 
     def _start(self, store: Store | None) -> None:
-        self._facts = FactVectors(
+        self._facts = vectors_of(
             self._embedder,
             store,
             background=self._background,

@@ -70,13 +70,13 @@ def select(conditions: Sequence[AnyOf], *, reverse: bool) -> Iterator[Postings]:
 
 
 def _windows(postings: Postings, reverse: bool) -> Iterator[tuple[float, float]]:
-    edge = float("inf") if reverse else 0.0
+    edge = float("inf") if reverse else float("-inf")
     taken = _FIRST_WINDOW
     while taken < len(postings):
         cut = postings[-taken if reverse else taken]
         yield (cut, edge) if reverse else (edge, cut)
         edge, taken = cut, taken * 2
-    yield (0, edge) if reverse else (edge, float("inf"))
+    yield (float("-inf"), edge) if reverse else (edge, float("inf"))
 
 
 def _within(found: set[int], lists: AnyOf, low: float, high: float) -> set[int]:

@@ -86,6 +86,10 @@ class AsyncGraph:
         return self._graph.limits
 
     @property
+    def layers(self) -> tuple[str, ...]:
+        return self._graph.layers
+
+    @property
     def session(self) -> str:
         return self._graph.session
 
@@ -219,6 +223,8 @@ class AsyncGraph:
     add_messages = _awaitable(_write, Graph.add_messages)
     update = _awaitable(_write, Graph.update)
     confirm = _awaitable(_write, Graph.confirm)
+    move = _awaitable(_write, Graph.move)
+    conflicts = _awaitable(_read, Graph.conflicts)
     forget = _awaitable(_write, Graph.forget)
     archive = _awaitable(_write, Graph.archive)
     restore = _awaitable(_write, Graph.restore)

@@ -546,6 +546,35 @@ class Graph(Protocol):
             NotFoundError: One of the ids is unknown.
         """
 
+    # Layers
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        """The names of the memories that reads cover, or `()` if there is just one.
+
+        The graph's own is "personal", and a repository's is "repo". Each fact that is not from
+        the graph's own has its memory's name as its `layer`.
+        """
+
+    def move(self, *fact_ids: str, to: str) -> Outcome:
+        """Move facts between the repository's memory and the personal one, keeping their ids.
+
+        Args:
+            *fact_ids: The facts' ids.
+            to: "repo" or "personal". A fact that goes to the repository gets the project's scope.
+
+        Raises:
+            InputError: The graph has no repository's memory.
+            NotFoundError: One of the ids is unknown.
+        """
+
+    def conflicts(self) -> tuple[tuple[Fact, ...], ...]:
+        """The versions of each fact that both sides of a git merge edited.
+
+        To settle one, `forget` the wrong version. If both sides have the same text, there is one
+        version with the details of both, and any `update` to it settles the conflict.
+        """
+
     # Reading
 
     def get(self, fact_id: str) -> Fact:

@@ -25,7 +25,11 @@ def chosen_scope(context: Context, scope: str | None) -> str | None:
 
 def follows_user(context: Context, text: str, entity: Entity | None, kind: str = "fact") -> bool:
     """Whether a fact that would go to the project is about the user, and so is global."""
-    if not context.isolated or _OF_THE_PROJECT.search(text):
+    return context.isolated and is_about_user(text, entity, kind)
+
+
+def is_about_user(text: str, entity: Entity | None, kind: str = "fact") -> bool:
+    if _OF_THE_PROJECT.search(text):
         return False
     if kinds_of("preference", [kind]) or _OF_THE_USER.match(text):
         return True

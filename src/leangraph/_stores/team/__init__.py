@@ -1,0 +1,1 @@
+"""The team's store: one small text file for each record, in a folder that git can merge."""

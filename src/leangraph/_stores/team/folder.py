@@ -1,0 +1,132 @@
+"""Reads and replaces the committed files. No link is followed, so nothing outside is touched."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from leangraph._stores.jsonl import disk
+from leangraph._stores.team.layout import DELETED, FOLDERS, FORMAT, FORMAT_FILE, LOCAL
+from leangraph.errors import StoreError
+
+LARGEST_FILE = 1_000_000
+# The stamp of a file that changed so recently that a further edit might leave its times alone.
+RECENT = ""
+_SYNCED_SINGLY = 200
+
+
+class Folder:
+    """Files are named by their path in the folder, with a forward slash."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.local = path / LOCAL
+        self._staged = self.local / "staged"
+
+    def outline(self) -> list[str]:
+        """The subfolders' stamps. They change when git, or most editors, replace a file."""
+        now, found = time.time_ns(), []
+        for name in (FORMAT_FILE, *FOLDERS):
+            try:
+                found.append(_stamp((self.path / name).lstat(), now))
+            except FileNotFoundError:
+                found.append("missing")
+        return found
+
+    def stamps(self) -> dict[str, str]:
+        now, found = time.time_ns(), {}
+        with suppress(FileNotFoundError):
+            found[FORMAT_FILE] = _stamp((self.path / FORMAT_FILE).lstat(), now)
+        for name in FOLDERS:
+            if (self.path / name).is_symlink():
+                found[name] = "link"
+                continue
+            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path / name) as d:
+                for entry in d:
+                    if name == DELETED:
+                        found[f"{name}/{entry.name}"] = "any"
+                    elif entry.name.endswith(".md") and entry.name[0] != ".":
+                        try:
+                            status = entry.stat(follow_symlinks=False)
+                        except FileNotFoundError:
+                            continue
+                        found[f"{name}/{entry.name}"] = _stamp(status, now)
+        return found
+
+    def read(self, name: str) -> bytes:
+        """Raises ValueError for what cannot be one of our files. A missing file is empty."""
+        path = self.path / name
+        try:
+            status = path.lstat()
+            if not stat.S_ISREG(status.st_mode):
+                raise ValueError("it is a link or a folder, not a file")
+            if status.st_size > LARGEST_FILE:
+                raise ValueError(f"it has more than {LARGEST_FILE:,} bytes")
+            return path.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except PermissionError:
+            raise ValueError("permission is denied") from None
+
+    def check_format(self) -> None:
+        with suppress(ValueError):
+            if (found := int(self.read(FORMAT_FILE)[:9])) > FORMAT:
+                raise StoreError(
+                    f"{self.path} has format {found}, and this leangraph reads up to {FORMAT}. "
+                    "Upgrade leangraph."
+                )
+
+    def prepare_local(self) -> bool:
+        """Make the folder that git ignores, and say whether it can be used."""
+        if self.local.is_symlink() or any(path.is_symlink() for path in self.local.rglob("*")):
+            return False
+        try:
+            self.local.mkdir(exist_ok=True)
+            disk.ignore_in_git(self.local)
+        except OSError:
+            return False
+        return os.access(self.local, os.W_OK)
+
+    def stage(self, files: Mapping[str, bytes], state: str) -> None:
+        """Write the files aside. They count once the index has reached `state`."""
+        singly = len(files) <= _SYNCED_SINGLY or not hasattr(os, "sync")
+        subfolders = {name.partition("/")[0] for name in files}
+        for name in subfolders:
+            (self.path / name).mkdir(exist_ok=True)
+            if (self.path / name).is_symlink() or not os.access(self.path / name, os.W_OK):
+                raise StoreError(f"{self.path / name} is a link, or is read-only.", written=False)
+            (self._staged / state / name).mkdir(parents=True)
+        for name, data in files.items():
+            if len(data) > LARGEST_FILE:
+                raise StoreError(f"A record may have {LARGEST_FILE:,} bytes.", written=False)
+            disk.write(self._staged / state / name, [data], None, sync=singly and bool(data))
+        if not singly:
+            os.sync()
+        staged = self._staged / state
+        for path in (*(staged / name for name in subfolders), staged, self._staged, self.local):
+            disk.sync_folder(path)
+
+    def has_staged(self) -> bool:
+        return self._staged.exists()
+
+    def settle(self, state: str) -> None:
+        """Move into place what was staged for the index's present state, and drop the rest."""
+        if not self.has_staged():
+            return
+        for name in FOLDERS:
+            staged, target = self._staged / state / name, self.path / name
+            if staged.is_dir() and not target.is_symlink():
+                target.mkdir(exist_ok=True)
+                for path in list(staged.iterdir()):
+                    disk.rename(path, target / path.name)
+                disk.sync_folder(target)
+        shutil.rmtree(self._staged)
+
+
+def _stamp(status: os.stat_result, now: int) -> str:
+    stamp = disk.Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    is_old = now - max(stamp.mtime, stamp.ctime) > 5_000_000_000
+    return f"{hash(stamp):x}" if is_old or stamp.settled(now) else RECENT

@@ -1,0 +1,53 @@
+"""Where a team's store is, and which files it has."""
+
+import os
+from pathlib import Path
+
+from leangraph.errors import StoreError
+
+NAME = ".leangraph"
+FORMAT = 1
+FORMAT_FILE = "format"
+LOCAL = "local"
+ENTITIES, RELATIONS, FACTS, LINKS, DELETED = "entities", "relations", "facts", "links", "deleted"
+FOLDERS = (ENTITIES, RELATIONS, FACTS, LINKS, DELETED)
+
+_FIRST_FILES = {
+    ".gitignore": f"/{LOCAL}/\n",
+    "README.md": (
+        "This folder is the team's memory, kept by leangraph. Each file in `facts/` is one fact.\n"
+        "You can edit or delete a file by hand, or add a Markdown file that holds one sentence.\n"
+        "Empty files stand for what was deleted, so that a merge cannot bring it back.\n"
+    ),
+    FORMAT_FILE: f"{FORMAT}\n",
+}
+
+
+def is_team_store(folder: Path) -> bool:
+    """A link is not followed, because a cloned repository could point it anywhere."""
+    return os.path.isfile(folder / FORMAT_FILE) and not folder.is_symlink()  # noqa: PTH113
+
+
+def find(top: Path) -> Path | None:
+    """The store of a git checkout. A worktree that has none uses its main checkout's."""
+    if is_team_store(top / NAME):
+        return top / NAME
+    try:
+        own = top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
+        shared = (own / (own / "commondir").read_text("utf-8").strip()).resolve()
+    except (OSError, ValueError):
+        return None
+    return shared.parent / NAME if is_team_store(shared.parent / NAME) else None
+
+
+def create(folder: Path) -> None:
+    """Add whichever of the first files are missing."""
+    if folder.is_symlink():
+        raise StoreError(f"{folder} is a link. Remove it first.", written=False)
+    try:
+        folder.mkdir(exist_ok=True)
+        for name, text in _FIRST_FILES.items():
+            if not os.path.lexists(folder / name):
+                (folder / name).write_bytes(text.encode())
+    except OSError as error:
+        raise StoreError(f"Cannot create {folder}: {error.strerror}.", written=False) from error

@@ -1,0 +1,75 @@
+"""`init` and `move`, and the programs inside a repository that has a memory."""
+
+import json
+
+import pytest
+
+from tests.support.git import commit, git, new_repository
+
+
+def shared_text(cli):
+    return "".join(path.read_text() for path in (cli.folder / ".leangraph").glob("*/*.md"))
+
+
+@pytest.fixture
+def repository(cli):
+    return new_repository(cli.folder)
+
+
+def test_init_needs_a_repository(cli):
+    assert "git init" in cli.fails(2, "init")
+
+
+def test_init_offers_to_move_the_projects_facts_and_leaves_the_users(cli, repository):
+    cli("add", "Deploys happen on Mondays")
+    cli("add", "I prefer tabs")
+    assert "leangraph init --yes" in cli("init")
+    assert not shared_text(cli)
+    assert cli.json("init", "--yes")["moved"] == 1
+    assert ("Mondays" in shared_text(cli), "tabs" in shared_text(cli)) == (True, False)
+
+
+def test_the_memory_is_found_from_a_subfolder_and_a_worktree(cli, repository, tmp_path):
+    commit(repository)
+    git(repository, "worktree", "add", "-q", tmp_path / "tree")
+    cli("init")
+    (repository / "src").mkdir()
+    id_ = cli(
+        "add", "-q", "Uploads are slow", "--entity", "uploads", cwd=repository / "src"
+    ).strip()
+    cli("add", "Lives in Porto", "--entity", "user")
+    assert ("Uploads" in shared_text(cli), "Porto" in shared_text(cli)) == (True, False)
+    commit(repository)
+    assert "(repo) Uploads are slow" in cli("search", "uploads", cwd=tmp_path / "tree")
+    assert "Uploads" not in cli("list", "--store", cli.store)
+    assert not git(repository, "status", "--porcelain")
+    cli("move", id_, "--to", "personal")
+    assert "Uploads are slow" in cli("list", "--store", cli.store)
+    assert "ploads" not in shared_text(cli)
+
+
+def test_the_server_saves_to_the_repository_with_no_setting(cli, repository):
+    cli("init")
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    entities = [
+        {"name": "uploads", "entityType": "service", "observations": ["are slow"]},
+        {"name": "user", "entityType": "person", "observations": ["lives in Porto"]},
+    ]
+    requests = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": {**client, "clientInfo": {"name": "t", "version": "1"}},
+        },
+        {"method": "notifications/initialized"},
+        {
+            "id": 2,
+            "method": "tools/call",
+            "params": {"name": "create_entities", "arguments": {"entities": entities}},
+        },
+    ]
+    lines = "".join(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests)
+    cli(name="leangraph-mcp", input=lines)
+    assert "are slow" in shared_text(cli)
+    assert not any(word in shared_text(cli) for word in ("Porto", "user"))
+    assert "Porto" in cli.store.read_text()
