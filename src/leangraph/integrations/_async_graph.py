@@ -249,5 +249,5 @@ class AsyncGraph:
     prune_history = _awaitable(_upkeep, Graph.prune_history)
 
 
-for _name in ("location", "limits", "session", "using", "revision", "as_of"):
+for _name in ("layers", "location", "limits", "session", "using", "revision", "as_of"):
     getattr(AsyncGraph, _name).__doc__ = getattr(Graph, _name).__doc__
