@@ -64,6 +64,8 @@ def specific(name, text):
 def test_events_in_claude_codes_form(hook, client, event, fact):
     answer = json.loads(hook(event, client))
     text = answer["hookSpecificOutput"]["additionalContext"]
+    if client in ("vscode", "copilot-cli"):
+        assert answer.pop("additionalContext") == text
     assert answer == specific(event["hook_event_name"], text)
     assert text.startswith("<memory>")
     assert fact in text

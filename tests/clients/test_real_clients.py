@@ -4,7 +4,6 @@ They are large, so these tests run only where LEANGRAPH_TEST_CLIENTS names the f
 their programs. docs/clients.md says how to install them.
 """
 
-import json
 import os
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def started(name, shop, model):
     programs = os.pathsep.join(
         [str(Path(PROGRAMS).absolute()), str(Path(program("leangraph")).parent)]
     )
-    client = RealClient(name, programs, shop.parent / "home", model.url)
+    client = RealClient(name, programs, shop.parent / "home", shop, model.url)
     client.run("git", "init", "--quiet", cwd=shop)
     return client
 
@@ -67,7 +66,8 @@ def test_the_memory_reaches_the_model_once(shop, model, name, where):
     expected = (RULE, FACT, INSTRUCTIONS, CITED)
     assert [text in first for text in expected] == [True, True, True, False]
     assert [last.count(text) for text in expected[1:]] == [1, 1, 1]
-    assert "search_nodes" in json.dumps(json.loads(last)["tools"]) + last
+    has_tools = "search_nodes" in last
+    assert has_tools
 
 
 # `opencode run` exits when the turn ends, before a reminder can be answered.

@@ -15,6 +15,9 @@ feedback.enabled = false
 name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
+
+[projects."{project}"]
+trust_level = "trusted"
 """
 
 
@@ -23,24 +26,27 @@ def _write(path, content):
     path.write_text(content if isinstance(content, str) else json.dumps(content))
 
 
-def _claude_code(home, url):
+def _claude_code(home, project, url):
     variables = {
         "ANTHROPIC_BASE_URL": url,
         "ANTHROPIC_API_KEY": "scripted",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_TELEMETRY": "1",
+        # The scripted model answers at once, so the client has to wait for the server.
+        "MCP_CONNECTION_NONBLOCKING": "0",
+        "MCP_CONNECT_TIMEOUT_MS": "60000",
     }
     return ["claude", "-p"], variables
 
 
-def _codex(home, url):
-    _write(home / ".codex" / "config.toml", _CODEX.format(url=url))
+def _codex(home, project, url):
+    _write(home / ".codex" / "config.toml", _CODEX.format(url=url, project=project))
     # A person approves hooks with /hooks. This flag is Codex's way for a run with no person.
     return ["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"], {}
 
 
-def _gemini(home, url):
+def _gemini(home, project, url):
     settings = {
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         "privacy": {"usageStatisticsEnabled": False},
@@ -55,7 +61,8 @@ def _gemini(home, url):
     return ["gemini", "--model", "gemini-2.5-flash", "-p"], variables
 
 
-def _copilot_cli(home, url):
+def _copilot_cli(home, project, url):
+    _write(home / ".copilot" / "config.json", {"trustedFolders": [str(project)]})
     variables = {
         "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
         "COPILOT_MODEL": "scripted",
@@ -65,7 +72,7 @@ def _copilot_cli(home, url):
     return ["copilot", "-p"], variables
 
 
-def _opencode(home, url):
+def _opencode(home, project, url):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": "scripted"},
@@ -95,8 +102,8 @@ PREPARE = {
 class RealClient:
     """Only the variables named here reach it, and its one proxy is the scripted model."""
 
-    def __init__(self, name, programs, home, url):
-        self.command, variables = PREPARE[name](home, url)
+    def __init__(self, name, programs, home, project, url):
+        self.command, variables = PREPARE[name](home, project, url)
         self.env = {
             "HOME": str(home),
             "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",

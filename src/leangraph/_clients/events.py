@@ -70,13 +70,14 @@ def _cursor_answer(moment: Moment, text: str, payload: Payload) -> Payload:
 
 
 def _copilot_answer(moment: Moment, text: str, payload: Payload) -> Payload:
-    answer = _claude_answer(moment, text, payload)
-    if moment is Moment.STOP:
-        # Copilot CLI reads the decision at the top, and VS Code reads it one level down.
-        return {**answer, "hookSpecificOutput": {"hookEventName": "Stop", **answer}}
     if prompt := _text(payload, "transformedPrompt"):
         return {"modifiedTransformedPrompt": f"{prompt}\n\n{text}"}
-    return answer if _event_name(payload)[:1].isupper() else {"additionalContext": text}
+    stop = {"decision": "block", "reason": text}
+    answer = stop if moment is Moment.STOP else {"additionalContext": text}
+    if not (name := _event_name(payload))[:1].isupper():
+        return answer
+    # Either client may have sent this. Copilot CLI reads the top level, and VS Code the inner one.
+    return {**answer, "hookSpecificOutput": {"hookEventName": name, **answer}}
 
 
 _CLAUDE_EVENTS = {
