@@ -43,7 +43,11 @@ def _claude_code(home, project, url):
 def _codex(home, project, url):
     _write(home / ".codex" / "config.toml", _CODEX.format(url=url, project=project))
     # A person approves hooks with /hooks. This flag is Codex's way for a run with no person.
-    return ["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"], {}
+    command = ["codex", "exec", "--dangerously-bypass-hook-trust"]
+    # The scripted model answers at once, so the client has to wait for the server.
+    for setting in ("required=true", "startup_timeout_sec=60"):
+        command += ["--config", f"mcp_servers.leangraph.{setting}"]
+    return command, {}
 
 
 def _gemini(home, project, url):
