@@ -1,5 +1,6 @@
 """Whole graphs in and out, as streams of records."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
@@ -10,8 +11,9 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.base import Base
-from leangraph._graph.draft import Draft, fact_by_id, stored
+from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored
 from leangraph._graph.interrupts import InterruptibleBlock
+from leangraph._graph.lookup import stored_spelling, with_stored_spelling
 from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
@@ -105,6 +107,8 @@ class _Loader:
         self._successors: dict[str, str] = {}
         # Shortcuts along chains of successors.
         self._newer: dict[str, str] = {}
+        # For each name in composed form, the spelling that this load first gave it.
+        self._spellings: dict[str, str] = {}
         self.added: Counter[type[Record]] = Counter()
         self.present = self.widened = self.credentials = 0
         self.problems: list[str] = []
@@ -214,6 +218,8 @@ class _Loader:
             if field.default is attrs.NOTHING
         }
         record = attrs.evolve(record, **fields)
+        if not _was_stored(record):
+            record = with_stored_spelling(record, self._spelling)
         if isinstance(record, Fact):
             try:
                 record = checks.loaded_fact(record, stored=_was_stored(record))
@@ -226,6 +232,13 @@ class _Loader:
                 raise
             self.credentials += 1
         return record
+
+    def _spelling(self, name: str) -> str:
+        composed = unicodedata.normalize("NFC", name)
+        if composed not in self._spellings:
+            self._spellings[composed] = stored_spelling(self._draft, name)
+        first = self._spellings[composed]
+        return name if name == first or entity_by_name(self._draft, name) else first
 
     def _add(self, record: Record) -> Record:
         self.added[type(record)] += 1

@@ -1,6 +1,7 @@
 """Writes to entities and their relations."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import attrs
 
@@ -9,7 +10,7 @@ from leangraph._graph.adding import Adding
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, first, stored
 from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
-from leangraph._graph.lookup import need_entity
+from leangraph._graph.lookup import is_same_name, need_entity, stored_spelling, with_stored_spelling
 from leangraph._model import ANY_STATE, GLOBAL, Edit, Entity, Fact, Relation, new_id
 from leangraph._text.display import counted, label, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
@@ -23,7 +24,7 @@ class EntityWrites(Adding, Hinting):
 
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:
         with self._writing("create entity") as draft:
-            name = checks.string(name, "name")
+            name = stored_spelling(draft, checks.string(name, "name"))
             known = entity_by_name(draft, name)
             if known and not self._scopes:
                 texts = dict.fromkeys(checks.strings(facts, "facts"))
@@ -45,9 +46,10 @@ class EntityWrites(Adding, Hinting):
             if type is not None:
                 after = attrs.evolve(after, type=checks.name(type, "type", self._limits))
             if new_name is not None and new_name != before.name:
-                after = attrs.evolve(
-                    after, name=checks.name(new_name, "The new name", self._limits)
-                )
+                new_name = checks.name(new_name, "The new name", self._limits)
+                if not is_same_name(new_name, before.name):
+                    new_name = stored_spelling(draft, new_name)
+                after = attrs.evolve(after, name=new_name)
                 if entity_by_name(self._in_scope(draft), after.name):
                     raise ConflictError(
                         f"An entity named {quoted(after.name)} exists. "
@@ -92,6 +94,7 @@ class EntityWrites(Adding, Hinting):
     def relate(self, subject: str, type: str, object: str) -> Outcome:
         with self._writing("relate") as draft:
             relation = _relation(subject, checks.name(type, "The type", self._limits), object)
+            relation = with_stored_spelling(relation, partial(stored_spelling, draft))
             checks.no_credential(relation, self._limits, "The relation")
             self._adopt(draft, subject, object)
             problems = []
@@ -110,6 +113,7 @@ class EntityWrites(Adding, Hinting):
     def unrelate(self, subject: str, type: str, object: str) -> Outcome:
         wanted = _relation(subject, type, object)
         with self._writing("unrelate") as draft:
+            wanted = with_stored_spelling(wanted, partial(stored_spelling, draft))
             if (relation := stored(self._in_scope(draft), wanted)) is None:
                 raise NotFoundError(f"No relation {relation_line(wanted)}.")
             self._let_go(draft, relation)

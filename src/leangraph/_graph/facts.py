@@ -10,7 +10,7 @@ from leangraph._graph.adding import Adding
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
 from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
-from leangraph._graph.lookup import need_entity, need_fact
+from leangraph._graph.lookup import need_entity, need_fact, stored_spelling
 from leangraph._model import NOTES_PREFIX, SUPERSEDES, Fact, Link, is_notes
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
@@ -161,7 +161,7 @@ class FactWrites(Adding, Hinting):
         scope = scope or (old.scope if old and self._scopes else self._write_scope)
         if entity is None:
             return NOTES_PREFIX + scope, scope
-        known = entity_by_name(draft, checks.string(entity, "entity"))
+        known = entity_by_name(draft, stored_spelling(draft, checks.string(entity, "entity")))
         return known.name if known else checks.name(entity, "entity"), scope
 
     def _checked(self, fact: Fact) -> Fact:

@@ -1,24 +1,52 @@
 """Finds the entity or fact that a caller means, or says what they might have meant."""
 
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+
 from leangraph._graph import checks
 from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
-from leangraph._model import Entity, Fact, State
+from leangraph._limits import NAME_CHARS
+from leangraph._model import Entity, Fact, Relation, State
 from leangraph._text.credentials import redacted
 from leangraph._text.display import listed, quoted
 from leangraph._text.words import fold_name, words
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Reader
 from leangraph.protocols._terms import name_term
-from leangraph.protocols._where import Where
+from leangraph.protocols._where import R, Where
 from leangraph.results._browsing import no_entity
 
 SHORTEST_PART = 8
 _NAMES_COMPARED = 2_000
+_NAME_FIELDS = {Entity: ("name",), Fact: ("entity",), Relation: ("subject", "object")}
+
+
+def stored_spelling(reader: Reader, name: str) -> str:
+    """The name as its entity has it: "é" may be one character, or "e" and an accent."""
+    if name.isascii() or len(name) > NAME_CHARS or entity_by_name(reader, name):
+        return name
+    alike = (entity.name for entity in reader.scan(Where(Entity, terms=[(name_term(name),)])))
+    return next((other for other in alike if is_same_name(name, other)), name)
+
+
+def with_stored_spelling(record: R, spell: Callable[[str], str]) -> R:
+    """A record with `spell` applied to each entity name in it."""
+    fields = _NAME_FIELDS.get(type(record), ())
+    given = {field: getattr(record, field) for field in fields}
+    names: dict[str, Any] = {f: spell(name) for f, name in given.items() if not name.isascii()}
+    return attrs.evolve(record, **names) if names else record
+
+
+def is_same_name(one: str, other: str) -> bool:
+    return unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
 
 
 def need_entity(reader: Reader, name: str) -> Entity:
     """Writes take exact names: a guess could change the wrong entity."""
-    name = checks.string(name, "The entity's name")
+    name = stored_spelling(reader, checks.string(name, "The entity's name"))
     entity = entity_by_name(reader, name)
     if entity is None:
         raise NotFoundError(no_entity(redacted(name), suggestions(reader, name)))
@@ -26,7 +54,7 @@ def need_entity(reader: Reader, name: str) -> Entity:
 
 
 def forgiving_entity(reader: Reader, name: str) -> Entity | None:
-    if exact := entity_by_name(reader, name):
+    if exact := entity_by_name(reader, stored_spelling(reader, name)):
         return exact
     folded = fold_name(name)
     alike = reader.scan(Where(Entity, terms=[(name_term(name),)]), limit=10)

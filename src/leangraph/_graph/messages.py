@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import attrs
+
 from leangraph._graph import adding, checks, conversation
 from leangraph._graph.base import Base
 from leangraph._graph.conversation import Turn
 from leangraph._graph.draft import Draft, fact_by_id
+from leangraph._graph.lookup import stored_spelling
 from leangraph._model import ANY_STATE, MESSAGE, Fact, Source, derived_id
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted
@@ -26,6 +29,8 @@ class Messages(Base):
         session = session if session is None else checks.name(session, "session")
         said, secret = self._turns(messages)
         with self._writing("add messages") as draft:
+            names = {name: stored_spelling(draft, name) for name in {t.speaker for t in said}}
+            said = [attrs.evolve(turn, speaker=names[turn.speaker]) for turn in said]
             fresh = _not_yet_kept(draft, said, (self._write_scope, session or ""))
             # The speakers come first, because ranking finds a reply by its position.
             for speaker in dict.fromkeys(turn.speaker for turn in fresh.values()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import attrs
 
@@ -68,7 +69,7 @@ def add_observations(context: Context, args: Additions) -> object:
         if addition.key and len(set(texts)) > 1:
             raise InputError("A key names one fact. Give each fact that has a key its own item.")
         entity, outcomes = tx.entity(name), []
-        if entity is None or entity.name != name:
+        if entity is None or normalize("NFC", entity.name) != normalize("NFC", name):
             if not context.isolated:
                 tx.add_facts(name, ())  # Raises the error that suggests other names.
             close = [entity.name] if entity else tx.open_entities([name]).missing.get(name, ())
