@@ -1,7 +1,9 @@
-"""all-MiniLM-L6-v2 on ONNX Runtime, without torch."""
+"""A sentence-transformers model on ONNX Runtime, without torch."""
 
+import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,8 @@ from leangraph.errors import LeangraphError
 _DEFAULT = "Xenova/all-MiniLM-L6-v2"
 # Pinned, because cached vectors and the thresholds for similarity belong to these weights.
 _REVISIONS = {_DEFAULT: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_WEIGHTS = "onnx/model_quantized.onnx"
+# Where publishers put a model's ONNX export, with the small int8 forms first.
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENS = 256
 
 
@@ -19,13 +22,17 @@ class LocalEmbedder:
     """Embeds text on this machine. It needs the extra `semantic`.
 
     Args:
-        model: A Hugging Face repository, downloaded on first use (23 MB), or a folder. Either
-            holds `tokenizer.json` and `onnx/model_quantized.onnx`.
+        model: A Hugging Face repository, downloaded on first use, or a folder. Either holds
+            `tokenizer.json`, and `model_quantized.onnx` or `model.onnx` beside it or in `onnx/`.
+            The default, all-MiniLM-L6-v2, takes 23 MB and knows only English.
         download: Whether a model that is not on this machine may be downloaded when first used.
     """
 
     def __init__(self, model: str | Path = _DEFAULT, *, download: bool = True) -> None:
-        self.name, self._download = str(model), download
+        # Cached vectors are filed under the name, so it must mean one folder from anywhere.
+        folder = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's raises for "~unknown")
+        self.name = str(folder.resolve() if folder.is_dir() else model)
+        self._download = download
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Any] | None = None
 
@@ -47,7 +54,8 @@ class LocalEmbedder:
             )
             given = {"input_ids": row, "attention_mask": row * 0 + 1, "token_type_ids": row * 0}
             states = session.run(None, {i.name: given[i.name] for i in session.get_inputs()})[0]
-            vectors.append(states[0].mean(axis=0).tolist())
+            # Some exports have pooled the tokens already.
+            vectors.append((states[0].mean(axis=0) if states.ndim == 3 else states[0]).tolist())
         return vectors
 
     def _load(self) -> tuple[Any, Any]:
@@ -70,17 +78,28 @@ class LocalEmbedder:
         options.intra_op_num_threads = 1
         tokenizer = Tokenizer.from_file(self._file("tokenizer.json")).compile()
         providers = ["CPUExecutionProvider"]
-        return tokenizer, onnxruntime.InferenceSession(self._file(_WEIGHTS), options, providers)
+        return tokenizer, onnxruntime.InferenceSession(self._file(*_WEIGHTS), options, providers)
 
-    def _file(self, name: str) -> str:
-        if Path(self.name).is_dir():
-            return str(Path(self.name) / name)
+    def _file(self, *names: str) -> str:
+        """The path of the first of these files that the model has."""
+        missing = f"it has no {' or '.join(names)}."
+        if (folder := Path(self.name)).is_dir():
+            if path := next((folder / name for name in names if (folder / name).is_file()), None):
+                return str(path)
+            raise LeangraphError(missing)
+        if folder.is_absolute() or self.name.startswith((".", "~")):
+            raise LeangraphError("there is no such folder.")
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
 
         # Once the model is here, nothing goes to the network again.
         revision = _REVISIONS.get(self.name)
-        if isinstance(cached := try_to_load_from_cache(self.name, name, revision=revision), str):
-            return cached
+        for name in names:
+            if isinstance(kept := try_to_load_from_cache(self.name, name, revision=revision), str):
+                return kept
         if not self._download:
             raise LeangraphError("it has not been downloaded. `leangraph setup` fetches it.")
-        return hf_hub_download(self.name, name, revision=revision)
+        for name in names:
+            with suppress(RemoteEntryNotFoundError):
+                return hf_hub_download(self.name, name, revision=revision)
+        raise LeangraphError(missing)
