@@ -24,6 +24,8 @@ from leangraph._text.words import fold_name, words
         ("Café ＡＢＣ Straße", {"cafe", "abc", "strasse"}),
         ("部署到", {"部", "署", "到", "部署", "署到"}),
         ("用tab缩进", {"用", "tab", "缩", "进", "缩进"}),
+        ("C/C++17, F#", {"c", "c++", "17", "f#"}),
+        ("a+b page#top", {"a", "b", "page", "top"}),
         ("Привет, мир", {"привет", "мир"}),
         ("हिन्दी भाषा", {"हिन्दी", "भाषा"}),
     ],
@@ -80,7 +82,8 @@ def test_versions_and_dates_are_found_wherever_they_start(text):
 @given(st.text("\u0301\u0316\u034f\u05b0\u05bc\u0651\u0f73\u3099\uff9e\ufe0f、", min_size=32))
 def test_a_long_run_of_marks_folds_as_unicode_says(marks):
     text = f"か{marks}x"
-    bare = re.sub("[\u0300-\u036f\ufe0f]", "", unicodedata.normalize("NFKD", text))
+    accents = "[\u0300-\u036f\u05b0\u05bc\u0651\ufe0f]"
+    bare = re.sub(accents, "", unicodedata.normalize("NFKD", text))
     assert fold_name(text) == unicodedata.normalize("NFC", bare)
 
 

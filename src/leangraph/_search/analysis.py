@@ -7,6 +7,7 @@ from datetime import date
 import attrs
 
 from leangraph._model import ANY_STATE, Fact, now
+from leangraph._search.other_languages import OtherLanguages
 from leangraph._search.prompts import both_ends
 from leangraph._text.dates import named_periods
 from leangraph._text.english import (
@@ -25,6 +26,7 @@ from leangraph.protocols._where import Where
 
 # How well a stored word stands for a query's word.
 EXACT, SAME_STEM, WORD_START, TYPO, WORD_MIDDLE = 1.0, 0.9, 0.55, 0.6, 0.3
+COMPOUND_END = 0.7
 # The weight of a vague word, and of one character of unspaced text, against an ordinary word.
 _MINOR_WORD = 0.4
 
@@ -47,13 +49,16 @@ def analyse(
     today: date | None = None,
 ) -> Query:
     """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
-    tokens = _most_distinctive(reader, _content_words(query_tokens(text)))
+    others = OtherLanguages(reader, text)
+    tokens = _most_distinctive(reader, _content_words(query_tokens(text), others))
     size = max(reader.count(Where(Fact, states=ANY_STATE)), 1)
     variants: dict[str, dict[str, float]] = {}
     unknown, corrected = [], []
     characters: set[str] = set()
     for token in tokens:
         found = _token_variants(reader, token, depth if fragments else 0)
+        if not token.unspaced:
+            found = _with_other_languages(reader, others, token.whole, found)
         if token.unspaced and len(token.whole) > 1:
             characters.update(part for part in token.parts if len(part) == 1)
         if not found:
@@ -67,7 +72,8 @@ def analyse(
     counts = reader.frequencies({word for group in variants.values() for word in group})
 
     def significance(word: str) -> float:
-        return _MINOR_WORD if word in characters or is_vague(word) else 1.0
+        minor = word in characters or is_vague(word) or others.is_vague(word)
+        return _MINOR_WORD if minor else 1.0
 
     terms = []
     for word, group in _distinct(variants):
@@ -110,14 +116,14 @@ def _with_matches(reader: Reader, term: Term, where: Where[Fact], depth: int) ->
     return attrs.evolve(term, matches=matches, complete=len(matches) < depth)
 
 
-def _content_words(tokens: list[Token]) -> list[Token]:
+def _content_words(tokens: list[Token], others: OtherLanguages) -> list[Token]:
     """The tokens without grammar, unless that is all there is."""
     kept = [
         token._replace(parts=tuple(part for part in token.parts if not is_grammar(part)))
         if token.unspaced
         else token
         for token in tokens
-        if not is_grammar(token.whole)
+        if not (is_grammar(token.whole) or others.is_grammar(token.whole))
     ]
     return kept or tokens
 
@@ -156,6 +162,21 @@ def _token_variants(reader: Reader, token: Token, depth: int) -> dict[str, dict[
     if token.parts and not all(found.values()):
         found = {}
     found[token.whole] = _variants(reader, token.whole, depth)
+    return {word: group for word, group in found.items() if group}
+
+
+def _with_other_languages(
+    reader: Reader, others: OtherLanguages, word: str, found: dict[str, dict[str, float]]
+) -> dict[str, dict[str, float]]:
+    """Add a word's forms in other languages, the compounds that end in it, and its own parts."""
+
+    def widened(word: str, known: dict[str, float]) -> dict[str, float]:
+        more = dict.fromkeys(others.forms(word, known), SAME_STEM)
+        more = dict.fromkeys(others.compounds(word), COMPOUND_END) | more
+        return known | {stored: fit for stored, fit in more.items() if fit > known.get(stored, 0)}
+
+    found = found | {word: widened(word, found.get(word, {}))}
+    found.update({part: widened(part, _variants(reader, part)) for part in others.parts(word)})
     return {word: group for word, group in found.items() if group}
 
 

@@ -2,7 +2,9 @@
 
 import re
 
+from leangraph._text.common_words import REPLIES
 from leangraph._text.english import is_grammar, is_vague
+from leangraph._text.languages import wording
 from leangraph._text.words import query_tokens
 
 # Clients wrap what they add in tags such as <system-reminder>. HTML has no - or _ in its names.
@@ -67,6 +69,8 @@ def both_ends(text: str, most: int) -> str:
 
 def has_subject(prompt: str) -> bool:
     """False for filler such as "do it" or "ok, thanks", whose words would match by chance."""
-    said = (token.whole for token in query_tokens(prompt[:2_000]))
+    shown = wording(prompt[:2_000])
+    said = {token.whole for token in query_tokens(prompt[:2_000])}
+    said -= shown.function_words | shown.vague_words | REPLIES
     subjects = (w for w in said if not (is_grammar(w) or is_vague(w) or w in _REPLIES))
     return len(prompt) > 2_000 or any(subjects)

@@ -1,9 +1,8 @@
-"""What a query needs to know about English. Other languages get little more than their words."""
+"""What a query needs to know about English."""
 
-import threading
 from functools import cache, lru_cache
 
-import Stemmer
+from leangraph._text.snowball import snowball_stem
 
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being between
@@ -39,15 +38,10 @@ win,won write,wrote,written
 """
 _FAMILIES = {form: tuple(row.split(",")) for row in _IRREGULAR.split() for form in row.split(",")}
 
-_local = threading.local()
-
 
 @lru_cache(maxsize=32_768)
 def stem(word: str) -> str:
-    # A Stemmer has internal state, so each thread gets its own.
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)
-    return str(_local.stemmer.stemWord(_FAMILIES.get(word, (word,))[0]))
+    return snowball_stem(_FAMILIES.get(word, (word,))[0], "english")
 
 
 def is_grammar(word: str) -> bool:

@@ -11,16 +11,35 @@ from functools import lru_cache
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-TOKENISER_VERSION = 1
+TOKENISER_VERSION = 2
 
 _LONGEST = 64
 # Versions, addresses and ISO dates mean something only as a whole.
 _DATE = r"\d{4}-\d\d-\d\d"
 # A version starts at a number's first digit, or after a date. Trying every digit is quadratic.
 _DOTTED = re.compile(rf"(?:(?<!\d)|(?<={_DATE}))\d++(?:\.\d++)+|{_DATE}", re.ASCII)
+# C++, C# and F# are not C and F.
+_SIGNED = re.compile(r"(?<![A-Za-z0-9])[A-Za-z](?:\+\+|#)(?![A-Za-z+#])")
 _ASCII_RUN = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_ACCENT = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+# Accents, Hebrew points, Arabic vowel marks with hamza and tatweel, and variation selectors.
+_ACCENT = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\ufe00-\ufe0f]"
+)
+# Letters that people write for each other, and that Unicode does not decompose.
+_SAME_LETTER = str.maketrans(
+    {
+        **dict(zip("ıłŁøØđĐ", "ilLoOdD", strict=True)),
+        "æ": "ae",
+        "Æ": "Ae",
+        "œ": "oe",
+        "Œ": "Oe",
+        **dict(zip("ךםןףץ", "כמנפצ", strict=True)),
+        **dict(zip("ٱىیةک", "اييهك", strict=True)),
+        **{chr(zero + n): str(n) for zero in (0x660, 0x6F0) for n in range(10)},
+    }
+)
 # Every combining mark is in this class, and so is every character that decomposes to marks alone.
 _MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32,}+")
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
@@ -40,11 +59,17 @@ class Token(NamedTuple):
 
 
 def _plain(text: str) -> str:
-    """Text without accents, ligatures or width variants."""
+    """Text without accents, ligatures, or variants of a letter or of its width."""
     if text.isascii():
         return text
     text = _MANY_MARKS.sub(_with_sorted_marks, text)
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare.translate(_SAME_LETTER))
+
+
+def fold(word: str) -> str:
+    """A word as it is indexed."""
+    return _plain(word).casefold()
 
 
 def _with_sorted_marks(run: re.Match[str]) -> str:
@@ -85,7 +110,8 @@ def query_tokens(text: str) -> list[Token]:
     found: list[Token] = []
     for chunk in _plain(text).split():
         found.extend(Token(dotted[:_LONGEST]) for dotted in _DOTTED.findall(chunk))
-        for run, unspaced in _runs(_DOTTED.sub(" ", chunk)):
+        found.extend(Token(signed.lower()) for signed in _SIGNED.findall(chunk))
+        for run, unspaced in _runs(_SIGNED.sub(" ", _DOTTED.sub(" ", chunk))):
             parts = tuple(_pairs_and_characters(run)) if unspaced else ()
             found.append(Token(run, parts, unspaced=True) if unspaced else _token(run))
     return list(dict.fromkeys(found))
@@ -96,6 +122,9 @@ def _chunk_words(chunk: str) -> tuple[str, ...]:
         return (chunk.lower()[:_LONGEST],)
     chunk = _plain(chunk)
     found = {dotted[:_LONGEST] for dotted in _DOTTED.findall(chunk)}
+    if "+" in chunk or "#" in chunk:
+        found.update(map(str.lower, _SIGNED.findall(chunk)))
+        chunk = _SIGNED.sub(" ", chunk)
     for run, unspaced in _runs(chunk):
         if unspaced:
             found.update(_pairs_and_characters(run))
@@ -144,4 +173,4 @@ _SEPARATORS = re.compile(r"[\s\-_./:\\]+")
 
 def fold_name(name: str) -> str:
     """A name without its case, accents and separators."""
-    return _SEPARATORS.sub("", _plain(name).casefold())
+    return _SEPARATORS.sub("", fold(name))

@@ -4,6 +4,7 @@ import pytest
 
 import leangraph
 from leangraph._stores.sql import schema, store, writer
+from leangraph.protocols import TOKENISER_VERSION
 from tests.support import DATA
 
 LATEST = len(schema.MIGRATIONS)
@@ -50,14 +51,11 @@ def test_a_database_of_each_released_version_still_works(location, sql, version)
             assert graph.remember("prefers mornings").revision == expected
 
 
-def test_the_first_write_migrates_version_1_whole_and_its_release_then_refuses_it(
-    location, sql, monkeypatch
-):
+def test_version_1_is_migrated_whole_and_its_release_then_refuses_it(location, sql, monkeypatch):
     sql(dump(location, 1))
     with leangraph.open(location) as graph:
         records, changes = list(graph.records()), graph.history().changes
         assert (len(records), len(changes)) == (7, 4)
-        assert sql(schema.VERSION_QUERY) == [(1,)]
         graph.remember("new", entity="shop")
         assert sql(schema.VERSION_QUERY) == [(LATEST,)]
         assert set(graph.records()) > set(records)
@@ -67,14 +65,29 @@ def test_the_first_write_migrates_version_1_whole_and_its_release_then_refuses_i
             graph.stats()
 
 
+def dump_with_changed_terms(location):
+    """The released dump, with a fact whose terms today's tokeniser makes differently."""
+    return dump(location, 1).replace("listens on port 9090", "listens on port 9090 in C++, ışık")
+
+
+def test_what_the_released_tokeniser_indexed_is_indexed_anew(location, sql):
+    sql(dump_with_changed_terms(location))
+    with leangraph.open(location) as graph:
+        assert [len(graph.context(query).hits) for query in ("C++", "ISIK")] == [1, 1]
+    versions = sql("SELECT tokeniser FROM leangraph_namespaces ORDER BY id")
+    assert versions == [(TOKENISER_VERSION,), (1,)]
+
+
 def test_a_read_only_database_of_version_1_can_be_read(location, sql, monkeypatch):
-    sql(dump(location, 1))
+    sql(dump_with_changed_terms(location))
     if "://" in location:
         location += "%20-cdefault_transaction_read_only%3Don"
     else:  # Root may write anywhere, whatever the file's mode.
         monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)
     with leangraph.open(location) as graph:
-        assert graph.recall("port").hits[0].fact.text == "listens on port 9090"
+        assert graph.recall("port").hits[0].fact.text.startswith("listens on port 9090")
+        assert [len(graph.context(query).hits) for query in ("C++", "ISIK")] == [1, 1]
+        assert (len(list(graph.records())), len(graph.history().changes)) == (7, 4)
         with pytest.raises(leangraph.StoreError, match=r"read-?only.*Nothing was written"):
             graph.remember("new")
 

@@ -1,5 +1,6 @@
 """One namespace of a database, as a Store."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -10,9 +11,11 @@ from leangraph._model import now
 from leangraph._stores.memory import MemoryStore
 from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
+from leangraph._stores.sql.old_index import InMemoryIndexReader, load_tables
 from leangraph._stores.sql.reader import SqlReader
 from leangraph._stores.sql.session import Namespace, Session
 from leangraph._stores.sql.writer import SqlWriter, add_uses
+from leangraph._stores.tables import Tables
 from leangraph._text.words import TOKENISER_VERSION
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader, Writer
@@ -23,6 +26,8 @@ D = TypeVar("D", bound=Database)
 class SqlStore(ABC, Generic[D]):
     def __init__(self, database: D, key: str) -> None:
         self._database, self._key = database, key
+        self._in_memory: tuple[int, Tables] | None = None
+        self._in_memory_lock = threading.RLock()
         database.users.add(self)
 
     @property
@@ -31,6 +36,7 @@ class SqlStore(ABC, Generic[D]):
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
+        refusal: StoreError | None = None
         while True:
             with self._database.reading() as session:
                 if session is None or schema.is_readable(session.version, self.location):
@@ -42,9 +48,23 @@ class SqlStore(ABC, Generic[D]):
                     if namespace.tokeniser == TOKENISER_VERSION:
                         yield SqlReader(session, namespace)
                         return
+                    if refusal:
+                        with self._in_memory_lock:
+                            yield self._with_index_in_memory(session, namespace)
+                        return
+            if refusal:
+                raise refusal
             # An older leangraph wrote this. Any write brings it up to date.
-            with self.write():
-                pass
+            try:
+                with self.write():
+                    self._in_memory = None
+            except StoreError as error:
+                refusal = error
+
+    def _with_index_in_memory(self, session: Session, namespace: Namespace) -> Reader:
+        if self._in_memory is None or self._in_memory[0] != namespace.revision:
+            self._in_memory = (namespace.revision, load_tables(session, namespace))
+        return InMemoryIndexReader(session, namespace, self._in_memory[1])
 
     @abstractmethod
     def write(self) -> AbstractContextManager[Writer]:
