@@ -152,8 +152,10 @@ class Fact:
         fact_key: The `key` that it was remembered with. The property `key` is its id.
         superseded_by: Derived from the `supersedes` link that points here.
         unknown_keys: As JSON text, the fields that a later release stored.
-        doubt: Why the code that it is about may have changed. Answers set it; it is not stored.
-        layer: Which of `Graph.layers` it came from; `None` for the graph's own. Not stored either.
+        doubt: Why the code that it is about may have changed. Answers set this field and the next
+            two, and none of them is stored.
+        newer: Whether it seems to correct an older fact of the same answer.
+        layer: Which of `Graph.layers` it came from; `None` for the graph's own.
     """
 
     id: str
@@ -176,6 +178,7 @@ class Fact:
     superseded_by: str | None = None
     unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
     doubt: str | None = attrs.field(default=None, eq=False)
+    newer: bool = attrs.field(default=False, eq=False)
     layer: str | None = attrs.field(default=None, eq=False)
     position: int = 0
 

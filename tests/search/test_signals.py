@@ -47,8 +47,10 @@ def meaning(graph):
 def neighbours(graph):
     chat = Source(session="1")
     save(graph, "Where did you go on holiday?", "ann", source=chat)
-    winner = save(graph, "The Lisbon trip, with my sister", "bob", source=chat)
-    return "holiday trip", winner, save(graph, "A short trip to the big office", "cy")
+    winner = save(graph, "The long trip, with my sister", "bob", source=chat)
+    for n in range(3):
+        save(graph, f"filler {n}", "x")
+    return "holiday trip", winner, save(graph, "A short trip to the office", "cy", source=chat)
 
 
 @case
@@ -75,6 +77,30 @@ def date(graph):
 def entity(graph):
     winner = save(graph, "the cache is red", "billing")
     return "billing cache", winner, save(graph, "billing has a cache", "two")
+
+
+@case
+def timed(graph):
+    winner = save(graph, "the cache broke yesterday", "one")
+    return "cache", winner, save(graph, "the cache is far too slow", "two")
+
+
+@case
+def specific(graph):
+    winner = save(graph, "the cache is Redis", "one")
+    return "cache", winner, save(graph, "the cache is quick", "two")
+
+
+@case
+def question(graph):
+    winner = save(graph, "the cache is red.", "one")
+    return "cache", winner, save(graph, "is the cache big?", "two")
+
+
+@case
+def message(graph):
+    winner = save(graph, "the cache is red", "one")
+    return "cache", winner, save(graph, "the cache is big", "two", kind="message")
 
 
 @case
@@ -131,7 +157,7 @@ def context(graph):
 @case
 def later(graph):
     loser = save(graph, "the cache port is 6379", "one")
-    return "cache port", save(graph, "the cache port is now 6380, since May", "one"), loser
+    return "cache port", save(graph, "after a clash, the cache port is now 6380", "one"), loser
 
 
 def wins(name):

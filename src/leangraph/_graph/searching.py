@@ -1,5 +1,6 @@
 """Reads that rank. They check their arguments, and hand the search to `_search`."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,12 +12,13 @@ from leangraph._graph.reading import emptiness
 from leangraph._search import prompts
 from leangraph._search.brief import brief
 from leangraph._search.pipeline import Search
+from leangraph._search.rendering import explanation
 from leangraph._search.selection import CUTOFF
-from leangraph._text.display import counted
+from leangraph._text.display import counted, quoted
 from leangraph.errors import InputError
 from leangraph.results import EntityHit, Found, Hit, Listing
 from leangraph.results import _browsing as browsing
-from leangraph.results._lines import fact_details
+from leangraph.results._lines import fact_details, record_line
 
 _BRIEF_TOKENS = 400
 # Of a longer query, only this many characters are read, from its two ends.
@@ -50,7 +52,7 @@ class Searching(Citing, Filtering):
             if found.hits:
                 return found
         with self._searching(text) as search:
-            return search.recall(
+            found = search.recall(
                 text,
                 self._where(search.reader, **filters),
                 offset=offset,
@@ -60,13 +62,14 @@ class Searching(Citing, Filtering):
                 ids=ids,
                 explain=explain,
             )
+        return _logged(f"recall {quoted(text, 80)}", found)
 
     def brief(
         self, *, scope: str | None = None, max_tokens: int | None = _BRIEF_TOKENS
     ) -> Found[Hit]:
         checks.paging(max_tokens)
         with self.using(scope=scope)._reading() as reader:
-            return brief(reader, self._marker(), max_tokens)
+            return _logged("brief", brief(reader, self._marker(), max_tokens))
 
     def context(
         self,
@@ -90,7 +93,7 @@ class Searching(Citing, Filtering):
         if paths and (checkout := self._checkout()):
             paths = [path for path in map(checkout.relative, paths) if path]
         with self._searching(text, prepare=bool(text)) as search:
-            return search.context(
+            found = search.context(
                 text,
                 self._where(search.reader, **filters),
                 strict=strict,
@@ -100,6 +103,7 @@ class Searching(Citing, Filtering):
                 max_chars=max_chars,
                 max_tokens=max_tokens,
             )
+        return _logged(f"context {quoted(text, 80)}", found)
 
     def search_entities(
         self, query: str, *, limit: int = 10, max_tokens: int | None = None, offset: int = 0
@@ -143,6 +147,16 @@ class Searching(Citing, Filtering):
                 marked=self._marker(),
                 emptiness=lambda: emptiness(reader, self.location),
             )
+
+
+def _logged(asked: str, found: Found[Hit]) -> Found[Hit]:
+    # Logging is slow to import, and a program that has not imported it cannot have turned it on.
+    logging = sys.modules.get("logging")
+    if logging and (logger := logging.getLogger("leangraph")).isEnabledFor(logging.DEBUG):
+        lines = (f"\n- {record_line(hit.fact)}\n{explanation(hit)}" for hit in found.hits)
+        shown = f"{len(found.hits)} shown, {found.omitted} left out"
+        logger.debug("%s: %s%s", asked, shown, "".join(lines))
+    return found
 
 
 def _question(query: str) -> str:

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from operator import mul
 from typing import Self
 
 import attrs
@@ -24,6 +25,8 @@ _USUAL_LEAST = 0.3
 _FLOOR = 0.25
 # The nearest fact's gain, as a share of what matching all the query's words would give.
 _MEANING = 0.4
+# For a loose query: that gain, and the share of the least similarity that is enough.
+_LOOSE_MEANING, _LOOSE_LEAST = 1.6, 0.7
 
 
 class HybridSearcher:
@@ -109,6 +112,14 @@ class HybridSearcher:
         near = vectors.nearest(reader, vector, where, limit)
         return [Candidate(fact=fact, score=min(cosine, 1.0)) for fact, cosine in near]
 
+    def cosines(self, reader: Reader, text: str, others: Sequence[str]) -> Sequence[float] | None:
+        vectors = self._facts.ready(reader)
+        known = vectors.get([text, *others]) if vectors else {}
+        if text not in known:
+            return None
+        cosines = (sum(map(mul, known[text], known.get(other, ()))) for other in others)
+        return list(map(self._on_common_scale, cosines))
+
     def _on_common_scale(self, cosine: float) -> float:
         """A cosine as MiniLM would give it, so that one set of thresholds serves every model."""
         return 1 - (1 - cosine) * (1 - _USUAL_LEAST) / max(1 - self._least, 1e-9)
@@ -124,13 +135,18 @@ class HybridSearcher:
         # The more facts there are, the nearer one of them comes by chance.
         size = reader.count(Where(Fact))
         least = self._least * min(max(math.log(size + 1, 200), 0.5), 1.0)
+        least *= _LOOSE_LEAST if query.loose else 1.0
         if not near or (not on_topic and near[0][1] < least):
             return by_words[:limit] if on_topic else []
         found = {candidate.fact.id: candidate for candidate in by_words}
         if keys := found.keys() - {fact.id for fact, _ in near}:
             near += vectors.nearest(reader, vector, attrs.evolve(query.where, keys=keys), len(keys))
         best, floor = max(cosine for _, cosine in near), least * _FLOOR
-        scale = _MEANING * (query.weight or 1.0) / max(best - floor, floor, 1e-9)
+        scale = (
+            (_LOOSE_MEANING if query.loose else _MEANING)
+            * (query.weight or 1.0)
+            / max(best - floor, floor, 1e-9)
+        )
         for fact, cosine in near:
             own = found.get(fact.id) or lexical.score(query, fact)
             if cosine > floor and (own.score or cosine >= least):
@@ -148,10 +164,17 @@ class HybridSearcher:
 
 
 def _without_names(reader: Reader, text: str) -> str:
-    """A name pulls an embedding towards every fact that has it. The ranker rewards it anyway."""
+    """The query without the names that much of the memory is about, such as the user's.
+
+    Such a name pulls an embedding towards every fact that has it, and the ranker rewards it anyway.
+    """
     text = both_ends(text, 1_000)
     said = words(text) - STOP_WORDS
-    entities = reader.scan(Where(Entity, terms=[said]), limit=200, reverse=True)
+    often = max(reader.count(Where(Fact)) // 6, 20)
+    common = [word for word, count in reader.frequencies(said).items() if count >= often]
+    if not common:
+        return text
+    entities = reader.scan(Where(Entity, terms=[common]), limit=200, reverse=True)
     named = (own for e in entities if (own := name_words(e.name)) - STOP_WORDS <= said)
     names = {"s"}.union(*named)
     rest = " ".join(chunk for chunk in text.split() if not words(chunk) <= names)

@@ -37,9 +37,11 @@ def gain(found: Candidate, candidates: Mapping[int, Candidate]) -> float:
         other = candidates.get(fact.position + step)
         if other is None or not other.parts or not _written_together(fact, other.fact):
             continue
-        if fact.session is None:
-            if abs(step) > 1:
-                continue
+        if fact.session is None and abs(step) > 1:
+            continue
+        # Where the next fact has the same entity, nobody is taking turns.
+        next_one = candidates.get(fact.position + (1 if step > 0 else -1))
+        if next_one and next_one.fact.entity == fact.entity:
             share *= _IN_LIST
         if step == -1 and "?" in other.fact.text[-200:]:
             share = _FROM_QUESTION

@@ -1,8 +1,9 @@
 """Runs the steps of a search, from a query's text to the answer."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
-from itertools import groupby, islice
+from functools import partial
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 import attrs
@@ -15,7 +16,7 @@ from leangraph._search.lexical import LexicalSearcher
 from leangraph._search.scoring import rank
 from leangraph._search.searchers import GraphSearcher
 from leangraph._search.similarity import NEAR_DUPLICATE, similar_facts
-from leangraph.protocols import Query, Reader, Where
+from leangraph.protocols import Candidate, Query, Reader, Where
 from leangraph.protocols._terms import citation_term
 from leangraph.results import EntityHit, Found, Hit
 
@@ -103,12 +104,9 @@ class Search:
         if periods.names_only_a_time(query):
             hits += periods.facts_of_that_time(self.reader, query)
         elif text and strict:
-            sure = self._unasked(query, depth)
-            if not sure and (archive := self._for_archive(query)):
-                sure = self._unasked(archive, depth)
-            hits += sure
+            hits += self._unasked(query, depth)
         elif text:
-            hits += selection.strong(self._hits(query, depth), [])
+            hits += selection.strong(self._hits(attrs.evolve(query, loose=True), depth), [])
         # Only now, so that a fact which was given earlier makes no room for a weaker one.
         fresh = {hit.fact.id: hit for hit in hits if hit.fact.id not in exclude}
         hits = self._checked(list(fresh.values())[:limit])
@@ -180,9 +178,7 @@ class Search:
                 other.position < fact.position and other.id not in apart and other.kind != MESSAGE
             )
 
-        close = selection.close_to(
-            fact, query, [c for c in found if is_older(c.fact)], likely=likely
-        )
+        close = selection.close_to(fact, [c for c in found if is_older(c.fact)], likely=likely)
         twins = filter(is_older, self.near_duplicates(fact))
         return list({other.id: other for other in (*twins, *close)}.values())[:3]
 
@@ -201,12 +197,33 @@ class Search:
 
     def _unasked(self, query: Query, depth: int) -> list[Hit]:
         """The hits that are sure enough to be told without being asked for."""
-        found = list(self.searcher.candidates(self.reader, query, depth))
+        found, archive = self._candidates(query, depth), self._for_archive(query)
+        found += self._candidates(archive, depth) if archive else []
         sure = selection.sure(query, found, self.reader.count(Where(Fact)))
-        return [hit for hit in rank(self.reader, query, found) if hit.fact.id in sure]
+        hits = self._ranked(query, found) if sure else []
+        # An outdated fact must not go out without its correction.
+        above = {below.fact.id: hit for hit, below in pairwise(hits) if hit.fact.newer}
+        sure |= {above[fact_id].fact.id for fact_id in sure if fact_id in above}
+        kept = [hit for hit in hits if hit.fact.id in sure]
+        current, archived = ([h for h in kept if h.fact.archived is flag] for flag in (False, True))
+        return selection.strong(current, archived, cutoff=0)[: selection.MOST_UNASKED]
 
     def _hits(self, query: Query, depth: int) -> list[Hit]:
-        return rank(self.reader, query, self.searcher.candidates(self.reader, query, depth))
+        return self._ranked(query, self._candidates(query, depth))
+
+    def _candidates(self, query: Query, depth: int) -> list[Candidate]:
+        found = list(self.searcher.candidates(self.reader, query, depth))
+        if query.where.types is not None or all(c.fact.kind != MESSAGE for c in found):
+            return found
+        # A long conversation could fill every place, so the saved facts are asked for apart.
+        kinds = self.reader.tally(Where(Fact, states=query.where.states), "type").keys() - {MESSAGE}
+        if kinds and len(found) >= depth:
+            saved = with_filter(self.reader, query, attrs.evolve(query.where, types=kinds))
+            found += self.searcher.candidates(self.reader, saved, depth // 3)
+        return list({c.fact.id: c for c in reversed(found)}.values())[::-1]
+
+    def _ranked(self, query: Query, found: Iterable[Candidate]) -> list[Hit]:
+        return rank(self.reader, query, found, partial(self.searcher.cosines, self.reader))
 
     def _for_archive(self, query: Query) -> Query | None:
         if not self.reader.locate(Where(Fact, states=ARCHIVED), 1):

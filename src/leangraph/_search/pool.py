@@ -1,15 +1,25 @@
 """The candidates for one query while they are being scored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from leangraph._model import Fact, now
 from leangraph.protocols import Candidate, Query, Reader
 
+Cosines = Callable[[str, Sequence[str]], Sequence[float] | None]
+
 
 class Pool:
-    """Candidates by position, each with the share that every signal has given it so far."""
+    """Candidates by position, each with the share that every signal has given it so far.
 
-    def __init__(self, reader: Reader, query: Query, candidates: Iterable[Candidate]) -> None:
+    Attributes:
+        cosines: How near a fact's text is to some others, or `None` if there are no embeddings.
+        newer: The positions of the facts that seem to correct a hit, which answers say.
+    """
+
+    def __init__(
+        self, reader: Reader, query: Query, candidates: Iterable[Candidate], cosines: Cosines
+    ) -> None:
+        self.cosines, self.newer = cosines, set[int]()
         self.reader, self.query, self.now = reader, query, now()
         self.candidates = {found.fact.position: found for found in candidates}
         self.best_relevance = max((c.score for c in self.candidates.values()), default=0) or 1.0

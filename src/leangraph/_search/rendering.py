@@ -62,7 +62,7 @@ def excerpt(fact: Fact, query: Query, most: int) -> str:
     return fact_text(fact, f"{text[:opening]}…{text[start:end]}{'…' if end < len(text) else ''}")
 
 
-def _explanation(hit: Hit) -> str:
+def explanation(hit: Hit) -> str:
     shares = (f"{name} {share / hit.score:+.0%}" for name, share in hit.signals.items())
     return f"  score {hit.score:.3g}: {', '.join(shares)}"
 
@@ -91,7 +91,7 @@ def recalled(
         fact = hit.fact
         heading = [] if fact.entity in groups else [f"## {label(fact.entity)}"]
         lines = [f"- {fact_details(fact, hit.score) if ids else fact_text(fact)}"]
-        lines += [_explanation(hit)] if explain else []
+        lines += [explanation(hit)] if explain else []
         if not page.take(*heading, *lines):
             if shown and len(fact.text) <= 600:
                 break

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 
 from leangraph._search import lexical, neighbours, signals
-from leangraph._search.pool import Pool
+from leangraph._search.pool import Cosines, Pool
 from leangraph.protocols import Candidate, Query, Reader
 from leangraph.results import Hit
 
@@ -13,12 +13,13 @@ from leangraph.results import Hit
 _LEAST_EXPANDED = 12
 
 
-def rank(reader: Reader, query: Query, candidates: Iterable[Candidate]) -> list[Hit]:
+def rank(
+    reader: Reader, query: Query, candidates: Iterable[Candidate], cosines: Cosines
+) -> list[Hit]:
     """The hits, best first, each with the share of its score that every signal gave."""
-    found = sorted(candidates, key=lambda candidate: -candidate.score)
-    if not found:
+    pool = pool_of(reader, query, candidates, cosines)
+    if not pool.candidates:
         return []
-    pool = Pool(reader, query, [*found, *_adjacent(reader, query, found)])
     evidence: dict[int, float] = {}
     for signal in signals.SIGNALS:
         if signal.proportional and not evidence:
@@ -28,9 +29,20 @@ def rank(reader: Reader, query: Query, candidates: Iterable[Candidate]) -> list[
             if share := signal.weight * amount * scale:
                 pool.add(fact, signal.name, share)
     return [
-        Hit(fact=fact, score=pool.scores[fact.position], signals=pool.shares[fact.position])
+        Hit(
+            fact=attrs.evolve(fact, newer=True) if fact.position in pool.newer else fact,
+            score=pool.scores[fact.position],
+            signals=pool.shares[fact.position],
+        )
         for fact in pool.ranked()
     ]
+
+
+def pool_of(
+    reader: Reader, query: Query, candidates: Iterable[Candidate], cosines: Cosines
+) -> Pool:
+    found = sorted(candidates, key=lambda candidate: -candidate.score)
+    return Pool(reader, query, [*found, *_adjacent(reader, query, found)], cosines)
 
 
 def _adjacent(reader: Reader, query: Query, found: list[Candidate]) -> list[Candidate]:

@@ -40,6 +40,9 @@ class GraphSearcher:
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
         return self._searcher.candidates(reader, attrs.evolve(query, bind=self._bind), limit)
 
+    def cosines(self, reader: Reader, text: str, others: Sequence[str]) -> Sequence[float] | None:
+        return self.meaning.cosines(reader, text, others) if self.meaning else None
+
     def _bind(self, searcher: ReadsMeaning) -> ReadsMeaning:
         with self._lock:
             if id(searcher) not in self._bound:

@@ -1,14 +1,16 @@
 """Which of the scored hits are worth their tokens."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 import attrs
 
-from leangraph._model import Fact
+from leangraph._model import MESSAGE, Fact
 from leangraph._search.lexical import fact_words
 from leangraph._search.similarity import word_overlap
 from leangraph.protocols import Candidate, Query
+from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import name_words
 from leangraph.results import Hit
 
@@ -18,21 +20,37 @@ CUTOFF = 0.25
 _ARCHIVE_LEAD = 0.7
 
 # What is told unasked: a few facts that are nearly as good as the best.
-_MOST_UNASKED, _NEAR_BEST = 4, 0.8
+MOST_UNASKED, _NEAR_BEST = 4, 0.8
 # With embeddings, only if the prompt is this near to the memory's nearest facts.
-_ON_TOPIC, _PER_TENFOLD, _TOPIC_FACTS = 0.22, 0.05, 8
-# By words alone, only facts that have this share of the prompt's words, by their weight.
-_WORD_SHARE = 0.3
+_ON_TOPIC, _PER_TENFOLD, _TOPIC_FACTS = 0.22, 0.09, 8
+# The share of the prompt's words, by weight, that a fact needs without embeddings, and with them.
+_SOME_WORDS, _MOST_WORDS = 0.3, 0.65
 
 
 def strong(current: list[Hit], archived: list[Hit], cutoff: float = CUTOFF) -> list[Hit]:
     """The hits of both lists, each best first, that score at least `cutoff` times the best."""
     least = cutoff * max((hit.score for hit in current[:1] + archived[:1]), default=0.0)
     current, archived = ([h for h in hits if h.score >= least] for hits in (current, archived))
+    current = _beside_messages(current)
     if not archived:
         return current
     lead = sum(hit.score >= _ARCHIVE_LEAD * archived[0].score for hit in current)
     return [*current[:lead], *sorted(current[lead:] + archived, key=lambda hit: -hit.score)]
+
+
+def _beside_messages(hits: list[Hit]) -> list[Hit]:
+    """Give the saved facts at least every second place among the turns of conversations."""
+    saved = deque(hit for hit in hits if hit.fact.kind != MESSAGE)
+    if len(saved) in (0, len(hits)):
+        return hits
+    order: dict[str, Hit] = {}
+    for hit in hits:
+        order.setdefault(hit.fact.id, hit)
+        while saved and saved[0].fact.id in order:
+            saved.popleft()
+        if saved and hit.fact.kind == MESSAGE:
+            order[saved[0].fact.id] = saved[0]
+    return list(order.values())
 
 
 def sound_first(hits: list[Hit]) -> list[Hit]:
@@ -57,14 +75,28 @@ def sure(query: Query, found: Sequence[Candidate], size: int) -> set[str]:
         # A prompt about the project is fairly near many of its facts. A stray one is near one at
         # most. The more facts there are, the nearer some of them come by chance.
         topic = (nearest[0] + sum(nearest) / _TOPIC_FACTS) / 2
-        if topic < _ON_TOPIC + _PER_TENFOLD * math.log10(max(size / 100, 1)):
-            return set()
-    elif any(candidate.parts for candidate in found):
-        rated = [(_matched_weight(query, c), c) for c in found if _has_enough_words(query, c)]
-    else:
-        rated = [(candidate.score, candidate) for candidate in found]
-    rated.sort(key=lambda pair: -pair[0])
-    return {c.fact.id for rating, c in rated[:_MOST_UNASKED] if rating >= _NEAR_BEST * rated[0][0]}
+        on_topic = topic >= _ON_TOPIC + _PER_TENFOLD * math.log10(max(size / 100, 1))
+        # A model cannot know a project's own names, so a fact with nearly all the words counts too.
+        return _near_best(rated if on_topic else []) | _by_words(query, found, _MOST_WORDS)
+    if any(candidate.parts for candidate in found):
+        return _by_words(query, found, _SOME_WORDS)
+    return _near_best([(candidate.score, candidate) for candidate in found])
+
+
+def _near_best(rated: list[tuple[float, Candidate]]) -> set[str]:
+    best = sorted(rated, key=lambda pair: -pair[0])[:MOST_UNASKED]
+    return {candidate.fact.id for rating, candidate in best if rating >= _NEAR_BEST * best[0][0]}
+
+
+def _by_words(query: Query, found: Sequence[Candidate], share: float) -> set[str]:
+    """One shared word is a coincidence, unless the prompt has little else."""
+    least_words = 1 if len(query.terms) + len(query.unknown) <= 2 else 2
+    rated = (
+        (_matched_weight(query, c), c)
+        for c in found
+        if len(c.parts.keys() - {MEANING}) >= least_words
+    )
+    return _near_best([pair for pair in rated if pair[0] >= share * query.weight])
 
 
 def _matched_weight(query: Query, candidate: Candidate) -> float:
@@ -73,18 +105,20 @@ def _matched_weight(query: Query, candidate: Candidate) -> float:
 
 
 def _confidence(query: Query, candidate: Candidate) -> float:
-    """Mostly the cosine. Shared words add a little, since a model knows no project's names."""
+    """Mostly the cosine, and a little for shared words."""
     by_words = _matched_weight(query, candidate) / math.sqrt(query.weight or 1)
     return (candidate.similarity or 0.0) + 0.02 * by_words
 
 
-def _has_enough_words(query: Query, candidate: Candidate) -> bool:
-    """One shared word is a coincidence, unless the prompt has little else."""
-    several = len(candidate.parts) > 1 or len(query.terms) + len(query.unknown) <= 2
-    return several and _matched_weight(query, candidate) >= _WORD_SHARE * query.weight
+def close_to(fact: Fact, found: Sequence[Candidate], *, likely: bool) -> list[Fact]:
+    """Those of the best candidates for a fact's own text that it may outdate.
 
+    With `likely`, fewer: a person who reviews them pays more for a wrong one than an agent does.
+    """
 
-def close_to(fact: Fact, query: Query, found: Sequence[Candidate], *, likely: bool) -> list[Fact]:
-    return [
-        c.fact for c in found[:2] if (c.similarity or 0) > 0.4 or word_overlap(fact, c.fact) > 0.25
-    ]
+    def is_close(candidate: Candidate) -> bool:
+        if candidate.similarity is None:
+            return word_overlap(fact, candidate.fact) >= (0.3 if likely else 0.1)
+        return candidate.similarity >= (0.6 if likely else 0.3)
+
+    return [c.fact for c in found[:3] if c.score >= 0.6 * found[0].score and is_close(c)]

@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 
 import attrs
 
-from leangraph._model import GLOBAL, Fact
-from leangraph._search import corrections
+from leangraph._model import GLOBAL, MESSAGE, Fact
+from leangraph._search import corrections, wording
 from leangraph._search import neighbours as adjacent
 from leangraph._search.pool import Pool
 from leangraph._search.similarity import word_overlap
@@ -93,6 +93,28 @@ def entity(pool: Pool) -> Amounts:
     return ((fact, 1.0) for fact in pool.facts() if fact.entity in named)
 
 
+def timed(pool: Pool) -> Amounts:
+    """A fact that says when is a report of something that happened. It counts double if the query
+    asks when."""
+    amount = 2.0 if wording.asks_when(pool.query.text) else 1.0
+    return ((fact, amount) for fact in pool.facts() if wording.of(fact.text).says_when)
+
+
+def specific(pool: Pool) -> Amounts:
+    """Names, numbers and titles are what most questions are after."""
+    return ((fact, wording.of(fact.text).specifics) for fact in pool.facts())
+
+
+def question(pool: Pool) -> Amounts:
+    """A question has the words of its answer, but is no answer."""
+    return ((fact, wording.of(fact.text).asking) for fact in pool.facts() if "?" in fact.text)
+
+
+def message(pool: Pool) -> Amounts:
+    """A fact that someone chose to save says more than a raw turn of a conversation."""
+    return ((fact, 1.0) for fact in pool.facts() if fact.kind == MESSAGE)
+
+
 def importance(pool: Pool) -> Amounts:
     """The writer rated the fact above or below the usual 3."""
     return ((fact, fact.importance - 3) for fact in pool.facts() if fact.importance != 3)
@@ -149,12 +171,13 @@ def context(pool: Pool) -> Amounts:
 
 
 def later(pool: Pool) -> Amounts:
-    """A hit would mislead without its correction, so the correction rises to just above it."""
-    for fact in pool.ranked(5):
-        if newer := corrections.correction_of(fact, pool):
-            # One that lacks some of the query's words may be about a sibling, so it goes second.
-            has, needs = (corrections.query_words_in(pool.query, f) for f in (newer, fact))
-            yield newer, _shortfall(pool, newer, fact, 1.001 if needs <= has else 0.999)
+    """A hit would mislead without its correction, so the correction rises to just above it.
+    One that may be about a sibling rises to just below."""
+    for fact in pool.ranked(3):
+        if guess := corrections.correction_of(fact, pool):
+            if not guess.sibling:
+                pool.newer.add(guess.fact.position)
+            yield guess.fact, _shortfall(pool, guess.fact, fact, 0.999 if guess.sibling else 1.001)
 
 
 def _freshness(when: datetime, now: datetime) -> float:
@@ -175,6 +198,10 @@ SIGNALS = (
     Signal(date, 0.9),
     # Preferences among the facts that do.
     Signal(entity, 0.7, proportional=True),
+    Signal(timed, 0.2, proportional=True),
+    Signal(specific, 0.2, proportional=True),
+    Signal(question, -0.3, proportional=True),
+    Signal(message, -0.3, proportional=True),
     Signal(importance, 0.08, proportional=True),
     Signal(pin, 0.2, proportional=True),
     Signal(use, 0.05, proportional=True),

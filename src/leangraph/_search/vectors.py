@@ -45,6 +45,12 @@ class ScannedVectors:
         if self._cache:
             self._cache.put(packed)
 
+    def get(self, texts: Collection[str]) -> Mapping[str, Sequence[float]]:
+        size = self._dimensions
+        with self._lock:
+            rows = ((text, self._rows[text]) for text in texts if text in self._rows)
+            return {text: self._matrix[row * size : (row + 1) * size] for text, row in rows}
+
     def nearest(
         self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
     ) -> Sequence[tuple[Fact, float]]:

@@ -102,6 +102,10 @@ class Tables:
             indexes = [self._index(shelf, "entities") for shelf in _shelves(where)]
             counts = {name: sum(len(index.get(name, ())) for index in indexes) for name in wanted}
             return {name: count for name, count in counts.items() if count}
+        if facet == "type" and where == Where(where.of, states=where.states):
+            indexes = [self._index(shelf, "types") for shelf in _shelves(where)]
+            types = dict.fromkeys(chain(*indexes))
+            return {type_: sum(len(index.get(type_, ())) for index in indexes) for type_ in types}
         return tally_of(self.scan(where), where, facet)
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:

@@ -63,6 +63,9 @@ class Vectors(Protocol):
     def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
         """Keep these vectors, by text. Never wait for an open write."""
 
+    def get(self, texts: Collection[str]) -> Mapping[str, Sequence[float]]:
+        """The vectors of those of these texts that have one."""
+
     def nearest(
         self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
     ) -> Sequence[tuple[Fact, float]]:

@@ -60,6 +60,8 @@ class Query:
         corrected: Those of them that were read as a typo, each with the word used instead.
         periods: The dates that it names.
         weight: The weight of all its words, the unknown ones included.
+        loose: Whether it is a message to a model, and not a search. What bears on a message seldom
+            has its words, so a Searcher should go further by meaning.
         bind: Gives a `ReadsMeaning` Searcher its copy for the graph that is asking. To change a
             query before you pass it on, use `attrs.evolve`, which keeps this.
     """
@@ -71,6 +73,7 @@ class Query:
     corrected: tuple[tuple[str, str], ...] = ()
     periods: tuple[str, ...] = ()
     weight: float = 0.0
+    loose: bool = False
     bind: Callable[[Any], Any] | None = attrs.field(default=None, eq=False, repr=False)
 
     def named(self, entities: Iterable[str]) -> set[str]:

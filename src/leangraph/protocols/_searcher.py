@@ -37,6 +37,9 @@ class ReadsMeaning(Searcher, Protocol):
     ) -> Sequence[Candidate] | None:
         """Facts by cosine similarity to a fact's text, or `None` while the model is not ready."""
 
+    def cosines(self, reader: Reader, text: str, others: Sequence[str]) -> Sequence[float] | None:
+        """How near a fact's text is to each of some others, as a `Candidate.similarity`."""
+
     def status(self) -> str:
         """Why searches go by words alone for now, or "" if they do not."""
 

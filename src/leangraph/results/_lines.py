@@ -25,6 +25,8 @@ def fact_text(fact: Fact, text: str | None = None) -> str:
     marks = [] if fact.state == "current" else [str(fact.state)]
     if fact.occurred_at and not fact.dated:
         marks.append(fact.occurred_at.date().isoformat())
+    if fact.newer:
+        marks.append("newer")
     if fact.expires_at:
         marks.append(f"until {fact.expires_at.date().isoformat()}")
     marks += (one_line(mark) for mark in (fact.layer, fact.doubt) if mark)

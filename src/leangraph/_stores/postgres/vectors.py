@@ -105,6 +105,14 @@ class PgVectors:
             )
             session.commit()
 
+    def get(self, texts: Collection[str]) -> Mapping[str, Sequence[float]]:
+        statement = (
+            f"SELECT text, vector::real[] FROM leangraph_vectors {_IN_SCOPE} AND digest IN ?"
+        )
+        with self._database.reading() as session:
+            assert session is not None
+            return dict(session.run(statement, *self._scope, list(map(labels.digest, texts))))
+
     def nearest(
         self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
     ) -> Sequence[tuple[Fact, float]]:
