@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import tzinfo
 from itertools import chain, count
@@ -39,6 +39,7 @@ def open(
     root: str | os.PathLike[str] | None = None,
     timezone: tzinfo | str | None = None,
     also: Iterable[Graph | Location] = (),
+    count_tokens: Callable[[str], int] | None = None,
 ) -> Graph:
     """Open a memory. It is created by the first write.
 
@@ -53,6 +54,8 @@ def open(
             "Europe/Lisbon", or "local" for this machine's. By default, UTC.
         also: Further memories that reads cover and writes leave alone. Many graphs can share one
             Graph, which stays open. A location is opened in its default namespace.
+        count_tokens: Your model's own tokenizer, as a function from a text to its number of tokens.
+            Every `max_tokens` is then held to it, in place of `estimate_tokens`.
 
     Raises:
         InputError: An argument is malformed, or `root` is not a folder.
@@ -60,10 +63,14 @@ def open(
     limits, clock = limits or Limits(), Clock.of(timezone)
     if root is not None and not (isinstance(root, str | os.PathLike) and Path(root).is_dir()):
         raise InputError(f"root must be a folder that exists; got {root!r:.200}.")
+    if count_tokens is not None and not (callable(count_tokens) and type(count_tokens("a")) is int):
+        raise InputError("count_tokens must be a function from a text to a whole number.")
     folder = None if root is None else Path(root).resolve()
     store = open_store(location, namespace, limits)
     searcher, layered = searcher or LexicalSearcher(), _with_layers(store, also)
-    graph = StoredGraph(store, searcher, limits, root=folder, clock=clock, layered=layered)
+    graph = StoredGraph(
+        store, searcher, limits, root=folder, clock=clock, layered=layered, counter=count_tokens
+    )
     if store is not location and layout.is_team_store(Path(store.location)):
         graph._scopes = (cast("Any", store).scope,)
     return graph

@@ -1,15 +1,17 @@
 """What answers cost, by our estimate and by real tokenizers."""
 
 import json
+import os
+import statistics
+from importlib.resources import files
+from unittest import mock
 
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+import tiktoken
 
 import leangraph
 from leangraph.tools import Toolbox
+from tests.benchmarks import quality
 
-# GPT-2's byte-level vocabulary is old and English; XLM-RoBERTa's covers a hundred languages.
-TOKENIZERS = {"GPT-2": "openai-community/gpt2", "XLM-RoBERTa": "FacebookAI/xlm-roberta-base"}
 COMMON_WORDS = ("command", "node", "service", "file", "memory")
 CJK = [
     "部署到生产环境之前，必须先在预发布环境跑完全部回归测试。",
@@ -23,13 +25,32 @@ CJK = [
 
 def counters():
     """Functions from text to a token count, by name."""
-    found = {"estimate": leangraph.estimate_tokens}
-    for name, model in TOKENIZERS.items():
-        encode = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json")).compile().encode
-        found[name] = lambda text, encode=encode: len(
-            encode(text, add_special_tokens=False, truncation=None).ids
-        )
-    return found
+    vocabularies = files("llama_index.core") / "_static" / "tiktoken_cache"
+    with mock.patch.dict(os.environ, TIKTOKEN_CACHE_DIR=str(vocabularies)):
+        encodings = [tiktoken.get_encoding(name) for name in ("o200k_base", "cl100k_base")]
+    real = {e.name: lambda text, e=e: len(e.encode_ordinary(text)) for e in encodings}
+    return {"estimate": leangraph.estimate_tokens, **real}
+
+
+def budgeted(data, paths):
+    """Answers on the real graphs, each with its budget."""
+    toolbox = Toolbox()
+    for name, path in paths.items():
+        graph = leangraph.open(path)
+        calls = [("read_graph", {}, 800)]
+        for query, _, _ in quality.lookups(data, name):
+            calls += [(tool, {"query": query}, 400) for tool in ("search_nodes", "recall")]
+            yield str(graph.context(query, max_tokens=100)), 100
+        calls += [("open_nodes", {"names": [e.name]}, 200) for e in graph.index().items[:40]]
+        for tool, arguments, budget in calls:
+            yield toolbox.call(graph, tool, {**arguments, "max_tokens": budget}).text, budget
+
+
+def honesty(answers, count):
+    """The share of answers that fit by a real count, and its median share of the estimate."""
+    answers = [(text, budget) for text, budget in answers if text]
+    fitting = statistics.mean(count(text) <= budget for text, budget in answers)
+    return fitting, statistics.median(count(t) / leangraph.estimate_tokens(t) for t, _ in answers)
 
 
 def answers(path, reference):

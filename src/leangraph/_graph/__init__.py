@@ -1,6 +1,8 @@
 """The Graph implementation. Every rule about what may be stored, and how it ranks, is here."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 from leangraph._graph.bulk import Bulk
 from leangraph._graph.entities import EntityWrites
@@ -11,11 +13,20 @@ from leangraph._graph.messages import Messages
 from leangraph._graph.reading import Reading
 from leangraph._graph.traversal import Traversal
 from leangraph._graph.upkeep import Upkeep
+from leangraph._text.tokens import counting_with
 from leangraph.protocols import Graph
 
 
 class StoredGraph(FactWrites, EntityWrites, Messages, Upkeep, Reading, Traversal, Histories, Bulk):
     """The `Graph` protocol over any Store. The protocol documents each method."""
+
+
+def _with_own_counter(method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(graph: StoredGraph, /, *args: Any, **kwargs: Any) -> Any:
+        with counting_with(graph._counter):
+            return method(graph, *args, **kwargs)
+
+    return call
 
 
 def _publish_methods() -> None:
@@ -27,6 +38,8 @@ def _publish_methods() -> None:
         if isinstance(declared, property):
             setattr(StoredGraph, name, property(interruptible(own.fget), doc=declared.__doc__))
         else:
+            if "max_tokens" in declared.__annotations__:
+                own = _with_own_counter(own)
             setattr(StoredGraph, name, functools.wraps(declared)(interruptible(own)))
 
 

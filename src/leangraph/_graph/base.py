@@ -22,6 +22,7 @@ from leangraph._stores.filtering import with_all_filters
 from leangraph._stores.layers import Layer, LayeredStore
 from leangraph._stores.team.names import has_team
 from leangraph._stores.views import InZone, Scoped
+from leangraph._text.tokens import TokenCounter, estimate_tokens
 from leangraph.errors import ConflictError, InputError, NotFoundError, StoreError
 from leangraph.protocols import EditedOutside, Reader, Searcher, Store, Writer
 
@@ -62,7 +63,9 @@ class Base:
         root: Path | None = None,
         clock: Clock | None = None,
         layered: LayeredStore | None = None,
+        counter: TokenCounter | None = None,
     ) -> None:
+        self._counter = counter
         self._store, self._layered = store, layered
         self._searcher = GraphSearcher(searcher, layered or store)
         self._odd_files = store if isinstance(store, EditedOutside) else None
@@ -97,6 +100,9 @@ class Base:
     def revision(self) -> int:
         with self._reading_all() as reader:
             return reader.revision
+
+    def count_tokens(self, text: str) -> int:
+        return (self._counter or estimate_tokens)(checks.string(text, "text"))
 
     def version(self) -> str:
         own = self._odd_files.version() if self._odd_files else str(self.revision)

@@ -24,6 +24,7 @@ _CONSIDERED = 200
 _RECENT = 5
 _LINE_TOKENS = 90
 _TOPICS = 8
+_FOR_TOPICS = "topic, " * 6
 
 
 @attrs.define
@@ -73,13 +74,13 @@ def brief(
     if len(everything) >= total and fill(new_page(""), everything, trial=True):
         fill(page := new_page(""), everything)
     else:
-        page, all_pins = new_page(longest_closing + " " * 60), [(pins, f) for f in pins.facts]
+        page, all_pins = new_page(longest_closing + _FOR_TOPICS), [(pins, f) for f in pins.facts]
         recent.facts = latest[:_RECENT]
         pins_fit = fill(new_page(longest_closing), all_pins, trial=True)
         fill(page, all_pins if pins_fit else [])
         turns = ([(s, f) for f in s.facts] for s in (*(others if pins_fit else sections), recent))
         fill(page, (turn for turns in zip_longest(*turns) for turn in turns if turn))
-        page.room += 60
+        page.room += cost(_FOR_TOPICS)
 
     sections.append(recent)
     hits = [

@@ -1,7 +1,7 @@
 """Guesses which candidate corrects another. A guess only ever changes the order."""
 
-import math
 import re
+from functools import cmp_to_key
 from typing import NamedTuple
 
 from leangraph._model import GLOBAL, MESSAGE, Fact
@@ -34,9 +34,10 @@ def correction_of(fact: Fact, pool: Pool) -> Guess | None:
     """The latest candidate that says much the same as this fact, or reports a change to it."""
     if fact.pinned or fact.importance > 3:
         return None
-    later = _later_candidates(fact, pool)
+    latest_first = cmp_to_key(lambda one, other: -1 if is_later(one, other) else 1)
+    later = sorted(_later_candidates(fact, pool), key=latest_first)
     cosines = pool.cosines(fact.text, [other.text for other in later]) if later else None
-    for at, other in sorted(enumerate(later), key=lambda pair: _when(pair[1]), reverse=True):
+    for at, other in enumerate(later):
         overlap = word_overlap(fact, other)
         measure, closeness = ("cosine", cosines[at]) if cosines else ("words", overlap)
         amends = _REPORTS_A_CHANGE.search(other.text) and len(other.text) < 4 * len(fact.text) + 60
@@ -54,7 +55,7 @@ def _later_candidates(fact: Fact, pool: Pool) -> list[Fact]:
         other
         for other in pool.facts()
         if pool.scores[other.position] >= least
-        and _when(other) > _when(fact)
+        and is_later(other, fact)
         and other.state == "current"
         and other.importance >= fact.importance
         # A project may well differ from what holds in general.
@@ -83,5 +84,17 @@ def _is_said(fact: Fact) -> bool:
     return fact.kind == MESSAGE or None not in (fact.session, fact.occurred_at)
 
 
-def _when(fact: Fact) -> tuple[float, int]:
-    return (fact.occurred_at.timestamp() if fact.occurred_at else math.inf), fact.position
+def is_later(one: Fact, other: Fact) -> bool:
+    """By when they occurred, else by when they were written. A fact with no date holds now."""
+    if one.occurred_at != other.occurred_at:
+        return other.occurred_at is not None and (
+            not one.occurred_at or one.occurred_at > other.occurred_at
+        )
+    return is_written_later(one, other)
+
+
+def is_written_later(one: Fact, other: Fact) -> bool:
+    # Positions cannot be compared between layers, but a fact from a graph file has no time.
+    if one.created_at and other.created_at and one.created_at != other.created_at:
+        return one.created_at > other.created_at
+    return one.position > other.position

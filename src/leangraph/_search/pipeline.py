@@ -11,6 +11,7 @@ import attrs
 from leangraph._model import ARCHIVED, GLOBAL, MESSAGE, Entity, Fact, Relation
 from leangraph._search import periods, rendering, selection
 from leangraph._search.analysis import MATCHES, SAME_STEM, analyse, with_filter
+from leangraph._search.corrections import is_written_later
 from leangraph._search.entities import EntityRanking, totals
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._search.scoring import rank
@@ -174,9 +175,7 @@ class Search:
         found = searcher.candidates(self.reader, query, _HINT_CANDIDATES + len(apart))
 
         def is_older(other: Fact) -> bool:
-            return (
-                other.position < fact.position and other.id not in apart and other.kind != MESSAGE
-            )
+            return is_written_later(fact, other) and other.id not in apart and other.kind != MESSAGE
 
         close = selection.close_to(fact, [c for c in found if is_older(c.fact)], likely=likely)
         twins = filter(is_older, self.near_duplicates(fact))

@@ -96,7 +96,7 @@ def recalled(
             if shown and len(fact.text) <= 600:
                 break
             heading = [clip(line, page.room // 2) for line in heading]
-            room = min(page.room - sum(map(cost, heading)) - 2, 400 if shown else UNLIMITED)
+            room = min(page.room - sum(map(cost, heading)) - 12, 400 if shown else UNLIMITED)
             start = f"- {label(fact.id)} " if ids else "- "
             lines = [clip(start + excerpt(fact, query, max(room - 40, 60)), room)]
             if (shown and room < 160) or not lines[0] or not page.take(*heading, *lines):
@@ -128,7 +128,7 @@ def memory_block(
         # The best fact is cut short if it must be. Lesser ones leave their room to the next.
         if not shown:
             cut = lines[-1] if len(lines[-1]) < chars else lines[-1][: max(chars - 2, 0)] + "…"
-            cut = clip(cut, page.room - 1)
+            cut = page.clipped(cut)
             lines += [cut] if len(cut) > len(start) + _SHORTEST_CUT else []
         for line in lines:
             if len(line) < chars and page.add(line):
@@ -214,7 +214,7 @@ def searched(
             if blocks:
                 break
             # The first hit is cut to fit. Otherwise the next offset would be the same as this one.
-            block = [clip("\n".join(block), page.room - 1)]
+            block = [page.clipped("\n".join(block))]
             if not block[0] or not page.take(*block):
                 break
         blocks.append(block)

@@ -193,6 +193,7 @@ class AsyncGraph:
                 return with_hints(answer, (await self.corrections(*ids)).items)
         return answer
 
+    count_tokens = _awaitable(_read, Graph.count_tokens)
     version = _awaitable(_read, Graph.version)
     warnings = _awaitable(_read, Graph.warnings)
     mark_used = _awaitable(_read, Graph.mark_used)

@@ -54,6 +54,13 @@ class Graph(Protocol):
     def revision(self) -> int:
         """The number of the last Change by anyone, or 0."""
 
+    def count_tokens(self, text: str) -> int:
+        """Count a text's tokens as `max_tokens` does: by the graph's own counter, or the estimate.
+
+        Args:
+            text: Any text.
+        """
+
     def version(self) -> str:
         """An opaque value that differs whenever the content does. Cheap enough to poll."""
 

@@ -98,10 +98,10 @@ def index(
     while supply:
         for type_, remaining in list(supply.items()):
             entry = next((f"{label(name)} ({n})" for name, n in islice(remaining, 1)), None)
-            if entry is None or cost(entry) + 2 > page.room:
+            if entry is None or cost(", " + entry) > page.room:
                 del supply[type_]
             else:
-                page.room -= cost(entry) + 2
+                page.room -= cost(", " + entry)
                 rows[type_].append(entry)
     for type_, entries in rows.items():
         left = types[type_] - len(entries)

@@ -12,12 +12,12 @@ class Page:
 
     def __init__(self, max_tokens: int | None, reserve: str = "") -> None:
         self._budget = UNLIMITED if max_tokens is None else max_tokens * 4
-        self.room = self._budget - cost(reserve)
+        self.room = self._budget - (cost(reserve) if reserve else 0)
         self.lines: list[str] = []
 
     def take(self, *lines: str) -> bool:
         """Pay for lines that the caller will place itself; all of them or none."""
-        price = sum(map(cost, lines)) + len(lines)
+        price = sum([cost("\n" + line) for line in lines])
         if price > self.room:
             return False
         self.room -= price
@@ -29,9 +29,13 @@ class Page:
             self.lines.extend(lines)
         return taken
 
+    def clipped(self, line: str) -> str:
+        """A line, cut so that it fits the room that is left."""
+        return clip("\n" + line, self.room)[1:]
+
     def add_start(self, line: str) -> bool:
         """Add a line, cut to the room that is left."""
-        start = clip(line, self.room - 1)
+        start = self.clipped(line)
         return bool(start) and self.add(start)
 
     def fill(self, lines: Iterable[str]) -> int:
@@ -61,7 +65,7 @@ def paged(
     whole = Page(max_tokens, closing(len(lines)))
     if whole.add(*filter(None, [heading]), *lines):
         return whole.text(closing(len(lines))), len(lines)
-    page = Page(max_tokens, closing(0) + " " * 8)
+    page = Page(max_tokens, closing(0) + "0" * 8)
     if heading:
         page.add_start(clip(heading, max(page.room // 2, 80)))
     shown = page.fill(lines)

@@ -3,7 +3,6 @@
 import attrs
 
 from leangraph._model import Source
-from leangraph._text.tokens import estimate_tokens
 from leangraph.results._page import Page
 from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
@@ -124,7 +123,7 @@ def find_related(context: Context, args: FindRelated) -> object:
     graph, budget = context.graph, args.max_tokens
     share = budget - budget // 3
     linked = graph.linked(args.id, depth=args.depth, type=args.relation_type, max_tokens=share)
-    left = max(budget - estimate_tokens(f"{linked}\n"), 1)
+    left = max(budget - context.graph.count_tokens(f"{linked}\n"), 1)
     return Page(budget).text(
         f"{linked}\n{graph.similar(args.id, limit=args.limit, max_tokens=left)}"
     )

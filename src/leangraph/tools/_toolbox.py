@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import attrs
 
 from leangraph._text.display import as_json, one_line, quoted, storable
-from leangraph._text.tokens import estimate_tokens
+from leangraph._text.tokens import counting_with
 from leangraph.errors import InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
 from leangraph.results._page import Page
@@ -137,8 +137,9 @@ class Toolbox:
             budget = getattr(args, "max_tokens", None)
             notice = self._new_warnings(graph, budget) if tool.read_only or budget else ""
             if notice and budget:
-                args = attrs.evolve(args, max_tokens=budget - estimate_tokens(notice))
-        result = tool._handler(context, args)
+                args = attrs.evolve(args, max_tokens=budget - graph.count_tokens(notice))
+        with counting_with(graph.count_tokens):
+            result = tool._handler(context, args)
         if isinstance(result, Reply):
             return result
         if not tool.read_only and not hasattr(args, "max_tokens"):
