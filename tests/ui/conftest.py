@@ -26,7 +26,7 @@ def fill_shop(graph):
 
 @pytest.fixture
 def shop(tmp_path):
-    with leangraph.open(tmp_path / "memory.jsonl") as graph:
+    with leangraph.open(tmp_path / "memory.jsonl", root=tmp_path) as graph:
         yield fill_shop(graph)
 
 
@@ -99,7 +99,7 @@ def tab(browser):
 def visit(start, tab):
     def visit(graph):
         tab.goto(start(graph).link)
-        tab.wait_for_selector("#counts b")
+        tab.wait_for_selector("#counts b", state="attached")
         return tab
 
     return visit

@@ -9,6 +9,11 @@ _DRAWN = """async () => {
   const seen = (node) => ({ x: x + node.at.x, y: y + node.at.y, dim: node.dim, hue: node.hue });
   return scene.nodes.filter((node) => node.shown).map((node) => [node.name, seen(node)]);
 }"""
+_LABELS = """async () => {
+  const { scene } = await import("/graph/stage.js");
+  const box = document.getElementById("canvas").getBoundingClientRect();
+  return scene.labels.map(({ node, x, y }) => [node.name, [node.label, box.x + x, box.y + y]]);
+}"""
 
 
 def drawn(page):
@@ -42,11 +47,11 @@ def press(within, name):
 
 
 def facts(page):
-    return page.get_by_role("list", name="Facts").locator(".text")
+    return page.get_by_role("list", name="Facts", exact=True).locator(".text")
 
 
 def on_fact(page, text, action):
-    card = page.locator(".fact", has=page.locator(".text", has_text=text))
+    card = page.locator(".fact:visible", has=page.locator(".text", has_text=text))
     card.hover()
     press(card, action)
 
@@ -65,3 +70,23 @@ def answer_dialog(page, confirm, **values):
 
 def texts(graph, entity):
     return [fact.text for fact in reversed(graph.facts(entity=entity).items)]
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    return page.get_by_role("tabpanel")
+
+
+def open_view(page, name):
+    page.get_by_role("link", name=name).click()
+    return page.get_by_role("main", name=name)
+
+
+def listed(page):
+    return page.get_by_role("list", name="All facts").locator(".text")
+
+
+def labels(page):
+    """The labels of the last frame: each one's text and middle, by its node's name."""
+    drawn(page)
+    return dict(page.evaluate(_LABELS))

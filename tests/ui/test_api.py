@@ -167,3 +167,65 @@ def test_a_programs_record_can_be_pinned_but_not_reworded(api, graph):
     assert (refused.status_code, "program" in refused.text) == (400, True)
     edit(api, "update_fact", **as_seen(api), text="food: pizza", pinned=True).raise_for_status()
     assert graph.find_fact("api", "food: pizza").pinned
+
+
+@pytest.mark.parametrize("toolset", ["graph", "reference", "notes", "engram"])
+def test_every_toolsets_searches_can_be_previewed(api, graph, toolset):
+    for tool in read(api, "stats")["tools"][toolset]:
+        text = read(api, "answer", query="receipts", toolset=toolset, tool=tool)["text"]
+        assert "Sends the receipts" in text
+        assert text == Toolbox(toolset).call(graph, tool, {"query": "receipts"}).text
+
+
+def test_the_list_pages_through_exactly_the_project_and_state_asked_for(api, graph):
+    with graph.transaction() as tx:
+        for number in range(12):
+            scope = "project:web" if number < 5 else "global"
+            old = tx.remember(f"Old {number}", scope=scope).fact
+            tx.remember(f"New {number}", scope=scope, replaces=old.id)
+    for query, expected, total in [
+        ({"scope": "project:web"}, ["New 3", "New 2"], 5),
+        ({"state": "superseded"}, ["Old 10", "Old 9"], 12),
+        ({"scope": "project:web", "state": "superseded"}, ["Old 3", "Old 2"], 5),
+        ({"scope": "project:web", "text": "new"}, ["New 3", "New 2"], 5),
+        ({"scope": "project:none"}, [], 0),
+    ]:
+        page = read(api, "facts", offset=1, limit=2, **query)
+        assert ([fact["text"] for fact in page["facts"]], page["total"]) == (expected, total)
+
+
+def test_an_edit_of_many_facts_writes_nothing_if_one_changed_meanwhile(api, graph):
+    seen = {fact["id"]: fact["stamp"] for fact in read(api, "facts")["facts"]}
+    revision = graph.update(next(iter(seen)), pinned=True).revision
+    assert edit(api, "forget_facts", seen=seen).status_code == 409
+    assert graph.revision == revision
+
+
+def test_a_conversation_that_went_on_since_the_warning_is_not_undone(api, graph):
+    agent = graph.using(session="chat")
+    agent.remember("First")
+    seen = read(api, "reversal", session="chat")["revision"]
+    revision = agent.remember("Second").revision
+    assert edit(api, "undo_session", session="chat", seen=seen).status_code == 409
+    assert graph.revision == revision
+
+
+def test_the_pages_edits_are_not_part_of_an_agents_session(api, graph):
+    edit(api, "archive", **as_seen(api))
+    assert graph.history().changes[0].session != graph.session
+
+
+def test_a_citation_that_cannot_be_kept_is_refused(api, graph):
+    response = edit(api, "update_fact", **as_seen(api), cites=["app.py:1"])
+    assert (response.status_code, "project's folder" in response.text) == (400, True)
+    assert read(api, "review/stale")["checked"] is False
+
+
+def test_opening_a_very_large_graph_does_not_read_all_its_entities(api, graph, monkeypatch):
+    monkeypatch.setattr(outline, "DRAWN", 2)
+    monkeypatch.setattr(outline, "_RANKED", 4)
+    asked, records = [], outline._records
+    monkeypatch.setattr(outline, "_records", lambda g, name: asked.append(name) or records(g, name))
+    overview = read(api, "graph")
+    assert overview["partial"]
+    assert {entity["name"] for entity in overview["entities"]} >= set(asked) != set()

@@ -61,6 +61,7 @@ def test_a_refused_edit_shows_the_graphs_message_and_keeps_the_text(page, shop):
     expect(page.locator(".problem")).to_contain_text("has 301 characters; the limit is 300")
     expect(editor(page)).to_have_value("x" * 301)
     editor(page).press("Escape")
+    answer_dialog(page, "Discard")
     expect(facts(page)).to_have_text(texts(shop, "db"))
 
 

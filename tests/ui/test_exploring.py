@@ -9,7 +9,18 @@ from leangraph._ui import demo_graph
 from leangraph._ui.outline import DRAWN
 from leangraph.tools import Toolbox
 from tests.support import shared_copy
-from tests.ui.driving import bright, choose, drawn, editor, facts, places, press, rows, title
+from tests.ui.driving import (
+    bright,
+    choose,
+    drawn,
+    editor,
+    facts,
+    open_view,
+    places,
+    press,
+    rows,
+    title,
+)
 
 HTML = '<img src=x onerror="document.title=1"><script>document.title=1</script><b>bold</b>'
 
@@ -80,8 +91,10 @@ def test_search_follows_the_librarys_ranking_and_shows_an_agents_text(visit, tmp
         assert bright(page) == set(ranked)
         press(page, "search_nodes")
         text = Toolbox().call(graph, "search_nodes", {"query": query}).text
-        expect(page.locator("#answer-text")).to_have_js_property("textContent", text)
-        expect(page.locator("#tokens")).to_have_text(f"{leangraph.estimate_tokens(text)} tokens")
+        expect(page.locator("#answer .agent-text")).to_have_js_property("textContent", text)
+        expect(page.locator("#answer .tokens")).to_have_text(
+            f"{leangraph.estimate_tokens(text)} tokens"
+        )
         page.get_by_role("searchbox").fill("zzzzqqqq")
         expect(page.locator("#list-heading")).to_contain_text("Nothing matches")
 
@@ -134,15 +147,17 @@ def test_html_in_stored_text_is_shown_as_text_and_nothing_leaves_the_machine(tab
     page.mouse.move(*places(page)[HTML])
     expect(page.locator("#tooltip .clamped")).to_have_text(HTML)
     page.get_by_role("searchbox").fill("bold")
-    expect(page.locator("#answer-text")).to_contain_text(HTML)
+    expect(page.locator("#answer .agent-text")).to_contain_text(HTML)
     page.keyboard.press("Enter")
     expect(facts(page)).to_have_text([HTML])
     facts(page).dblclick()
     expect(editor(page)).to_have_value(HTML)
     expect(page.locator("#timeline")).to_contain_text(HTML)
+    for view in ("Facts", "Activity", "What the agent sees"):
+        expect(open_view(page, view)).to_contain_text("<img src=x")
     expect(page.locator("body script, img[src=x], b:text-is('bold')")).to_have_count(0)
     assert page.title() == "memory.jsonl · leangraph"
-    assert all(url.startswith(page.url) for url in asked)
+    assert all(url.startswith(page.url.partition("#")[0]) for url in asked)
 
 
 @pytest.mark.parametrize("query", ["", "?key=stale"])

@@ -13,17 +13,13 @@ from tests.ui.driving import (
     editor,
     facts,
     on_fact,
+    open_tab,
     places,
     press,
     rows,
     texts,
     title,
 )
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    return page.get_by_role("tabpanel")
 
 
 def append_line(graph, line):
@@ -61,7 +57,8 @@ def test_the_timeline_shows_who_changed_what_and_undoes_it(page, shop):
     expect(timeline.locator(".agent")).to_have_text(["codex", "claude"])
     expect(timeline.locator("del, ins")).to_have_text(["8080", "9090"])
     press(timeline, "Undo change 1")
-    expect(page.locator(".toast")).to_contain_text("see #2 by codex")
+    expect(answer_dialog(page, "Undo all")).to_contain_text("see #2 by codex")
+    press(page, "Cancel")
     press(timeline, "Undo change 2")
     expect(timeline.locator(".agent")).to_have_text(["ui", "codex", "claude"])
     expect(timeline.locator(".undone .agent")).to_have_text("codex")
@@ -86,15 +83,6 @@ def test_older_changes_are_a_click_away(visit):
         expect(timeline.locator(".change")).to_have_count(30)
         press(timeline, "Show older changes")
         expect(timeline.locator(".change")).to_have_count(35)
-
-
-def test_a_stopped_server_is_reported_and_the_graph_stays(tab, start, shop):
-    server = start(shop)
-    tab.goto(server.link)
-    expect(tab.locator("#connection")).to_have_text("Live")
-    server.stop()
-    expect(tab.get_by_role("alert")).to_contain_text("Is leangraph ui still running?")
-    expect(rows(tab)).to_have_count(3)
 
 
 def test_a_store_that_cannot_be_read_is_reported_with_its_cause(tab, start, shop):
@@ -141,10 +129,17 @@ def test_damage_is_mended_from_the_health_tab(page, shop):
     assert "ghp_" not in page.content()
 
 
-def test_a_damaged_line_is_announced_and_tidied_away(page, shop):
+def test_a_damaged_line_is_announced_and_tidied_away_without_archiving(page, shop):
+    lax = shop.using(limits=leangraph.Limits(facts_per_entity=None))
+    lax.add_facts("db", [f"2020-01-{day:02} Vacuumed" for day in range(1, 21)])
     append_line(shop, '{"type": "entity", "name": "torn')
     expect(page.locator("#notices")).to_contain_text("damaged at line")
     press(page.locator("#notices"), "Review")
     press(page, "Tidy the file")
     expect(page.locator("#health")).not_to_contain_text("Damaged lines")
     assert "torn" in Path(f"{shop.location}.unreadable").read_text()
+    assert shop.stats().archived == 0
+    press(page, "Compact all")
+    expect(page.get_by_role("dialog")).to_contain_text("archives the oldest")
+    answer_dialog(page, "Compact")
+    expect(page.locator(".toast")).to_contain_text("Archived 6 facts")

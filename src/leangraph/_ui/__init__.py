@@ -10,7 +10,7 @@ __all__ = ["demo_graph", "open_in_background", "serve"]
 
 
 def serve(graph: Graph, *, port: int = 0, open_browser: bool = True) -> None:
-    """Print the UI's link and serve it until Ctrl-C. Port 0 takes any free one."""
+    """Print the UI's link and serve it until Ctrl-C. Port 0 takes a free one."""
     require("ui", "starlette", "uvicorn")
     from leangraph._ui.server import Server, show
 

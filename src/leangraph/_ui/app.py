@@ -3,7 +3,7 @@
 import inspect
 import json
 import mimetypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from leangraph._ui import edits, outline, views
+from leangraph._model import new_id
+from leangraph._ui import agent_text, bulk, changes, edits, listing, outline, review, views
 from leangraph._ui.guard import Guard
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
@@ -29,8 +30,15 @@ _READS: dict[str, Callable[..., object]] = {
     "entity": views.entity,
     "search": views.search,
     "recall": views.recall,
-    "answer": views.answer,
-    "history": views.history,
+    "facts": listing.facts,
+    "answer": agent_text.answer,
+    "brief": agent_text.brief,
+    "history": changes.history,
+    "activity": changes.activity,
+    "reversal": changes.reversal,
+    "review/stale": review.stale,
+    "review/corrections": review.corrections,
+    "review/expiring": review.expiring,
     "health": views.health,
 }
 
@@ -41,11 +49,14 @@ def application(graph: Callable[[], Graph], key: str) -> ASGIApp:
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
 
+    # The graph's own session may be an agent's, whose undo must not reverse a person's edits.
+    session = f"ui-{new_id()[:8]}"
+
     def route(method: str, path: str, handler: Callable[..., object]) -> Route:
         signature = inspect.signature(handler)
 
         def answer(arguments: dict[str, Any]) -> Response:
-            view = graph().using(agent="ui")
+            view = graph().using(agent="ui", session=session)
             try:
                 signature.bind(view, **arguments)
             except TypeError as error:
@@ -66,7 +77,10 @@ def application(graph: Callable[[], Graph], key: str) -> ASGIApp:
     routes = [
         *(route("GET", path, read) for path, read in _READS.items()),
         route("POST", "graph", outline.part),
-        *(route("POST", f"edit/{name}", edit) for name, edit in edits.EDITS.items()),
+        # A prompt can be longer than a URL may be.
+        route("POST", "context", agent_text.context),
+        route("POST", "answer", agent_text.answer),
+        *(route("POST", f"edit/{name}", e) for name, e in (edits.EDITS | bulk.EDITS).items()),
         Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
     ]
     return Guard(Starlette(routes=routes), key)
@@ -81,7 +95,9 @@ def _json(data: object, status: int = 200) -> Response:
 def _query(request: Request, signature: inspect.Signature) -> dict[str, Any]:
     given: dict[str, Any] = {k: v for k, v in request.query_params.items() if k != "key"}
     for name, parameter in signature.parameters.items():
-        if name in given and parameter.annotation in (int, int | None):
+        if parameter.annotation == Sequence[str]:
+            given[name] = request.query_params.getlist(name)
+        elif name in given and parameter.annotation in (int, int | None):
             try:
                 given[name] = int(given[name])
             except ValueError:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from leangraph import _open
 from leangraph._model import now
@@ -13,11 +14,25 @@ from leangraph.protocols import Graph
 
 @contextmanager
 def demo_graph() -> Iterator[Graph]:
-    """A throwaway Graph with entities, links, an archive, pending work and some history."""
-    with _open.open(":memory:") as graph:
-        _settle(graph.using(agent="claude-code"))
-        _work(*(graph.using(agent=name) for name in ("claude-code", "codex", "cursor")))
+    """A throwaway Graph with something for every view, and a folder for the code that it cites."""
+    with TemporaryDirectory() as root, _open.open(":memory:", root=root) as graph:
+        _settle(graph.using(agent="claude-code", session="first-survey"))
+        _work(
+            graph.using(agent="claude-code", session="double-charge"),
+            graph.using(agent="codex", session="tune-timeouts"),
+            graph.using(agent="cursor", session="mobile-flags"),
+        )
+        _outdate(graph.using(agent="claude-code", session="checkout-limits"), Path(root))
         yield graph
+
+
+def _outdate(graph: Graph, root: Path) -> None:
+    code = root / "cart.py"
+    code.write_text("MAX_CART_ITEMS = 50\n", encoding="utf-8")
+    graph.remember("A cart holds at most 50 items", entity="checkout", cites=["cart.py:1"])
+    code.write_text("MAX_CART_ITEMS = 200\n", encoding="utf-8")
+    graph.remember("Deploys are frozen for the spring sale", entity="ci-pipeline", expires_at="3d")
+    graph.remember("A charge times out after 12 s and is retried twice", entity="payments")
 
 
 def _day(ago: int) -> str:

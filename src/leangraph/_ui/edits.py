@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Any
 
-from leangraph._model import is_structured
+import attrs
+
+from leangraph._model import Fact, is_structured
 from leangraph._text.display import quoted
 from leangraph._ui import views
 from leangraph.errors import ConflictError, InputError, NotFoundError
@@ -13,7 +15,8 @@ from leangraph.protocols import Graph
 from leangraph.results import Outcome, Remembered
 from leangraph.results._plain import plain
 
-_FIELDS = {"text", "kind", "tags", "importance", "pinned"}
+_FIELDS = {"text", "kind", "tags", "scope", "importance", "pinned", "cites", "key", "expires_at"}
+_CLEARABLE = ("cites", "key", "expires_at")
 
 
 class StaleError(ConflictError):
@@ -40,7 +43,7 @@ def _unchanged(
 
 
 def _same_fact(graph: Graph, id: str, seen: str) -> AbstractContextManager[Graph]:
-    return _unchanged(graph, "This fact", seen, lambda tx: views.stamped(tx.get(id)))
+    return _unchanged(graph, "This fact", seen, lambda tx: views.with_successor(tx, id))
 
 
 def _same_name(graph: Graph, name: str, seen: str) -> AbstractContextManager[Graph]:
@@ -60,27 +63,64 @@ def _fields(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def add_fact(graph: Graph, *, entity: str, entity_id: str, text: str, **fields: Any) -> Outcome:
+def add_fact(
+    graph: Graph,
+    *,
+    entity: str,
+    text: str,
+    entity_id: str | None = None,
+    replaces: str | None = None,
+    **fields: Any,
+) -> Outcome:
     with graph.transaction() as tx:
-        # `remember` would quietly make a new entity of one that was deleted or renamed.
-        found = tx.entity(entity)
-        if found is None or found.id != entity_id:
-            raise StaleError(f"The entity {quoted(entity)}", None)
-        return tx.remember(text, entity=found.name, **_fields(fields))
+        if entity_id is not None:
+            # `remember` would quietly make a new entity of one that was deleted or renamed.
+            found = tx.entity(entity)
+            if found is None or found.id != entity_id:
+                raise StaleError(f"The entity {quoted(entity)}", None)
+            entity = found.name
+        saved = tx.remember(text, entity=entity, replaces=replaces, **_fields(fields))
+        _refuse_lost_citations(fields, saved.fact, None)
+        return saved
 
 
-def update_fact(graph: Graph, *, id: str, seen: str, **fields: Any) -> Outcome:
+def update_fact(
+    graph: Graph, *, id: str, seen: str, restore: bool = False, **fields: Any
+) -> Outcome:
+    """An empty value clears its field. `restore` brings back an archived or expired fact."""
     with _same_fact(graph, id, seen) as tx:
         fact = tx.get(id)
-        shown = {"text": fact.text, "kind": fact.kind, "tags": list(fact.tags)}
-        if is_structured(fact) and any(
-            fields.get(name, value) != value for name, value in shown.items()
-        ):
-            raise InputError(
-                "This fact describes a program's own record, which an edit here would not reach. "
-                "Change it through that program, or delete it."
-            )
-        return tx.update(id, **_fields(fields))
+        refuse_rewording_a_record(fact, _fields(fields))
+        if restore and fact.has_expired():
+            fields.setdefault("expires_at", None)
+        clear = [name for name in _CLEARABLE if name in fields and not fields[name]]
+        given = {name: value for name, value in fields.items() if name not in clear}
+        saved = tx.update(id, clear=clear, **given)
+        _refuse_lost_citations(fields, saved.fact, fact)
+        return tx.restore(saved.fact.id) if restore and saved.fact.archived else saved
+
+
+def refuse_rewording_a_record(fact: Fact, fields: dict[str, Any]) -> None:
+    shown = {"text": fact.text, "kind": fact.kind, "tags": list(fact.tags)}
+    if is_structured(fact) and any(fields.get(name, old) != old for name, old in shown.items()):
+        raise InputError(
+            f"The fact {quoted(fact.text, 60)} describes a program's own record, which an edit "
+            "here would not reach. Change it through that program, or delete it."
+        )
+
+
+def _refuse_lost_citations(fields: dict[str, Any], saved: Fact, before: Fact | None) -> None:
+    # A graph without a root takes citations and keeps none.
+    if fields.get("cites") and saved.cites == (before.cites if before else ()):
+        raise InputError(
+            "No new citation could be made. Citing needs the project's files, so start "
+            "`leangraph ui` in the project's folder."
+        )
+
+
+def confirm(graph: Graph, *, id: str, seen: str) -> Outcome:
+    with _same_fact(graph, id, seen) as tx:
+        return tx.confirm(id)
 
 
 def archive(graph: Graph, *, id: str, seen: str) -> Outcome:
@@ -155,6 +195,19 @@ def undo(graph: Graph, *, revision: int) -> Outcome:
     return graph.undo(revision)
 
 
+def undo_session(graph: Graph, *, session: str, seen: int) -> Outcome:
+    """`seen` is the session's last revision that the user was shown."""
+    with graph.transaction() as tx:
+        if any(c.revision != seen for c in tx.history(session=session, limit=1).changes):
+            raise StaleError("This conversation", {"session": session})
+        return tx.undo_session(session)
+
+
+def tidy(graph: Graph) -> Outcome:
+    """Compact the file without the count cap, so that no fact is archived."""
+    return graph.using(limits=attrs.evolve(graph.limits, facts_per_entity=None)).compact()
+
+
 def compact(graph: Graph) -> Outcome:
     return graph.compact()
 
@@ -177,9 +230,12 @@ def _answering(edit: Callable[..., Outcome]) -> Callable[..., dict[str, Any]]:
     return answer
 
 
-_ALL: tuple[Callable[..., Outcome], ...] = (
-    *(add_fact, update_fact, archive, restore, forget, link, unlink),
+def by_name(*edits: Callable[..., Outcome]) -> dict[str, Callable[..., dict[str, Any]]]:
+    return {edit.__name__: _answering(edit) for edit in edits}
+
+
+EDITS = by_name(
+    *(add_fact, update_fact, confirm, archive, restore, forget, link, unlink),
     *(create_entity, update_entity, delete_entity, merge_entities),
-    *(relate, unrelate, replace_relation, undo, compact, purge),
+    *(relate, unrelate, replace_relation, undo, undo_session, tidy, compact, purge),
 )
-EDITS = {edit.__name__: _answering(edit) for edit in _ALL}

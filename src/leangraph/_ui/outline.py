@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 from leangraph._model import Entity, Fact, Link, Record, Relation, entities_of
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
-from leangraph.results._plain import plain
 
 DRAWN = 2_500
 _OVERVIEW = 60
 _NEIGHBOURS = 60
 _FACTS_STREAMED = 40_000
+# The most entities and relations that opening reads to find the best connected ones.
+_RANKED = 10_000
+_INDEX_TOKENS = 300
 
 
 @contextmanager
@@ -30,6 +32,10 @@ def _before_facts(records: Iterable[Record]) -> Iterator[Record]:
     return takewhile(lambda record: isinstance(record, Entity | Relation), records)
 
 
+def edge(relation: Relation) -> dict[str, str]:
+    return {"subject": relation.subject, "type": relation.type, "object": relation.object}
+
+
 def relations_of(graph: Graph, name: str) -> list[Relation]:
     with _records(graph, name) as records:
         return [record for record in _before_facts(records) if isinstance(record, Relation)]
@@ -37,25 +43,26 @@ def relations_of(graph: Graph, name: str) -> list[Relation]:
 
 def opening(graph: Graph) -> dict[str, Any]:
     """The whole graph, or the most connected entities of one that is too large to draw."""
-    entities: list[Entity] = []
-    relations: list[Relation] = []
+    stats = graph.stats()
+    if stats.entities > DRAWN and stats.entities + stats.relations > _RANKED:
+        return _sample(graph)
+    facts = stats.facts + stats.archived + stats.superseded
+    is_whole = stats.entities <= DRAWN and facts + stats.links < _FACTS_STREAMED
     with _records(graph) as records:
-        rest: list[Record] = []
-        for record in records:
-            if isinstance(record, Entity):
-                entities.append(record)
-            elif isinstance(record, Relation):
-                relations.append(record)
-            else:
-                if len(entities) <= DRAWN:
-                    rest = list(islice(chain([record], records), _FACTS_STREAMED))
-                break
+        found = list(records if is_whole else _before_facts(records))
+    entities = [record for record in found if isinstance(record, Entity)]
+    relations = [record for record in found if isinstance(record, Relation)]
     if len(entities) > DRAWN:
         degrees = _degrees(relations)
         entities.sort(key=lambda entity: -degrees[entity.name])
         return _drawing(graph, entities[:_OVERVIEW], relations, partial=True)
-    complete = len(rest) < _FACTS_STREAMED
-    return _drawing(graph, entities, relations, rest if complete else None, partial=False)
+    return _drawing(graph, entities, relations, found if is_whole else None, partial=False)
+
+
+def _sample(graph: Graph) -> dict[str, Any]:
+    """The entities that an agent's index starts with, at a cost that is the same at any size."""
+    names = [entity.name for entity in graph.index(max_tokens=_INDEX_TOKENS)]
+    return part(graph, names=names[:_OVERVIEW])
 
 
 def part(graph: Graph, *, names: list[str], expand: str | None = None) -> dict[str, Any]:
@@ -88,7 +95,7 @@ def _drawing(
     *,
     partial: bool,
 ) -> dict[str, Any]:
-    """`rest` is all facts and links. Without it, the store counts and links are not drawn."""
+    """`rest` holds all facts and links. Without it, the store counts and links are not drawn."""
     names = {entity.name for entity in entities}
     owners = {f.id: f.entity for f in rest or () if isinstance(f, Fact) and f.state == "current"}
     counts = Counter(owners.values()) if rest is not None else _counted(graph, names)
@@ -105,7 +112,7 @@ def _drawing(
             | {"facts": counts[e.name], "relations": degrees[e.name]}
             for e in entities
         ],
-        "relations": [plain(r) for r in relations if r.subject in names and r.object in names],
+        "relations": [edge(r) for r in relations if r.subject in names and r.object in names],
         "links": [{"subject": a, "type": type_, "object": b} for a, type_, b in links if a != b],
     }
 

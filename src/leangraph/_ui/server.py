@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import zlib
 from contextlib import ExitStack, suppress
 
 import uvicorn
@@ -16,6 +17,8 @@ from leangraph.errors import InputError, LeangraphError
 from leangraph.protocols import Graph
 
 _ADDRESS = "127.0.0.1"
+# Below the ranges from which systems pick ports for outgoing connections.
+_USUAL_PORTS = range(20_000, 30_000)
 
 
 class Server:
@@ -23,7 +26,7 @@ class Server:
 
     def __init__(self, graph: Graph, port: int = 0) -> None:
         self.graph = graph
-        self._socket = _listen(port)
+        self._socket = _listen(port) if port else _listen_as_usual(graph.location)
         port, key = self._socket.getsockname()[1], secrets.token_hex(24)
         self.link = f"http://{_ADDRESS}:{port}/?key={key}"
         config = uvicorn.Config(
@@ -50,6 +53,15 @@ class Server:
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
+
+
+def _listen_as_usual(location: str) -> socket.socket:
+    """Take the same port for a store each time, if it is free, so open pages outlast a restart."""
+    usual = _USUAL_PORTS[zlib.crc32(ascii(location).encode()) % len(_USUAL_PORTS)]
+    try:
+        return _listen(usual)
+    except LeangraphError:
+        return _listen(0)
 
 
 def _listen(port: int) -> socket.socket:

@@ -31,7 +31,7 @@ export const button = (label, onclick, style = "") =>
 export const iconButton = (name, label, onclick) =>
   h("button.icon", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
 
-/** Make `parent` a row of buttons of which one is pressed. */
+/** Make `parent` a row of buttons of which one is pressed. Returns what presses one. */
 export function segments(parent, options, chosen, choose) {
   const press = (value) => {
     for (const item of parent.children) item.ariaPressed = item.value === value;
@@ -40,6 +40,7 @@ export function segments(parent, options, chosen, choose) {
     h("button", { type: "button", value, onclick: () => (press(value), choose(value)) }, label);
   fill(parent, Object.entries(options).map(option));
   press(chosen);
+  return press;
 }
 
 const shown = new WeakMap();
@@ -77,7 +78,7 @@ export function sync(parent, items, keyOf, build) {
   shown.set(parent, rows);
   if (refocus) controls(rows.get(refocus[0]).element)[refocus[1]]?.focus();
   if (hadFocus && document.activeElement === document.body) {
-    parent.closest("[role=tabpanel]")?.focus({ preventScroll: true });
+    parent.closest("[role=tabpanel], .view")?.focus({ preventScroll: true });
   }
 }
 
@@ -110,8 +111,10 @@ function ago(time) {
   return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
-export const when = (time) =>
-  h("time", { dateTime: time, title: new Date(time).toLocaleString() }, ago(time));
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const when = (time) => h("time", { dateTime: time, title: moment(time) }, ago(time));
 
 setInterval(() => {
   for (const time of document.querySelectorAll("time")) time.textContent = ago(time.dateTime);

@@ -1,7 +1,7 @@
 // Sends edits, and says what came of them.
 
 import { post } from "./api.js";
-import { button, byId, counted, h, iconButton } from "./dom.js";
+import { button, byId, counted, h, iconButton, withCode } from "./dom.js";
 import { refresh } from "./live.js";
 
 const TOAST_MS = 7000;
@@ -32,17 +32,42 @@ export async function edit(action, body, done = null) {
   ];
   const undoable = outcome.revision !== null && action !== "purge";
   const run = () => attempt("undo", { revision: outcome.revision });
-  const offer = undoable && { label: action === "undo" ? "Redo" : "Undo", run };
+  const offer = undoable && { label: action.startsWith("undo") ? "Redo" : "Undo", run };
   toast(notes.filter(Boolean).join(" "), offer);
   return outcome;
 }
 
+const underWay = new Set();
+
 /** An edit from a lone button, whose refusal has no form to appear in. */
 export async function attempt(action, body, done = null) {
+  const request = JSON.stringify([action, body]);
+  if (underWay.has(request)) return;
+  underWay.add(request);
   try {
     await edit(action, body, done);
   } catch (error) {
-    toast(error.message, null, "error");
+    toast(withCode(error.message), null, "error");
   }
   await refresh();
+  underWay.delete(request);
+}
+
+/**
+ * The first click of a double click can put another button under the pointer, and a held key can
+ * move the focus to one. So a button acts on neither, unless it is of class `repeats`.
+ */
+export function ignoreRepeats() {
+  let firstOnButton = false;
+  const onButton = (event) => event.target.closest("button:not(.repeats)") !== null;
+  const drop = (event) => (event.preventDefault(), event.stopPropagation());
+  const click = (event) => {
+    if (event.detail <= 1) firstOnButton = onButton(event);
+    else if (firstOnButton || onButton(event)) drop(event);
+  };
+  const keydown = (event) =>
+    event.repeat && event.key === "Enter" && !event.shiftKey && drop(event);
+  addEventListener("click", click, true);
+  addEventListener("dblclick", (event) => firstOnButton && drop(event), true);
+  addEventListener("keydown", keydown, true);
 }

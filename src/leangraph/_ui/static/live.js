@@ -1,10 +1,12 @@
 // Keeps the state in step with the store, whoever writes to it.
 
-import { get, post, serial } from "./api.js";
+import { get, loader, post } from "./api.js";
 import { typeHue } from "./colours.js";
+import { toldApart } from "./names.js";
 import { state, update, watch } from "./state.js";
 
 const POLL_MS = 400;
+const SILENCE_MS = 4000;
 
 function indexed(graph, expanded) {
   const byName = new Map(graph.entities.map((entity) => [entity.name, entity]));
@@ -25,7 +27,7 @@ function indexed(graph, expanded) {
   const types = new Map([...counts].sort((a, b) => b[1] - a[1]));
   // The commonest types get the most distinct hues.
   for (const type of types.keys()) typeHue(type);
-  return { ...graph, byName, neighbours, types, expanded };
+  return { ...graph, byName, neighbours, types, expanded, labels: toldApart([...byName.keys()]) };
 }
 
 function take(graph, patch = {}, expanded = null) {
@@ -43,14 +45,28 @@ function unseen(history) {
   return history.changes.filter((c) => c.revision >= oldest && !seen.has(stamp(c)));
 }
 
-// Counting a large store is slow, so nothing waits for it.
-const count = serial(async () => update({ stats: await get("stats") }));
+// The page does not wait for the counts.
+const count = loader(async () => update({ stats: await get("stats") }));
+
+// The poll and the reads fail apart from each other, and the page is live only if neither does.
+const troubles = { poll: null, read: null };
+
+function report(source, error) {
+  troubles[source] = error;
+  const trouble = troubles.poll ?? troubles.read;
+  const status = trouble ? ({ 0: "offline", 401: "locked" }[trouble.status] ?? "failed") : "live";
+  const { connection } = state;
+  if (!trouble && !state.graph) return;
+  if (connection.status !== status || connection.message !== trouble?.message) {
+    update({ connection: { status, message: trouble?.message } });
+  }
+}
 
 let toExpand = null;
 
 /** Fetch what changed. The promise settles once the page shows it. */
-export const refresh = serial(async () => {
-  try {
+export const refresh = loader(
+  async () => {
     const { version } = await get("version");
     if (version !== state.version) {
       const history = await get("history");
@@ -60,22 +76,30 @@ export const refresh = serial(async () => {
         ...touched.flatMap((change) => change.entities),
       ];
       take(await (names ? post("graph", { names }) : get("graph")), { version, history, touched });
-      count().catch(() => update({ version: null }));
+      count();
     }
     if (toExpand !== null) {
       const request = { names: [...state.graph.byName.keys()], expand: toExpand };
-      toExpand = null;
-      take(await post("graph", request), {}, request.expand);
+      const graph = await post("graph", request);
+      if (toExpand === request.expand) toExpand = null;
+      take(graph, {}, request.expand);
     }
-    if (state.connection.status !== "live") update({ connection: { status: "live" } });
+    report("read", null);
+  },
+  (error) => report("read", error),
+);
+
+/** Ask whether the server is there, and whether the store changed. It waits for no other read. */
+async function poll() {
+  try {
+    const { version } = await get("version", {}, SILENCE_MS);
+    const isBack = troubles.poll !== null;
+    report("poll", null);
+    if (isBack || (version !== state.version && !troubles.read)) refresh();
   } catch (error) {
-    const status = { 0: "offline", 401: "locked" }[error.status] ?? "failed";
-    if (error.status === undefined) reportError(error);
-    if (state.connection.message !== error.message) {
-      update({ connection: { status, message: error.message } });
-    }
+    report("poll", error);
   }
-});
+}
 
 /** In a graph too large to draw whole, bring in an entity and more of its neighbours. */
 export function expand(name) {
@@ -84,14 +108,17 @@ export function expand(name) {
 }
 
 export async function followStore() {
-  watch(["selected"], () => {
+  watch(["selected", "version"], (changed) => {
     const { graph, selected } = state;
-    if (graph?.partial && selected !== null && !graph.byName.has(selected)) expand(selected);
+    const isMissing = graph?.partial && selected !== null && !graph.byName.has(selected);
+    // An address can select an entity before there is a graph.
+    if (isMissing && (changed.includes("selected") || state.stats === null)) expand(selected);
   });
   // A hidden tab's timers are slowed down.
-  document.addEventListener("visibilitychange", refresh);
+  document.addEventListener("visibilitychange", poll);
+  refresh();
   for (;;) {
-    await refresh();
-    await new Promise((wake) => setTimeout(wake, state.connection.message ? 1500 : POLL_MS));
+    await new Promise((wake) => setTimeout(wake, troubles.poll ? 1000 : POLL_MS));
+    await poll();
   }
 }

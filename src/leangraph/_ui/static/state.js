@@ -9,7 +9,11 @@ export const state = {
   health: null,
   // For each entity that is marked on the canvas, the finding that says why.
   flagged: new Map(),
+  view: "graph",
+  query: "",
   selected: null,
+  // The ids of the selected entity's facts that are marked.
+  pointed: [],
   // What the entity panel should do once it shows `selected`, such as open an editor.
   intent: null,
   hovered: null,
@@ -19,6 +23,15 @@ export const state = {
   tab: "details",
   layout: "grouped",
   theme: "light",
+  // The facts view's filters by name, and the ids of the facts that are ticked in it.
+  filters: {},
+  picked: [],
+  // What the agent view shows an agent's text for. A null project is the server's own.
+  project: null,
+  prompt: "",
+  toolset: "graph",
+  tool: "recall",
+  drafts: {},
 };
 
 const watchers = [];
@@ -35,6 +48,7 @@ export function update(patch) {
   }
 }
 
-export function select(name, intent = null) {
-  update(name === null ? { selected: null } : { selected: name, intent, tab: "details" });
+export function select(name, { facts = [], ...intent } = {}) {
+  const shown = name !== null && { view: "graph", tab: "details" };
+  update({ selected: name, pointed: [...facts], intent, ...shown });
 }

@@ -15,14 +15,23 @@ export function listen(canvas, { scene, camera, moved, fit, focusOn }) {
   const pointers = new Map();
   let press = null;
 
-  function nodeAt(point) {
-    let [best, least] = [null, 7];
+  function discAt(point, reach) {
+    let [best, least] = [null, reach];
     for (const node of scene.nodes) {
       const gap = node.shown ? distance(node.at, point) - node.size : Infinity;
       if (gap < least) [best, least] = [node, gap];
     }
     return best;
   }
+
+  const labelAt = (point) =>
+    scene.labels.findLast(({ x, y, w, h, angle }) => {
+      const [dx, dy, cos, sin] = [point.x - x, point.y - y, Math.cos(angle), Math.sin(angle)];
+      return Math.abs(dx * cos + dy * sin) <= w / 2 && Math.abs(dy * cos - dx * sin) <= h / 2;
+    });
+
+  // Labels are drawn over discs, but the middle of a disc always means its own node.
+  const nodeAt = (point) => discAt(point, -1) ?? labelAt(point)?.node ?? discAt(point, 7);
 
   function hover(node) {
     canvas.style.cursor = node ? "pointer" : "";
@@ -36,7 +45,8 @@ export function listen(canvas, { scene, camera, moved, fit, focusOn }) {
     const point = pointOf(event);
     canvas.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, point);
-    press = pointers.size > 1 ? { moved: true } : { point, node: nodeAt(point), moved: false };
+    const [node, held] = [nodeAt(point), discAt(point, 7)];
+    press = pointers.size > 1 ? { moved: true } : { point, node, held, moved: false };
   };
 
   canvas.onpointermove = (event) => {
@@ -49,9 +59,9 @@ export function listen(canvas, { scene, camera, moved, fit, focusOn }) {
     const other = [...pointers.values()].find((held) => held !== point);
     if (other) {
       camera.zoom(distance(point, other) / (distance(last, other) || 1), other);
-    } else if (press.node) {
+    } else if (press.held) {
       const home = camera.toScene(point);
-      Object.assign(press.node, home, { home, angle: null });
+      Object.assign(press.held, home, { home, angle: null });
     } else {
       camera.pan(point.x - last.x, point.y - last.y);
     }

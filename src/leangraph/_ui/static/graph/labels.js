@@ -42,6 +42,7 @@ export function paintLabels(frame) {
   const { context, camera, look, nodes, scene } = frame;
   Object.assign(context, { textAlign: "center", textBaseline: "middle" });
   const room = new Room();
+  scene.labels = [];
   const leading = new Set([look.selected, look.hovered].filter((node) => node?.shown));
   const near = new Set(frame.lit.map((edge) => edge.far));
   for (const node of nodes) if (look.bright && !node.dim) near.add(node);
@@ -91,9 +92,14 @@ function beside(frame, room, node, strong) {
   const drop = node.size + (node === look.selected ? 16 : 11);
   const far = camera.scale < FAR;
   const fits = (row) => room.claim(x, row, w + (far ? 12 : 6), far ? 19 : 14);
-  const row = [y + drop, y - drop + 1].find(fits) ?? (strong ? y + drop : undefined);
+  const rows = [y + drop, y - drop + 1];
+  // Pointing at a label must not move it from under the pointer.
+  const isHeld = node === look.hovered && node.labelRow !== undefined;
+  const row = isHeld ? rows[node.labelRow] : (rows.find(fits) ?? (strong ? rows[0] : undefined));
   if (strong) room.claim(x, row, w + 6, 16, true);
   if (row === undefined) return false;
+  node.labelRow = rows.indexOf(row);
+  frame.scene.labels.push({ node, x, y: row, w, h: 16, angle: 0 });
   // A plate in the paper's colour keeps the edges and nodes behind from spoiling the letters.
   if (far || (look.bright && !node.dim)) {
     Object.assign(context, { globalAlpha: far ? 0.86 : 0.4, fillStyle: frame.ink.paper });
@@ -111,13 +117,23 @@ function outwards(frame, taken, node, strong) {
   const close = (angle) =>
     Math.abs(Math.PI - Math.abs(Math.PI - Math.abs(angle - node.angle))) < least;
   if (!strong && taken.some(close)) return false;
+  const w = width(context, strong ? "strong" : "node", node.label);
+  const gap = node.size + (strong ? 10 : 7);
+  const out = (length) => ({
+    x: node.at.x + length * Math.cos(node.angle),
+    y: node.at.y + length * Math.sin(node.angle),
+  });
+  // The edge of the canvas could cut off the very part that tells a name from the next.
+  const end = out(gap + w);
+  if (!strong && (end.x < 0 || end.x > camera.width)) return false;
   taken.push(node.angle);
+  scene.labels.push({ node, ...out(gap + w / 2), w: w + 6, h: 13, angle: node.angle });
   const side = Math.cos(node.angle) < 0 ? -1 : 1;
   context.save();
   context.translate(node.at.x, node.at.y);
   context.rotate(node.angle + (side < 0 ? Math.PI : 0));
   context.textAlign = side < 0 ? "right" : "left";
-  write(frame, node, strong, side * (node.size + (strong ? 10 : 7)), 0);
+  write(frame, node, strong, side * gap, 0);
   context.restore();
   return true;
 }
@@ -171,6 +187,8 @@ function alongEdge(frame, room, { from, to, via, type, far }) {
     const along = (axis) =>
       (1 - t) ** 2 * from.at[axis] + 2 * t * (1 - t) * via[axis] + t ** 2 * to.at[axis];
     const at = { x: along("x"), y: along("y") };
-    if (room.claim(at.x, at.y, w + 4, 19)) return pill(frame, text, "edge", at, w, 17, far.hue);
+    if (!room.claim(at.x, at.y, w + 4, 19)) continue;
+    frame.scene.labels.push({ node: far, ...at, w, h: 17, angle: 0 });
+    return pill(frame, text, "edge", at, w, 17, far.hue);
   }
 }

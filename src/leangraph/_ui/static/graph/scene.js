@@ -13,6 +13,8 @@ export class Scene {
   edges = [];
   byName = new Map();
   layout = null;
+  /** The boxes of the labels in the last frame, each with the node that it leads to. */
+  labels = [];
 
   /** Take in a new graph, and return the nodes that have no place yet. */
   take(graph) {
@@ -26,7 +28,7 @@ export class Scene {
         weight,
         r: Math.min(3.5 + 3 * Math.sqrt(weight), 17),
         hue: typeHue(entity.type),
-        label: clipped(shortName(entity.name)),
+        label: graph.labels.get(entity.name) ?? clipped(shortName(entity.name)),
         edges: [],
       });
     });

@@ -22,13 +22,19 @@ let lastFrame = null;
 let pulsingUntil = 0;
 let moving = false;
 let settling;
+// Whether the state has a graph that the scene could not take in, for want of a size.
+let isBehind = false;
 
 function look() {
   const selected = scene.byName.get(state.selected) ?? null;
   const matches = new Set(state.found?.hits.map((hit) => hit.entity.name));
   let bright = state.found && matches;
   if (selected)
-    bright = new Set([selected.name, ...state.graph.neighbours.get(selected.name), ...matches]);
+    bright = new Set([
+      selected.name,
+      ...(state.graph.neighbours.get(selected.name) ?? []),
+      ...matches,
+    ]);
   const hovered = scene.byName.get(state.hovered) ?? null;
   const { theme, hiddenTypes, flagged } = state;
   return { theme, hiddenTypes, flagged, selected, hovered, matches, bright };
@@ -60,7 +66,7 @@ function redraw() {
 function margins() {
   const labels = scene.layout.kind === "radial";
   const longest = scene.nodes.reduce((most, node) => Math.max(most, node.label.length), 0);
-  const room = labels ? Math.min(longest * 6.2, camera.width / 6) : 0;
+  const room = labels ? Math.min(longest * 6.2, camera.width / 4.5) : 0;
   const top = byId("notices").offsetHeight + 56;
   return {
     side: 22 + room,
@@ -95,6 +101,8 @@ function focusOn(node) {
 }
 
 function takeGraph() {
+  isBehind = !canvas.clientWidth || !camera.width;
+  if (isBehind) return;
   const newcomers = scene.take(state.graph);
   const most = Math.max(MOST_SEATED, scene.nodes.length / 4);
   const crowd = newcomers.length > most || newcomers.length === scene.nodes.length;
@@ -121,9 +129,12 @@ function pulse() {
 }
 
 function resize() {
+  // Behind another view the canvas has no size.
+  if (!canvas.clientWidth) return;
   [camera.width, camera.height] = [canvas.clientWidth, canvas.clientHeight];
   canvas.width = Math.round(camera.width * devicePixelRatio);
   canvas.height = Math.round(camera.height * devicePixelRatio);
+  if (isBehind) takeGraph();
   if (camera.fitted && scene.layout) {
     fit();
     camera.glide(1);
@@ -140,10 +151,12 @@ export function mountStage() {
     iconButton("plus", "Zoom in", zoom(1.4)),
     iconButton("fit", "Fit the graph", fit),
   );
-  segments(byId("layouts"), { grouped: "By type", radial: "Radial" }, state.layout, (layout) => {
-    update({ layout });
-    arrange();
-  });
+  for (const control of byId("zoom").children) control.classList.add("repeats");
+  const layouts = { grouped: "By type", radial: "Radial" };
+  // Choosing the current layout again tidies it.
+  const choose = (layout) => (layout === state.layout ? arrange() : update({ layout }));
+  const press = segments(byId("layouts"), layouts, state.layout, choose);
+  watch(["layout"], () => (press(state.layout), scene.layout && arrange()));
   listen(canvas, { scene, camera, moved, fit, focusOn });
   new ResizeObserver(resize).observe(canvas);
   watch(["graph"], takeGraph);

@@ -5,36 +5,34 @@ import { state, watch } from "../state.js";
 import { EntityPanel } from "./entity.js";
 import { overview } from "./overview.js";
 
-// A panel with an open editor is kept, so that looking elsewhere loses nothing.
-const kept = new Set();
-let panel = null;
-
 export function mountDetails() {
   const summary = overview();
+  let panel = null;
+  let followed = null;
   const place = (element) => {
     if (element.isConnected) return;
     byId("details").replaceChildren(element);
     byId("details").scrollTop = 0;
   };
+
+  function loaded(loading) {
+    if (loading !== panel) return;
+    place(panel.element);
+    panel.resumeDrafts();
+    const { intent, pointed } = state;
+    if (followed === pointed || !panel.shows(pointed)) return;
+    [followed, state.intent] = [pointed, null];
+    panel.follow(intent ?? {});
+  }
+
   place(summary);
-  watch(["selected", "graph", "intent"], () => {
+  watch(["selected", "graph", "pointed"], () => {
     const { selected: name, graph } = state;
-    const id = graph?.byName.get(name)?.id;
-    const shows = (one) => one.name === name || (id !== undefined && one.id === id);
-    if (panel && !shows(panel)) {
-      if (panel.editing) kept.add(panel);
-      panel = null;
-    }
+    if (!graph) return;
+    const id = graph.byName.get(name)?.id;
+    if (panel && panel.name !== name && (id === undefined || panel.id !== id)) panel = null;
     if (name === null) return place(summary);
-    panel ??= [...kept].find(shows) ?? new EntityPanel();
-    kept.delete(panel);
-    const loading = panel;
-    loading.load(name).then(() => {
-      if (loading !== panel) return;
-      place(panel.element);
-      const { intent } = state;
-      state.intent = null;
-      if (intent) panel.follow(intent);
-    });
+    panel ??= new EntityPanel(loaded);
+    panel.load(name);
   });
 }

@@ -1,6 +1,6 @@
 // The edits that need a few words from the user first.
 
-import { get, serial } from "../api.js";
+import { get, loader } from "../api.js";
 import { counted, fill, h } from "../dom.js";
 import { edit } from "../edit.js";
 import { refresh } from "../live.js";
@@ -110,11 +110,18 @@ export function linkFact(fact) {
       h("input", { type: "radio", name: "target", value: id, checked: !index }),
       h("span", h("b", entity), " ", text),
     );
-  query.oninput = serial(async () => {
-    const found = await get("recall", { query: query.value }).catch(() => ({ hits: [] }));
-    const hits = found.hits.filter((hit) => hit.fact.id !== fact.id);
-    fill(results, hits.map(choice), !hits.length && query.value && hint("No other fact matches."));
-  });
+  query.oninput = loader(
+    async () => {
+      const found = query.value.trim() ? await get("recall", { query: query.value }) : { hits: [] };
+      const hits = found.hits.filter((hit) => hit.fact.id !== fact.id);
+      fill(
+        results,
+        hits.map(choice),
+        !hits.length && query.value && hint("No other fact matches."),
+      );
+    },
+    (error) => fill(results, hint(error.message)),
+  );
   ask({
     title: "Link to another fact",
     text: fact.text,
@@ -138,5 +145,14 @@ export function eraseFact(id) {
     confirm: "Erase",
     danger: true,
     submit: () => edit("purge", { target: id }),
+  });
+}
+
+export function compactAll() {
+  ask({
+    title: "Compact the whole memory?",
+    text: "This makes a backup and tidies the file. Then, in every entity that has too many facts, it archives the oldest dated ones that are not pinned. You can undo the archiving.",
+    confirm: "Compact",
+    submit: () => edit("compact", {}),
   });
 }

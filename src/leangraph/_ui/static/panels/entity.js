@@ -1,6 +1,6 @@
 // One entity: its facts, relations, archive and history.
 
-import { get, serial } from "../api.js";
+import { get, loader } from "../api.js";
 import { typeHue } from "../colours.js";
 import { button, counted, fill, h, iconButton, number, show, sync } from "../dom.js";
 import { attempt } from "../edit.js";
@@ -9,7 +9,7 @@ import { expand } from "../live.js";
 import { select, state } from "../state.js";
 import { deleteEntity, editEntity, editRelation, mergeEntity } from "./dialogs.js";
 import { factCard } from "./fact.js";
-import { factEditor } from "./fact-editor.js";
+import { draftKey, factEditor, isWaiting } from "./fact-editor.js";
 import { entityLink, heading, hint } from "./parts.js";
 import { changeList } from "./timeline.js";
 
@@ -36,8 +36,16 @@ export class EntityPanel {
     return this.view?.entity.id;
   }
 
-  get editing() {
-    return this.element.querySelector("form") !== null;
+  #loaded;
+  #pointed = null;
+
+  /** `loaded` is called with the panel after each read, whatever came of it. */
+  constructor(loaded) {
+    this.#loaded = loaded;
+  }
+
+  entity() {
+    return { name: this.view.entity.name, id: this.id, notes: this.view.notes };
   }
 
   load(name = this.name) {
@@ -45,27 +53,33 @@ export class EntityPanel {
     return this.#fetch();
   }
 
-  #fetch = serial(async () => {
-    const { name } = this;
-    const { problem, title } = this.#parts;
-    try {
-      this.view = await get("entity", { name, limit: this.#limit });
-      problem.hidden = true;
+  #fetch = loader(
+    async () => {
+      const { pointed } = state;
+      this.view = await get("entity", { name: this.name, limit: this.#limit, fact: pointed });
+      this.#pointed = pointed;
+      this.#parts.problem.hidden = true;
       this.#render();
-    } catch (error) {
+      this.#history();
+      this.#loaded(this);
+    },
+    (error) => {
+      const { name } = this;
+      const { problem, title } = this.#parts;
       const gone = error.status === 404;
       fill(problem, gone ? "This entity is not in the memory now." : error.message).hidden = false;
       if (gone || !this.view) show(title, [name], () => h("header.title", h("h2", name), close()));
       if (gone) this.#clear();
-    }
-    this.#history(name);
-  });
+      this.#history();
+      this.#loaded(this);
+    },
+  );
 
   // In a large store this is the slowest read, so the rest does not wait for it.
-  #history = serial(async () => {
-    const found = await get("history", { entity: this.name, limit: 5 }).catch(() => null);
-    if (found) this.#changes.show(found.changes, this.name);
-    this.#parts.historyHeading.hidden = !found?.changes.length;
+  #history = loader(async () => {
+    const found = await get("history", { entity: this.name, limit: 5 });
+    this.#changes.show(found.changes, this.name);
+    this.#parts.historyHeading.hidden = !found.changes.length;
   });
 
   #clear() {
@@ -87,10 +101,11 @@ export class EntityPanel {
         button([icon("plus"), "Add fact"], () => this.addFact(), "link"),
       ),
       total === 0 && hint("No facts yet. Start with one that says what this is."),
-      total > shown && hint(`These are the newest ${shown}. `, more()),
+      total > shown && hint(`Showing ${number(shown)} of them. `, more()),
     ]);
     sync(facts, view.facts, (fact) => fact.id, card);
     sync(past.lastChild, view.past, (fact) => fact.id, card);
+    for (const one of this.#cards()) one.classList.toggle("pointed", this.#isPointed(one));
     past.hidden = !past.lastChild.children.length;
     fill(
       past.firstChild,
@@ -161,28 +176,42 @@ export class EntityPanel {
     );
   }
 
-  addFact(text = "") {
+  #cards = () => [...this.element.querySelectorAll(".fact")];
+  #isPointed = (card) => this.#pointed.includes(card.dataset.id);
+
+  #openAdding(text = "") {
     const { adding, factsHeading } = this.#parts;
-    const done = () => (fill(adding), factsHeading.querySelector("button")?.focus());
-    if (!adding.firstChild) adding.append(factEditor(null, this, done, text));
-    adding.querySelector("textarea").focus();
+    const close = () => (fill(adding), factsHeading.querySelector("button")?.focus());
+    const entity = () => this.entity();
+    if (!adding.firstChild) adding.append(factEditor({ fact: null, entity, close, text }));
+    return adding;
+  }
+
+  addFact(text = "") {
+    this.#openAdding(text).querySelector("textarea").focus();
+  }
+
+  resumeDrafts() {
+    for (const card of this.#cards()) card.resumeDraft();
+    if (this.view && isWaiting(draftKey(null, this))) this.#openAdding();
   }
 
   addRelation() {
     editRelation({ subject: this.name, type: "", object: "" }, false);
   }
 
-  /** Do what another panel sent the user here for. */
-  follow({ facts = [], act, text }) {
-    if (!this.view) return;
-    const cards = [...this.element.querySelectorAll(".fact")].filter((c) =>
-      facts.includes(c.dataset.id),
-    );
-    for (const card of cards) {
-      card.classList.add("pointed");
-      if (card.closest("details")) this.#parts.past.open = true;
-    }
-    cards[0]?.scrollIntoView({ block: "nearest" });
+  /** Whether the last read took in these facts, which may be older than the rest. */
+  shows(pointed) {
+    return this.#pointed === pointed;
+  }
+
+  /** Bring the marked facts into view, and do what another panel sent the user here for. */
+  follow({ act, text }) {
+    const cards = this.#cards().filter(this.#isPointed);
+    if (cards.some((card) => card.closest("details"))) this.#parts.past.open = true;
+    // On a narrow screen the panel is below the fold.
+    if (cards.length) cards[0].scrollIntoView({ block: "center" });
+    else this.#parts.title.scrollIntoView({ block: "nearest" });
     if (act === "edit") cards[0]?.querySelector("[aria-label='Edit fact']")?.click();
     if (act === "add-fact") this.addFact(text);
     if (act === "relate") this.addRelation();

@@ -1,73 +1,77 @@
 // The form for a new or existing fact. It only counts: whether a fact is allowed is the Graph's call.
 
-import { button, fill, h, number } from "../dom.js";
+import { button, fill, h, number, withCode } from "../dom.js";
+import { keepDraft } from "../drafts.js";
 import { edit } from "../edit.js";
 import { refresh } from "../live.js";
 import { state } from "../state.js";
-import { field } from "./forms.js";
+import { BLANK, factFields } from "./fact-fields.js";
+import { confirmDiscard } from "./forms.js";
 
-const BLANK = { text: "", kind: "fact", tags: [], importance: 3, pinned: false };
+// The form that holds each draft. A draft is in one form at a time.
+const editors = new Map();
 
-// A tag that holds a comma is shown, and read back, with a backslash before it.
-const asTyped = (tag) => tag.replaceAll(",", "\\,");
-const tagsIn = (text) =>
-  text
-    .split(/(?<!\\),/)
-    .map((tag) => tag.trim().replaceAll("\\,", ","))
-    .filter(Boolean);
+export const draftKey = (fact, entity) => (fact ? `fact ${fact.id}` : `new ${entity.id}`);
+export const editorOf = (key) => (editors.get(key)?.form.isConnected ? editors.get(key) : null);
 
-function controlsFor(fact, text) {
-  const level = (value) => h("option", { value, selected: value === fact.importance }, value);
-  return {
-    text: h("textarea", { ariaLabel: "Fact", dir: "auto", rows: 3, value: text || fact.text }),
-    tags: h("input", { value: fact.tags.map(asTyped).join(", "), placeholder: "comma, separated" }),
-    kind: h("input", { value: fact.kind }),
-    importance: h("select", [1, 2, 3, 4, 5].map(level)),
-    pinned: h("input", { type: "checkbox", checked: fact.pinned }),
-  };
-}
+/** Whether a draft is waiting with no form of its own. */
+export const isWaiting = (key) => key in state.drafts && !editorOf(key);
 
-const valuesOf = (controls) => ({
-  text: controls.text.value,
-  tags: tagsIn(controls.tags.value),
-  kind: controls.kind.value.trim(),
-  importance: Number(controls.importance.value),
-  pinned: controls.pinned.checked,
-});
-
-/** `fact` is null for a new one. `done` is called once it is saved or given up. */
-export function factEditor(fact, panel, done, text = "") {
-  const controls = controlsFor(fact ?? BLANK, text);
-  const initial = valuesOf(controls);
+/**
+ * `fact` is null for a new one. `entity()` gives the `name`, `id` and `notes` of the entity that
+ * a new fact goes to. `close` is called once the form is no longer needed.
+ */
+export function factEditor({ fact, entity, close, text = "" }) {
+  const key = draftKey(fact, entity());
+  const draft = state.drafts[key];
+  editorOf(key)?.close();
+  // A draft goes on from the fact as it was then, so that a change since is still a conflict.
+  if (draft) fact = draft.fact;
+  const fields = factFields(fact ?? BLANK);
+  const initial = fields.values();
+  fields.type(draft?.typed ?? (text ? { text } : {}));
   const counter = h("output.counter", { ariaLabel: "Characters" });
   const problem = h(".problem", { role: "alert" });
   const save = h("button.primary", "Save");
-  const limit = () => {
-    const loose = panel.view.notes || controls.kind.value === "snippet";
-    return state.stats?.limits[loose ? "note_chars" : "fact_chars"] ?? null;
-  };
 
   // Only what the user changed is sent, so settling a conflict keeps the other writer's fields.
   const changes = () =>
     Object.fromEntries(
-      Object.entries(valuesOf(controls)).filter(
+      Object.entries(fields.values()).filter(
         ([name, value]) => JSON.stringify(value) !== JSON.stringify(initial[name]),
       ),
     );
+  const isDirty = () => Object.keys(changes()).length > 0;
 
   function count() {
-    const [length, most] = [[...controls.text.value.trim()].length, limit()];
+    const { text, kind } = fields.values();
+    const loose = entity().notes || kind === "snippet";
+    const most = state.stats?.limits[loose ? "note_chars" : "fact_chars"] ?? null;
+    const length = [...text.trim()].length;
     counter.textContent = most === null ? number(length) : `${number(length)} / ${number(most)}`;
     counter.classList.toggle("over", most !== null && length > most);
-    form.classList.toggle("dirty", Object.keys(changes()).length > 0);
   }
 
-  const add = () => {
-    const { name, id } = panel.view.entity;
-    return edit("add_fact", { entity: name, entity_id: id, ...valuesOf(controls) }, "Fact added.");
-  };
-  const replace = (seen) => () =>
-    edit("update_fact", { id: fact.id, seen, ...changes() }, "Fact saved.");
+  function oninput() {
+    count();
+    keepDraft(key, isDirty() ? { fact, entity: entity(), typed: fields.typed() } : null);
+  }
+
+  function done() {
+    editors.delete(key);
+    keepDraft(key, null);
+    close();
+  }
+
+  const cancel = () => (isDirty() ? confirmDiscard(done) : done());
+  const add = (more) => () =>
+    edit(
+      "add_fact",
+      { entity: entity().name, scope: fact?.scope, ...fields.values(), ...more },
+      "Fact added.",
+    );
+  const replace = (seen, more) => () =>
+    edit("update_fact", { id: fact.id, seen, ...changes(), ...more }, "Fact saved.");
 
   async function submit(write) {
     if (save.disabled) return;
@@ -79,8 +83,8 @@ export function factEditor(fact, panel, done, text = "") {
     } catch (error) {
       fill(
         problem,
-        h("p", error.message),
-        fact && error.current !== undefined && choices(error.current),
+        h("p", withCode(error.message)),
+        error.current !== undefined && choices(error.current),
       );
     } finally {
       save.disabled = false;
@@ -88,50 +92,67 @@ export function factEditor(fact, panel, done, text = "") {
   }
 
   function choices(current) {
-    if (!current) return button("Save mine as a new fact", () => submit(add));
-    const others = ["state", "kind", "tags", "importance", "pinned"]
-      .filter((name) => String(current[name]) !== String(fact[name]))
-      .map((name) => h("span.tag", `${name}: ${current[name]}`));
-    return [
-      h("blockquote", h("small", "It now says"), current.text, h(".marks", others)),
-      h(
-        ".buttons",
-        button("Keep theirs", done),
-        button("Replace with mine", () => submit(replace(current.stamp))),
-      ),
+    const choice = (label, write) => button(label, () => submit(write));
+    const asNew = choice(
+      "Save mine as a new fact",
+      add({ entity: current?.entity ?? entity().name }),
+    );
+    const offer = (caption, shown, marks, ...buttons) => [
+      h("blockquote", h("small", caption), shown.text, h(".marks", marks)),
+      h(".buttons", button("Keep theirs", done), buttons),
     ];
+    if (!current) return h(".buttons", asNew);
+    // Text that went into a retired fact would reach no agent.
+    if (current.state !== "current" && current.state !== fact.state) {
+      const { successor } = current;
+      if (successor) {
+        const instead = add({ entity: successor.entity, replaces: successor.id });
+        return offer(
+          "It was replaced by",
+          successor,
+          [],
+          asNew,
+          choice("Replace it with mine", instead),
+        );
+      }
+      const back = choice("Restore it with my edit", replace(current.stamp, { restore: true }));
+      const caption = `It is ${current.state} now`;
+      return offer(caption, current, [], current.state === "superseded" ? asNew : back);
+    }
+    const theirs = { ...factFields(current).values(), state: current.state };
+    const others = Object.entries({ ...initial, state: fact.state })
+      .filter(([name, value]) => name !== "text" && String(theirs[name]) !== String(value))
+      .map(([name]) => h("span.tag", `${name}: ${String(theirs[name] ?? "") || "none"}`));
+    return offer(
+      "It now says",
+      current,
+      others,
+      choice("Replace with mine", replace(current.stamp)),
+    );
   }
 
   const form = h(
     "form.editor",
     {
-      oninput: count,
-      onsubmit: (event) => (event.preventDefault(), submit(fact ? replace(fact.stamp) : add)),
+      oninput,
+      onsubmit: (event) => {
+        event.preventDefault();
+        submit(fact ? replace(fact.stamp) : add({ entity_id: entity().id }));
+      },
       onkeydown: (event) => {
         if (event.isComposing) return;
-        if (event.key === "Escape") done();
-        if (event.key === "Enter" && event.target === controls.text && !event.shiftKey) {
-          event.preventDefault();
-          form.requestSubmit();
-        }
+        const saves = event.key === "Enter" && event.target === fields.text && !event.shiftKey;
+        if (!saves && event.key !== "Escape") return;
+        event.preventDefault();
+        if (saves) form.requestSubmit();
+        else cancel();
       },
     },
-    controls.text,
-    h(
-      ".fields",
-      field("Tags", controls.tags),
-      field("Kind", controls.kind),
-      field("Importance", controls.importance),
-    ),
+    fields.elements,
     problem,
-    h(
-      ".buttons",
-      h("label.check", controls.pinned, "Pinned"),
-      counter,
-      button("Cancel", done),
-      save,
-    ),
+    h(".buttons", fields.pinned, counter, button("Cancel", cancel), save),
   );
+  editors.set(key, { form, close });
   count();
   return form;
 }

@@ -1,13 +1,14 @@
 // A fact's card, which turns into its editor.
 
-import { fill, h, iconButton, when } from "../dom.js";
+import { fill, h, iconButton, moment, when } from "../dom.js";
 import { attempt } from "../edit.js";
 import { icon } from "../icons.js";
 import { linkFact } from "./dialogs.js";
-import { factEditor } from "./fact-editor.js";
+import { draftKey, factEditor, isWaiting } from "./fact-editor.js";
+import { placeOf } from "./fact-fields.js";
 import { entityLink } from "./parts.js";
 
-function details(fact) {
+export function details(fact) {
   const { state, pinned, kind, tags, scope, importance, source, occurred_at } = fact;
   const origin = Object.values(source ?? {})
     .filter(Boolean)
@@ -19,6 +20,9 @@ function details(fact) {
     importance !== 3 && h("span.tag", `importance ${importance}`),
     scope !== "global" && h("span.tag", { title: "Scope" }, scope),
     tags.map((tag) => h("span.tag", `#${tag}`)),
+    fact.fact_key && h("span.tag", `key: ${fact.fact_key}`),
+    fact.cites.map((cite) => h("code.tag", { title: cite.text }, placeOf(cite))),
+    fact.expires_at && h("span.tag.warning", `expires ${moment(fact.expires_at)}`),
     occurred_at && h("span.faint", "happened ", when(occurred_at)),
     origin && h("span.faint", { title: "Source" }, origin),
   ];
@@ -40,23 +44,25 @@ function linkRow(fact, { source, type, target, other }) {
   );
 }
 
-export function factCard(fact, panel) {
+/** `list` gives the fact's `entity()`, can `load()` anew, and may add a `heading(fact)`. */
+export function factCard(fact, list) {
   const card = h("li.fact", { "data-id": fact.id });
   const same = { id: fact.id, seen: fact.stamp };
   const act = (name, label, action, done) =>
     iconButton(name, label, () => attempt(action, same, done));
 
-  function startEditing() {
+  function openEditor() {
+    const form = factEditor({ fact, entity: () => list.entity(fact), close: stopEditing });
     card.classList.add("editing");
-    fill(card, factEditor(fact, panel, stopEditing))
-      .querySelector("textarea")
-      .focus();
+    return fill(card, form);
   }
+
+  const startEditing = () => openEditor().querySelector("textarea").focus();
 
   function stopEditing() {
     card.classList.remove("editing");
-    read().querySelector("button").focus();
-    panel.load();
+    read().querySelector(".tools button").focus();
+    list.load();
   }
 
   function read() {
@@ -68,6 +74,7 @@ export function factCard(fact, panel) {
       );
     return fill(
       card,
+      list.heading?.(fact),
       h(
         fact.kind === "snippet" ? "pre.text" : "p.text",
         { dir: "auto", ondblclick: startEditing },
@@ -85,7 +92,7 @@ export function factCard(fact, panel) {
         act("trash", "Delete fact", "forget", "Fact deleted."),
       ),
       details(fact),
-      fact.links.length > 0 &&
+      fact.links?.length > 0 &&
         h(
           "ul.links",
           fact.links.map((link) => linkRow(fact, link)),
@@ -93,5 +100,6 @@ export function factCard(fact, panel) {
     );
   }
 
+  card.resumeDraft = () => isWaiting(draftKey(fact)) && openEditor();
   return read();
 }

@@ -1,39 +1,40 @@
 // The search box, the text that an agent would get, and the list of entities.
 
-import { get, serial } from "../api.js";
-import { byId, counted, h, number, segments, sync } from "../dom.js";
-import { shortName } from "../names.js";
+import { get, loader } from "../api.js";
+import { byId, counted, h, number, sync } from "../dom.js";
+import { shortName, toldApart } from "../names.js";
 import { icon } from "../icons.js";
 import { select, state, update, watch } from "../state.js";
-import { dot, pointingAt, prefix } from "./parts.js";
+import { dot, nameOf, pointingAt } from "./parts.js";
+import { toolText } from "./tool-text.js";
 
 const [input, list] = [byId("search"), byId("list")];
 const collator = new Intl.Collator(undefined, { numeric: true });
-let tool = "recall";
 let limit = 50;
 let failure = null;
-let names = [];
+let shown = [];
+// Whether the user has chosen a row since the query last changed.
+let hasChosen = false;
 
-const search = serial(async () => {
-  const query = input.value.trim();
-  let [found, answer] = [null, null];
-  failure = null;
-  try {
-    if (query) {
-      [found, answer] = await Promise.all([
-        get("search", { query, limit }),
-        get("answer", { query, tool }),
-      ]);
-    }
-  } catch (error) {
-    [failure, found] = [error.message, { hits: [] }];
-  }
-  if (query !== input.value.trim()) return;
-  byId("answer").hidden = !answer;
-  byId("answer-text").textContent = answer?.text ?? "";
-  byId("tokens").textContent = answer ? counted(answer.tokens, "token") : "";
-  update({ found });
-});
+const answer = toolText(() => (state.query.trim() ? { query: state.query } : null));
+
+const search = loader(
+  async () => {
+    const { query } = state;
+    const found = query.trim() ? await get("search", { query, limit }) : null;
+    failure = null;
+    if (query === state.query) update({ found });
+  },
+  (error) => {
+    failure = error.message;
+    update({ found: { hits: [] } });
+  },
+);
+
+function choose({ name, fact }) {
+  hasChosen = true;
+  select(name, { facts: fact ? [fact] : [] });
+}
 
 /** Text with the query's words marked. This only decorates: the library did the matching. */
 function marked(text, words) {
@@ -42,13 +43,18 @@ function marked(text, words) {
   return parts.map((part, index) => (index % 2 ? h("mark", part) : part));
 }
 
-function row({ id, name, type, facts, snippet, words = [] }) {
-  const properties = { id: `row-${id}`, role: "option", title: name, onclick: () => select(name) };
+function row({ id, name, label, type, facts, fact, snippet, words = [] }) {
+  const onclick = () => choose({ name, fact });
+  const properties = { id: `row-${id}`, role: "option", title: name, onclick };
+  const labels = new Map(label ? [[name, label]] : []);
   return h(
     ".row",
     { ...properties, ...pointingAt(name) },
     dot(type),
-    h("span.name", marked(shortName(name), words), prefix(name)),
+    h(
+      "span.name",
+      nameOf(name, labels, (text) => marked(text, words)),
+    ),
     h("small", { title: counted(facts, "fact") }, snippet === undefined ? number(facts) : type),
     snippet && h("p.clamped", marked(snippet, words)),
   );
@@ -61,11 +67,11 @@ function items() {
       .map(({ id, name, type, facts }) => ({ id, name, type, facts, order: shortName(name) }))
       .sort((a, b) => rank.get(a.type) - rank.get(b.type) || collator.compare(a.order, b.order));
   }
-  const asked = [input.value, ...Object.values(state.found.corrected ?? {})].join(" ");
+  const asked = [state.query, ...Object.values(state.found.corrected ?? {})].join(" ");
   const words = asked.match(/[\p{L}\p{N}]{4,}/gu) ?? [];
   return state.found.hits.map(({ entity, facts, fact_count, archived }) => {
     const snippet = (archived ? "(archived) " : "") + (facts[0]?.text.slice(0, 400) ?? "");
-    return { ...entity, facts: fact_count, snippet, words };
+    return { ...entity, facts: fact_count, fact: facts[0]?.id, snippet, words };
   });
 }
 
@@ -84,8 +90,10 @@ function summary(count, hidden) {
 function render() {
   if (!state.graph) return;
   const all = items();
-  const shown = all.filter((item) => !state.hiddenTypes.has(item.type));
-  names = shown.map((item) => item.name);
+  const labels = state.found ? toldApart(all.map((item) => item.name)) : state.graph.labels;
+  shown = all
+    .filter((item) => !state.hiddenTypes.has(item.type))
+    .map((item) => ({ ...item, label: labels.get(item.name) }));
   byId("list-heading").textContent = summary(shown.length, all.length - shown.length);
   const rows = shown.flatMap((item, index) =>
     state.found || item.type === shown[index - 1]?.type ? [item] : [{ type: item.type }, item],
@@ -96,8 +104,10 @@ function render() {
   markSelection();
 }
 
+const selectedAt = () => shown.findIndex((item) => item.name === state.selected);
+
 function markSelection() {
-  const chosen = list.querySelectorAll(".row")[names.indexOf(state.selected)];
+  const chosen = list.querySelectorAll(".row")[selectedAt()];
   for (const element of list.querySelectorAll("[aria-selected]")) element.ariaSelected = null;
   if (chosen) chosen.ariaSelected = true;
   list.setAttribute("aria-activedescendant", chosen?.id ?? "");
@@ -105,25 +115,26 @@ function markSelection() {
 }
 
 function move(event) {
-  const at = names.indexOf(state.selected);
+  const at = state.found && !hasChosen ? -1 : selectedAt();
   const steps = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + 12, PageUp: at - 12 };
   const to = { ...steps, ...(event.target === list && { Home: 0, End: Infinity }) }[event.key];
-  if (to === undefined || !names.length) return;
+  if (to === undefined || !shown.length) return;
   event.preventDefault();
-  select(names[Math.max(0, Math.min(to, names.length - 1))]);
+  choose(shown[Math.max(0, Math.min(to, shown.length - 1))]);
 }
 
 export function mountFinder() {
   byId("search-box").prepend(icon("search"));
-  segments(byId("tools"), { recall: "recall", search_nodes: "search_nodes" }, tool, (chosen) => {
-    tool = chosen;
+  byId("answer").firstElementChild.append(answer.tokens);
+  byId("answer").append(answer.element);
+  input.oninput = () => update({ query: input.value });
+  watch(["query"], () => {
+    if (input.value !== state.query) input.value = state.query;
+    [limit, hasChosen, list.scrollTop] = [50, false, 0];
+    byId("answer").hidden = !state.query.trim();
     search();
+    answer.load();
   });
-  input.oninput = () => {
-    limit = 50;
-    list.scrollTop = 0;
-    search();
-  };
   list.onscroll = () => {
     const atEnd = list.scrollTop + list.clientHeight > list.scrollHeight - 200;
     if (atEnd && state.found?.omitted && state.found.hits.length >= limit) {
@@ -135,11 +146,11 @@ export function mountFinder() {
     if (event.isComposing || ![input, list].includes(event.target)) return;
     if (event.key !== "Enter") return move(event);
     if (event.target === input) await search();
-    if (!names.length) return;
-    select(names.includes(state.selected) ? state.selected : names[0]);
-    byId("details").focus();
+    if (!shown.length) return;
+    choose(((hasChosen || !state.found) && shown[selectedAt()]) || shown[0]);
+    byId("details").focus({ preventScroll: true });
   };
   watch(["graph", "found", "hiddenTypes"], render);
   watch(["selected"], () => markSelection()?.scrollIntoView({ block: "nearest" }));
-  watch(["version"], () => state.found && search());
+  watch(["version"], () => state.found && (search(), answer.load()));
 }

@@ -1,7 +1,7 @@
 // Fields and modal forms.
 
 import { get, serial } from "../api.js";
-import { button, fill, h } from "../dom.js";
+import { button, fill, h, withCode } from "../dom.js";
 import { refresh } from "../live.js";
 import { state } from "../state.js";
 
@@ -44,34 +44,56 @@ export async function entityNames(text) {
 }
 
 /** Show a form. It closes once `submit(values)` succeeds, and shows its error otherwise. */
-export function ask({ title, text, fields = [], confirm, danger = false, submit }) {
+export function ask({ title, text, fields = [], confirm, decline = "Cancel", danger, submit }) {
   const problem = h(".problem", { role: "alert" });
   const ok = h(danger ? "button.danger" : "button.primary", confirm);
-  const cancel = button("Cancel", () => dialog.close());
+  const close = () => dialog.close();
+  const leave = () => (form.classList.contains("dirty") ? confirmDiscard(close) : close());
+  const cancel = button(decline, leave);
+  const values = () => Object.fromEntries(new FormData(form));
+  const oninput = () => form.classList.toggle("dirty", JSON.stringify(values()) !== initial);
+  // The browser lets a page refuse a dialog's cancel event only once in a row.
+  const onkeydown = (event) => {
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.preventDefault();
+    leave();
+  };
   const onsubmit = async (event) => {
     event.preventDefault();
     if (ok.disabled) return;
     ok.disabled = true;
     try {
-      await submit(Object.fromEntries(new FormData(form)));
+      await submit(values());
       dialog.close();
     } catch (error) {
       const stale = error.current !== undefined && "Cancel to see it as it is now.";
-      fill(problem, h("p", error.message), stale);
+      fill(problem, h("p", withCode(error.message)), stale);
     }
     ok.disabled = false;
     refresh();
   };
   const form = h(
     "form",
-    { onsubmit },
+    { onsubmit, oninput },
     h("h2", title),
     text && h("p", text),
     fields,
     problem,
     h(".buttons", cancel, ok),
   );
-  const dialog = h("dialog", { ariaLabel: title, onclose: () => dialog.remove() }, form);
+  const initial = JSON.stringify(values());
+  const dialog = h("dialog", { ariaLabel: title, onkeydown, onclose: () => dialog.remove() }, form);
   document.body.appendChild(dialog).showModal();
   [...form.querySelectorAll("input")].find((input) => !input.value)?.focus();
+}
+
+export function confirmDiscard(discard) {
+  ask({
+    title: "Discard what you typed?",
+    confirm: "Discard",
+    decline: "Keep editing",
+    danger: true,
+    // The focus can only move on once this dialog is closed.
+    submit: () => void setTimeout(discard),
+  });
 }

@@ -6,6 +6,13 @@ import { icon } from "../icons.js";
 import { select, state, update, watch } from "../state.js";
 import { newEntity } from "./dialogs.js";
 
+const VIEWS = {
+  graph: "Graph",
+  facts: "Facts",
+  activity: "Activity",
+  review: "Review",
+  agent: "What the agent sees",
+};
 const TABS = { details: "Details", timeline: "Timeline", health: "Health" };
 
 function themeButton() {
@@ -71,32 +78,81 @@ function mountTabs() {
   render();
 }
 
-const showTab = (tab) => () => (update({ tab }), byId(`${tab}-tab`).focus());
+function mountViews() {
+  const link = ([view, label]) => {
+    const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      showView(view)();
+    };
+    const properties = { id: `${view}-link`, href: `#view=${view}`, onclick };
+    return h("a", properties, h("span", label), h("small.badge"));
+  };
+  const render = () => {
+    byId("app").dataset.view = state.view;
+    for (const view in VIEWS) {
+      byId(`${view}-link`).ariaCurrent = view === state.view ? "page" : null;
+      byId(`${view}-view`).hidden = view !== state.view;
+    }
+  };
+  fill(byId("views"), Object.entries(VIEWS).map(link));
+  watch(["view"], render);
+  render();
+}
+
+const inGraph = (id, patch) => () => (update({ view: "graph", ...patch }), byId(id).focus());
+const showTab = (tab) => inGraph(`${tab}-tab`, { tab });
+
+const showView = (view) => () => {
+  update({ view });
+  const page = byId(`${view}-view`);
+  (page.querySelector(".card[tabindex]") ?? page).focus();
+};
+
+function focusSearch() {
+  const own = byId(`${state.view}-view`).querySelector("[type=search], .asking textarea");
+  if (!own) update({ view: "graph" });
+  (own ?? byId("search")).focus();
+  (own ?? byId("search")).select();
+}
 
 export const SHORTCUTS = {
-  "/": ["Search", () => (byId("search").focus(), byId("search").select())],
+  "/": ["Search", focusSearch],
   n: ["New entity", () => newEntity()],
-  g: ["Go to the graph", () => byId("canvas").focus()],
+  g: [VIEWS.graph, inGraph("canvas")],
+  f: [VIEWS.facts, showView("facts")],
+  a: [VIEWS.activity, showView("activity")],
+  r: [VIEWS.review, showView("review")],
+  w: [VIEWS.agent, showView("agent")],
   d: ["Details", showTab("details")],
   t: ["Timeline", showTab("timeline")],
   h: ["Health", showTab("health")],
-  Escape: ["Deselect", () => select(null)],
+  Escape: ["Deselect", () => (state.view === "graph" ? select(null) : update({ picked: [] }))],
 };
 
 function shortcut(event) {
-  const busy = event.target.closest("input, textarea, form, dialog");
-  if (busy || event.ctrlKey || event.metaKey || event.altKey || !(event.key in SHORTCUTS)) return;
+  const busy = event.target.closest("input:not([type=checkbox]), textarea, select, form, dialog");
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  // Escape leaves a search box, so that the other keys work again.
+  if (
+    event.key === "Escape" &&
+    busy?.matches("[type=search], .asking *, .filters *") &&
+    !busy.closest("dialog")
+  ) {
+    event.preventDefault();
+    busy.parentElement.closest("[tabindex]").focus();
+  }
+  if (busy || !Object.hasOwn(SHORTCUTS, event.key)) return;
   event.preventDefault();
   SHORTCUTS[event.key][1]();
 }
 
 export function mountFrame() {
-  const create = button([icon("plus"), "New entity"], () => newEntity(), "primary");
+  const create = button([icon("plus"), h("span", "New entity")], () => newEntity(), "primary");
+  create.ariaLabel = "New entity";
   fill(byId("actions"), themeButton(), create);
+  mountViews();
   mountTabs();
   watch(["stats"], showStats);
   document.addEventListener("keydown", shortcut);
-  addEventListener("beforeunload", (event) => {
-    if (document.querySelector("form.dirty")) event.preventDefault();
-  });
 }

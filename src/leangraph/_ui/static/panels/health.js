@@ -1,34 +1,35 @@
 // Pending work, the most connected entities, and the doctor's findings with their fixes.
 
-import { get, serial } from "../api.js";
+import { get, loader } from "../api.js";
 import { typeHue } from "../colours.js";
 import { button, byId, fill, h, number, show, withCode } from "../dom.js";
 import { attempt } from "../edit.js";
 import { select, state, update, watch } from "../state.js";
-import { eraseFact, mergeEntity, newEntity } from "./dialogs.js";
+import { compactAll, eraseFact, mergeEntity, newEntity } from "./dialogs.js";
 import { entityLink, heading, hint } from "./parts.js";
 
 // The doctor reads every fact. Up to the first size it keeps the tab's badge current; up to the
 // second it runs while the tab is open; beyond, only when asked.
-const [ALWAYS_UP_TO, WHILE_OPEN_UP_TO] = [3000, 50_000];
+export const [ALWAYS_UP_TO, WHILE_OPEN_UP_TO] = [3000, 50_000];
 
 const open =
   (label, act, text) =>
   ({ entities, facts }) =>
     entities.length > 0 && button(label, () => select(entities[0], { facts, act, text }));
-const compact = (label) => () => button(label, () => attempt("compact", {}));
+const tidy = () => button("Tidy the file", () => attempt("tidy", {}));
 const today = () => new Date().toLocaleDateString("sv");
 
 function mendRelation({ edge, entities }) {
-  const missing = [edge.subject, edge.object].find((name) => !entities.includes(name));
+  const { subject, type, object } = edge;
+  const missing = [subject, object].find((name) => !entities.includes(name));
   return [
     button("Create the entity", () => newEntity(missing)),
-    button("Delete the relation", () => attempt("unrelate", edge)),
+    button("Delete the relation", () => attempt("unrelate", { subject, type, object })),
   ];
 }
 
 const CHECKS = {
-  damaged: ["Damaged lines", compact("Tidy the file")],
+  damaged: ["Damaged lines", tidy],
   credential: [
     "Stored credentials",
     (finding) => [
@@ -41,13 +42,10 @@ const CHECKS = {
     "Links to nothing",
     ({ edge }) => button("Remove the link", () => attempt("unlink", edge)),
   ],
-  duplicate: [
-    "Duplicates",
-    (finding) => open("Compare them")(finding) || compact("Tidy the file")(),
-  ],
+  duplicate: ["Duplicates", (finding) => open("Compare them")(finding) || tidy()],
   "over-budget": [
     "Too many facts",
-    (finding) => [open("Review")(finding), compact("Compact all")()],
+    (finding) => [open("Review")(finding), button("Compact all", compactAll)],
   ],
   "long-fact": ["Long facts", open("Shorten", "edit")],
   "pending-unattached": ["Pending work that blocks nothing", open("Relate", "relate")],
@@ -125,14 +123,20 @@ export function mountHealth() {
   const [status, findings, pending, ranking] = [h(""), h(""), h(""), h("")];
   let [checked, running, failure] = [null, false, null];
 
-  const examine = serial(async () => {
-    [checked, running, failure] = [state.version, true, null];
-    render();
-    const health = await get("health").catch((error) => ((failure = error.message), state.health));
-    running = false;
-    update({ health, flagged: flagged(health) });
-    render();
-  });
+  const examine = loader(
+    async () => {
+      [checked, running] = [state.version, true];
+      render();
+      const health = await get("health");
+      [running, failure] = [false, null];
+      update({ health, flagged: flagged(health) });
+      render();
+    },
+    (error) => {
+      [running, failure] = [false, error.message];
+      render();
+    },
+  );
 
   function render() {
     const { health, stats } = state;

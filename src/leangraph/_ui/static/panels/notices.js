@@ -1,5 +1,6 @@
 // What the page says when there is nothing to draw, or something is wrong.
 
+import { takeKey } from "../api.js";
 import { button, byId, counted, fill, h, number, show, withCode } from "../dom.js";
 import { toast } from "../edit.js";
 import { state, update, watch } from "../state.js";
@@ -8,15 +9,20 @@ import { agentName } from "./timeline.js";
 
 const STATUS = { live: "Live", offline: "Offline", locked: "Locked", failed: "Error" };
 
-const LOCKED = [
-  "This page needs its key",
-  "Open the whole link that `leangraph ui` printed. The key in it is new each time that it starts.",
-];
+function keyField() {
+  const oninput = ({ target }) => takeKey(target.value);
+  return h("input", { ariaLabel: "The printed link", placeholder: "Paste the link", oninput });
+}
+
+function trouble({ status, message }) {
+  const text = h("span", withCode(message));
+  return h("p.notice.error", { role: "alert" }, text, status === "locked" && keyField());
+}
 
 function blank() {
   const { connection, graph, stats } = state;
   const card = (title, text, ...rest) => [h("h2", title), h("p", withCode(text)), rest];
-  if (!graph && connection.status === "locked") return card(...LOCKED);
+  if (!graph && connection.status === "locked") return [h("h2", "This page needs its key")];
   if (!graph && connection.message) return card("The memory cannot be read", connection.message);
   if (!graph) return [h("p", "Opening the memory…")];
   if (graph.entities.length) return null;
@@ -29,11 +35,9 @@ function blank() {
 }
 
 function notices() {
-  const { connection, graph, stats } = state;
-  const trouble = graph && (connection.status === "locked" ? LOCKED[1] : connection.message);
+  const { graph, stats } = state;
   const review = button("Review", () => update({ tab: "health" }), "link");
   return [
-    trouble && h("p.notice.error", { role: "alert" }, h("span", withCode(trouble))),
     stats?.warnings.map((warning) => h("p.notice.warning", h("span", warning), review)).slice(-1),
     graph?.partial &&
       h(
@@ -48,12 +52,10 @@ function render() {
   const { connection, graph, stats } = state;
   byId("connection").textContent = STATUS[connection.status] ?? "";
   byId("app").dataset.status = connection.status;
-  const data = [
-    connection,
-    graph?.entities.length,
-    stats?.warnings,
-    graph?.partial && stats?.entities,
-  ];
+  const isTold =
+    connection.message && (graph || connection.status === "locked" || state.view !== "graph");
+  show(byId("trouble"), isTold ? connection : null, (told) => told && trouble(told));
+  const data = [graph?.entities.length, stats?.warnings, graph?.partial && stats?.entities];
   show(byId("notices"), data, notices);
   const content = blank();
   fill(byId("empty"), content).hidden = !content;
@@ -63,11 +65,11 @@ function render() {
 function announce() {
   const others = state.touched.filter((change) => change.agent !== "ui");
   // The offer to undo one's own edit, or an error, matters more.
-  if (!others.length || state.tab === "timeline" || document.querySelector(".toast:not(.news)"))
-    return;
+  const isShown = state.view === "activity" || (state.view === "graph" && state.tab === "timeline");
+  if (!others.length || isShown || document.querySelector(".toast:not(.news)")) return;
   const [{ agent, entities }] = others;
   const what = entities.length === 1 ? entities[0] : counted(entities.length, "entity", "entities");
-  const action = { label: "Timeline", run: () => update({ tab: "timeline" }) };
+  const action = { label: "Activity", run: () => update({ view: "activity" }) };
   toast([agentName(agent), ` changed ${entities.length ? what : "a link"}`], action, "news");
 }
 

@@ -8,7 +8,11 @@ import { select, state, update } from "../state.js";
 export const dot = (type) =>
   type === undefined ? h("i.dot.unknown") : h("i.dot", { "--hue": typeHue(type) });
 
-export const prefix = (name) => parentOf(name) && h("small.prefix", ` ${parentOf(name)}`);
+/** A name as it is listed. `labels` holds those that `toldApart` gave. */
+export function nameOf(name, labels = state.graph?.labels, decorate = (text) => text) {
+  if (labels?.has(name)) return decorate(labels.get(name));
+  return [decorate(shortName(name)), parentOf(name) && h("small.prefix", ` ${parentOf(name)}`)];
+}
 
 /** Handlers that light an entity up on the canvas. */
 export const pointingAt = (name) => ({
@@ -16,13 +20,13 @@ export const pointingAt = (name) => ({
   onpointerleave: () => update({ hovered: null }),
 });
 
-export function entityLink(name, intent = null) {
-  const onclick = () => (update({ hovered: null }), select(name, intent && { ...intent }));
+export function entityLink(name, intent = {}) {
+  const onclick = () => (update({ hovered: null }), select(name, intent));
   return h(
     "button.entity-link",
     { type: "button", title: name, onclick, ...pointingAt(name) },
     dot(state.graph?.byName.get(name)?.type),
-    h("span", shortName(name), prefix(name)),
+    h("span", nameOf(name)),
   );
 }
 

@@ -1,0 +1,71 @@
+"""What an agent is told, word for word. Looking never counts as a use of a fact."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from leangraph._model import GLOBAL
+from leangraph._project.identity import Project, find_project
+from leangraph._text.display import listed
+from leangraph._text.tokens import estimate_tokens
+from leangraph.errors import InputError
+from leangraph.protocols import Graph
+from leangraph.tools import TOOLSETS, Toolbox
+
+
+def own_project() -> Project:
+    """The project of the folder that the server was started in."""
+    return find_project(Path())
+
+
+def scopes_of(project: str) -> tuple[str, ...]:
+    """The scopes that a project's agent reads. Only the server's own has known earlier ones."""
+    own = own_project()
+    return own.scopes if project == own.scope else (project,)
+
+
+@cache
+def search_tools() -> dict[str, list[str]]:
+    """For each toolset that has any, the tools that need only a query."""
+    found = {
+        toolset: [
+            tool.name
+            for tool in Toolbox(toolset, read_only=True).tools
+            if tool.input_schema.get("required") == ["query"]
+        ]
+        for toolset in TOOLSETS
+    }
+    return {toolset: names for toolset, names in found.items() if names}
+
+
+def _with_cost(text: object) -> dict[str, Any]:
+    return {"text": str(text), "tokens": estimate_tokens(str(text))}
+
+
+def answer(
+    graph: Graph,
+    *,
+    query: str,
+    tool: str = "recall",
+    toolset: str = "graph",
+    project: str | None = None,
+) -> dict[str, Any]:
+    """The text of a tool's default call. Without a project, it covers all of them."""
+    if toolset not in search_tools():
+        raise InputError(f"toolset must be one of: {listed(list(search_tools()))}.")
+    if tool not in search_tools()[toolset]:
+        raise InputError(f"tool must be {' or '.join(search_tools()[toolset])}.")
+    scopes = None if project is None or toolset == "reference" else scopes_of(project)
+    toolbox, graph = Toolbox(toolset, read_only=True), graph.using(scope=scopes)
+    return _with_cost(toolbox.call(graph, tool, {"query": query}))
+
+
+def brief(graph: Graph, *, project: str = GLOBAL) -> dict[str, Any]:
+    return _with_cost(graph.using(scope=scopes_of(project)).brief())
+
+
+def context(graph: Graph, *, prompt: str, project: str = GLOBAL) -> dict[str, Any]:
+    """The hook's block for a prompt, in a conversation that was given only the brief so far."""
+    view = graph.using(scope=scopes_of(project))
+    given = [hit.fact.id for hit in view.brief().hits]
+    return _with_cost(view.context(prompt, strict=True, exclude=given))

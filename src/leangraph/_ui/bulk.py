@@ -1,0 +1,82 @@
+"""Edits to many facts, each one Change. `seen` maps the facts' ids to their stamps."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from leangraph._model import Fact
+from leangraph._text.display import counted
+from leangraph._ui import edits, views
+from leangraph.errors import ConflictError, InputError
+from leangraph.protocols import Graph
+from leangraph.results import Outcome
+
+
+@contextmanager
+def _as_seen(graph: Graph, seen: dict[str, str]) -> Iterator[Graph]:
+    if not isinstance(seen, dict) or not seen:
+        raise InputError("seen must give the id and the stamp of at least one fact.")
+    with graph.transaction() as tx:
+        if changed := sum(views.stamp_now(tx, id) != stamp for id, stamp in seen.items()):
+            raise ConflictError(
+                f"{counted(changed, 'fact')} changed while you had them open, so nothing was "
+                "written. Look at them again.",
+                written=False,
+            )
+        yield tx
+
+
+def _each(
+    graph: Graph, seen: dict[str, str], verb: str, write: Callable[[Graph, Fact], Outcome]
+) -> Outcome:
+    with _as_seen(graph, seen) as tx:
+        # Writing one fact can merge another into it.
+        outcomes = [write(tx, tx.get(id)) for id in seen if views.stamp_now(tx, id)]
+    written = [outcome.revision for outcome in outcomes if outcome.revision is not None]
+    return Outcome(
+        text=f"{verb} {counted(len(written), 'fact')}.",
+        revision=max(written, default=None),
+        archived=tuple(fact for outcome in outcomes for fact in outcome.archived),
+    )
+
+
+def archive_facts(graph: Graph, *, seen: dict[str, str]) -> Outcome:
+    with _as_seen(graph, seen) as tx:
+        return tx.archive(*seen)
+
+
+def restore_facts(graph: Graph, *, seen: dict[str, str]) -> Outcome:
+    with _as_seen(graph, seen) as tx:
+        return tx.restore(*seen)
+
+
+def forget_facts(graph: Graph, *, seen: dict[str, str]) -> Outcome:
+    with _as_seen(graph, seen) as tx:
+        return tx.forget(*seen)
+
+
+def retag_facts(
+    graph: Graph, *, seen: dict[str, str], add: Sequence[str] = (), remove: Sequence[str] = ()
+) -> Outcome:
+    if not all(isinstance(tags, list | tuple) for tags in (add, remove)):
+        raise InputError("add and remove must be lists of tags.")
+
+    def retag(tx: Graph, fact: Fact) -> Outcome:
+        tags = [tag for tag in (*fact.tags, *add) if tag not in remove]
+        edits.refuse_rewording_a_record(fact, {"tags": tags})
+        return tx.update(fact.id, tags=tags)
+
+    return _each(graph, seen, "Retagged", retag)
+
+
+def move_facts(graph: Graph, *, seen: dict[str, str], scope: str) -> Outcome:
+    return _each(graph, seen, "Moved", lambda tx, fact: tx.update(fact.id, scope=scope))
+
+
+def supersede(graph: Graph, *, seen: dict[str, str], newer: str, older: str) -> Outcome:
+    with _as_seen(graph, seen) as tx:
+        return tx.link(newer, "supersedes", older)
+
+
+EDITS = edits.by_name(
+    archive_facts, restore_facts, forget_facts, retag_facts, move_facts, supersede
+)
