@@ -62,7 +62,7 @@ NAMES = [
     "Customer onboarding checklist for Asia",
     "Task-3.1-TicketController-Integration-Tests",
 ]
-TELLING = ["sqlite", "postgres", "network", "Reader", "Writer", "Europe", "Asia", "Task-3.1"]
+TELLING = ["storage", "postgres", "network", "Reader", "Writer", "Europe", "Asia", "Task-3.1"]
 
 
 def test_labels_tell_long_names_apart_and_select_their_nodes(visit):

@@ -55,8 +55,8 @@ def answer(
         raise InputError(f"toolset must be one of: {listed(list(search_tools()))}.")
     if tool not in search_tools()[toolset]:
         raise InputError(f"tool must be {' or '.join(search_tools()[toolset])}.")
-    scopes = None if project is None or toolset == "reference" else scopes_of(project)
-    toolbox, graph = Toolbox(toolset, read_only=True), graph.using(scope=scopes)
+    scopes = None if project is None else scopes_of(project)
+    toolbox = Toolbox(toolset, read_only=True, scope=scopes, isolate=scopes is not None)
     return _with_cost(toolbox.call(graph, tool, {"query": query}))
 
 

@@ -125,7 +125,8 @@ function outwards(frame, taken, node, strong) {
   });
   // The edge of the canvas could cut off the very part that tells a name from the next.
   const end = out(gap + w);
-  if (!strong && (end.x < 0 || end.x > camera.width)) return false;
+  if (!strong && (end.x < 0 || end.x > camera.width || end.y < 0 || end.y > camera.height))
+    return false;
   taken.push(node.angle);
   scene.labels.push({ node, ...out(gap + w / 2), w: w + 6, h: 13, angle: node.angle });
   const side = Math.cos(node.angle) < 0 ? -1 : 1;

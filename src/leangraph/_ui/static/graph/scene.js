@@ -1,7 +1,6 @@
 // The nodes and edges on the canvas. A node keeps its place for as long as it exists.
 
 import { typeHue } from "../colours.js";
-import { clipped, shortName } from "../names.js";
 import { grouped } from "./grouped.js";
 import { radial } from "./radial.js";
 
@@ -23,12 +22,13 @@ export class Scene {
       const node = gone.get(entity.id) ?? { pulse: -Infinity };
       gone.delete(entity.id);
       if (node.type !== entity.type) node.group = null;
+      const { end, qualifier } = graph.labels.get(entity.name);
       const weight = entity.relations + Math.min(entity.facts, 30) / 3;
       return Object.assign(node, entity, {
         weight,
         r: Math.min(3.5 + 3 * Math.sqrt(weight), 17),
         hue: typeHue(entity.type),
-        label: graph.labels.get(entity.name) ?? clipped(shortName(entity.name)),
+        label: qualifier ? `${qualifier} › ${end}` : end,
         edges: [],
       });
     });

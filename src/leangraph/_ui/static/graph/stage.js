@@ -66,7 +66,7 @@ function redraw() {
 function margins() {
   const labels = scene.layout.kind === "radial";
   const longest = scene.nodes.reduce((most, node) => Math.max(most, node.label.length), 0);
-  const room = labels ? Math.min(longest * 6.2, camera.width / 4.5) : 0;
+  const room = labels ? Math.min(longest * 6.2, camera.width / 5, camera.height / 5) : 0;
   const top = byId("notices").offsetHeight + 56;
   return {
     side: 22 + room,

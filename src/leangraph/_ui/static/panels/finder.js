@@ -46,14 +46,13 @@ function marked(text, words) {
 function row({ id, name, label, type, facts, fact, snippet, words = [] }) {
   const onclick = () => choose({ name, fact });
   const properties = { id: `row-${id}`, role: "option", title: name, onclick };
-  const labels = new Map(label ? [[name, label]] : []);
   return h(
     ".row",
     { ...properties, ...pointingAt(name) },
     dot(type),
     h(
       "span.name",
-      nameOf(name, labels, (text) => marked(text, words)),
+      nameOf(name, label, (text) => marked(text, words)),
     ),
     h("small", { title: counted(facts, "fact") }, snippet === undefined ? number(facts) : type),
     snippet && h("p.clamped", marked(snippet, words)),

@@ -2,16 +2,20 @@
 
 import { typeHue } from "../colours.js";
 import { h } from "../dom.js";
-import { parentOf, shortName } from "../names.js";
+import { clipped, parentOf, shortName } from "../names.js";
 import { select, state, update } from "../state.js";
 
 export const dot = (type) =>
   type === undefined ? h("i.dot.unknown") : h("i.dot", { "--hue": typeHue(type) });
 
-/** A name as it is listed. `labels` holds those that `toldApart` gave. */
-export function nameOf(name, labels = state.graph?.labels, decorate = (text) => text) {
-  if (labels?.has(name)) return decorate(labels.get(name));
-  return [decorate(shortName(name)), parentOf(name) && h("small.prefix", ` ${parentOf(name)}`)];
+/** A name as it is listed. `label` is what `toldApart` gave for it. */
+export function nameOf(name, label = state.graph?.labels.get(name), decorate = (text) => text) {
+  const short = shortName(name);
+  // A list has more room than the canvas, so it takes only a cut that keeps a difference in sight.
+  const end = label && label.end !== clipped(short) ? label.end : short;
+  const qualifier = label?.qualifier || parentOf(name);
+  const style = label?.qualifier ? "small.prefix.needed" : "small.prefix";
+  return [h("span", decorate(end)), qualifier && h(style, ` ${qualifier}`)];
 }
 
 /** Handlers that light an entity up on the canvas. */
@@ -20,13 +24,13 @@ export const pointingAt = (name) => ({
   onpointerleave: () => update({ hovered: null }),
 });
 
-export function entityLink(name, intent = {}) {
+export function entityLink(name, intent = {}, label = nameOf(name)) {
   const onclick = () => (update({ hovered: null }), select(name, intent));
   return h(
     "button.entity-link",
     { type: "button", title: name, onclick, ...pointingAt(name) },
     dot(state.graph?.byName.get(name)?.type),
-    h("span", nameOf(name)),
+    h("span.name", label),
   );
 }
 

@@ -30,7 +30,7 @@ export function viewLoader(view, keys, task) {
 export const factHeading = (fact) =>
   h(
     ".fact-heading",
-    entityLink(fact.entity, { facts: [fact.id] }),
+    entityLink(fact.entity, { facts: [fact.id] }, h("span", fact.entity)),
     fact.created_at && h("span.faint", when(fact.created_at)),
   );
 
