@@ -119,7 +119,7 @@ def test_the_review_queue_is_settled_with_one_key_for_each_fact(page, shop, tmp_
         expect(cards).to_have_count(4 - left)
         expect(cards.filter(has_text=about)).to_be_focused()
         page.keyboard.press(key)
-    expect(page.locator("#review-view")).to_contain_text("Nothing needs review")
+    expect(page.get_by_text("Nothing needs review")).to_be_visible()
     expect(cards).to_have_count(0)
     assert shop.check().stale == ()
     assert texts(shop, "api") == ["Serves the shop", "Listens on port 9090"]

@@ -37,6 +37,7 @@ _READS: dict[str, Callable[..., object]] = {
     "activity": changes.activity,
     "reversal": changes.reversal,
     "review/stale": review.stale,
+    "review/conflicts": review.conflicts,
     "review/corrections": review.corrections,
     "review/expiring": review.expiring,
     "health": views.health,

@@ -72,11 +72,24 @@ def move_facts(graph: Graph, *, seen: dict[str, str], scope: str) -> Outcome:
     return _each(graph, seen, "Moved", lambda tx, fact: tx.update(fact.id, scope=scope))
 
 
+def move_to_layer(graph: Graph, *, seen: dict[str, str], layer: str) -> Outcome:
+    with _as_seen(graph, seen) as tx:
+        return tx.move(*seen, to=layer)
+
+
+def keep_version(graph: Graph, *, seen: dict[str, str], id: str) -> Outcome:
+    """Settle a conflict between the versions in `seen`."""
+    with _as_seen(graph, seen) as tx:
+        kept = tx.get(id)
+        return tx.forget(*(other for other in seen if other != kept.id))
+
+
 def supersede(graph: Graph, *, seen: dict[str, str], newer: str, older: str) -> Outcome:
     with _as_seen(graph, seen) as tx:
         return tx.link(newer, "supersedes", older)
 
 
 EDITS = edits.by_name(
-    archive_facts, restore_facts, forget_facts, retag_facts, move_facts, supersede
+    *(archive_facts, restore_facts, forget_facts, retag_facts, move_facts, move_to_layer),
+    *(keep_version, supersede),
 )

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from leangraph._model import GLOBAL, Fact
+from leangraph._stores.team.names import PERSONAL
 from leangraph._ui.views import stamped
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
@@ -15,23 +16,28 @@ _STATES: dict[str, dict[str, bool]] = {
     "archived": {"archived": True},
     "superseded": {"include_superseded": True},
 }
-MOST = 5_000
+_MOST = 5_000
 
 
 class _Narrowing(NamedTuple):
-    """A test that the library's list must still pass, and the filters that list what fails it."""
+    """A test that the library's list must still pass, and the filters that list what fails it.
+
+    Without such filters, the total is known only once every fact has been read.
+    """
 
     keeps: Callable[[Fact], bool]
     rest: dict[str, Any]
 
 
-def _narrowings(scope: str | None, state: str) -> list[_Narrowing]:
+def _narrowings(scope: str | None, state: str, layer: str | None) -> list[_Narrowing]:
     found = []
     # A project's list has the global facts too, which deleting the project's must not reach.
     if scope not in (None, GLOBAL):
         found.append(_Narrowing(lambda fact: fact.scope == scope, {"scope": GLOBAL}))
     if state == "superseded":
         found.append(_Narrowing(lambda fact: fact.state == state, {"include_superseded": False}))
+    if layer is not None:
+        found.append(_Narrowing(lambda fact: (fact.layer or PERSONAL) == layer, {}))
     return found
 
 
@@ -40,6 +46,7 @@ def facts(
     *,
     text: str | None = None,
     scope: str | None = None,
+    layer: str | None = None,
     kind: str | None = None,
     tag: str | None = None,
     state: str = "current",
@@ -51,11 +58,11 @@ def facts(
     """A page of the facts that pass the filters, newest first, and how many there are."""
     if state not in _STATES:
         raise InputError(f"state must be one of: {', '.join(_STATES)}.")
-    if offset < 0 or not 1 <= limit <= MOST:
-        raise InputError(f"offset must be 0 or more, and limit from 1 to {MOST:,}.")
+    if offset < 0 or not 1 <= limit <= _MOST:
+        raise InputError(f"offset must be 0 or more, and limit from 1 to {_MOST:,}.")
     filters: dict[str, Any] = {"scope": scope, "kind": kind, "tag": tag, **_STATES[state]}
     filters |= {"containing": (text or "").strip() or None, "since": since, "until": until}
-    if narrowings := _narrowings(scope, state):
+    if narrowings := _narrowings(scope, state, layer):
         first, total = _narrowed(graph, filters, narrowings, offset + limit)
         page = first[offset : offset + limit]
     else:
@@ -69,7 +76,7 @@ def _narrowed(
 ) -> tuple[list[Fact], int]:
     """At least the first `wanted` facts that pass, and the total, reading as few as it can."""
     # A search of the text reads every fact whatever the limit, so it is done only once.
-    limit = None if filters["containing"] else wanted
+    limit = None if filters["containing"] or not all(one.rest for one in narrowings) else wanted
     found = graph.facts(**filters, limit=limit)
     if len(found.items) < found.total:
         total = found.total + _adjustment(graph, filters, narrowings)

@@ -33,8 +33,15 @@ def stale(graph: Graph) -> dict[str, Any]:
     return {**_section(items), "checked": True}
 
 
+def conflicts(graph: Graph) -> dict[str, Any]:
+    groups = ([stamped(fact) for fact in versions] for versions in graph.conflicts())
+    return _section([{"fact": versions[0], "versions": versions} for versions in groups])
+
+
 def corrections(graph: Graph) -> dict[str, Any]:
-    pairs = (pair for pair in graph.corrections() if _is_open(graph, pair))
+    # The versions of a fact in conflict are much alike, and have their own place in the queue.
+    disputed = {fact.id for versions in graph.conflicts() for fact in versions}
+    pairs = (p for p in graph.corrections() if p.fact.id not in disputed and _is_open(graph, p))
     return _section([{"fact": stamped(p.fact), "older": stamped(p.older)} for p in pairs])
 
 

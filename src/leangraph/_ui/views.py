@@ -67,6 +67,7 @@ def stats(graph: Graph) -> dict[str, Any]:
         "limits": plain(graph.limits),
         "warnings": graph.warnings(),
         "project": {"name": project.name, "scope": project.scope},
+        "layers": graph.layers,
         "tools": agent_text.search_tools(),
     }
 

@@ -15,6 +15,8 @@ export function details(fact) {
     .join(" · ");
   const marks = [
     state !== "current" && h("span.tag", state),
+    fact.doubt && h("span.tag.warning", fact.doubt),
+    fact.layer && h("span.tag", { title: "Layer" }, fact.layer),
     pinned && h("span.tag.accent", icon("pin"), "pinned"),
     kind !== "fact" && h("span.tag", kind),
     importance !== 3 && h("span.tag", `importance ${importance}`),

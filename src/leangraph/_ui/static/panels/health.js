@@ -30,6 +30,10 @@ function mendRelation({ edge, entities }) {
 
 const CHECKS = {
   damaged: ["Damaged lines", tidy],
+  conflict: [
+    "Merge conflicts",
+    ({ facts }) => facts.length > 0 && button("Review", () => update({ view: "review" })),
+  ],
   credential: [
     "Stored credentials",
     (finding) => [

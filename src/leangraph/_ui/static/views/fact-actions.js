@@ -48,6 +48,10 @@ export function bulkActions(facts) {
       submit: ({ project }) => write("move_facts", { scope: project.trim() }),
     });
   };
+  const toLayer = (layer, label) =>
+    state.stats.layers.includes("repo") &&
+    facts.some((fact) => (fact.layer ?? "personal") !== layer) &&
+    button(label, () => attempt("move_to_layer", { seen, layer }));
   const all = (wanted) => facts.every((fact) => fact.state === wanted);
   return [
     all("current") &&
@@ -56,6 +60,8 @@ export function bulkActions(facts) {
       button("Restore", () => attempt("restore_facts", { seen }, `Restored ${these}.`)),
     button("Retag", retag),
     button("Move", move),
+    toLayer("repo", "Move to repo"),
+    toLayer("personal", "Make personal"),
     button("Delete", remove),
   ];
 }

@@ -27,6 +27,7 @@ const named = (counts) =>
 
 const CHOICES = {
   scope: ["Project", () => [["", "All"], ...projects()]],
+  layer: ["Layer", () => [["", "All"], ...state.stats.layers.map((name) => [name, name])]],
   kind: ["Kind", () => [["", "All"], ...named(state.stats.kinds)]],
   tag: ["Tag", () => [["", "All"], ...named(state.stats.tags)]],
   state: ["State", () => Object.entries(STATES)],
@@ -41,7 +42,7 @@ export function filterBy(patch) {
 
 /** The filters as the server takes them. Days are the browser's. */
 export function filterQuery() {
-  const { text, scope, kind, tag, time, from, to } = state.filters;
+  const { text, scope, layer, kind, tag, time, from, to } = state.filters;
   const moment = (date) => (Number.isNaN(date.getTime()) ? null : date.toISOString());
   const start = new Date();
   start.setHours(-24 * (time - 1), 0, 0, 0);
@@ -49,7 +50,7 @@ export function filterQuery() {
     time === "dates"
       ? { since: moment(new Date(`${from}T00:00`)), until: moment(new Date(`${to}T23:59:59.999`)) }
       : { since: moment(start) };
-  return { text, scope, kind, tag, state: state.filters.state, ...span };
+  return { text, scope, layer, kind, tag, state: state.filters.state, ...span };
 }
 
 export function filterBar() {
@@ -67,6 +68,8 @@ export function filterBar() {
     for (const one of [text, ...days]) {
       if (one.value !== (filters[one.name] ?? "")) one.value = filters[one.name] ?? "";
     }
+    const layer = selects.find((one) => one.name === "layer");
+    layer.parentElement.hidden = !stats.layers.length && !filters.layer;
     for (const one of dayFields) one.hidden = filters.time !== "dates";
     clear.hidden = Object.keys(filters).every((name) => name === "page");
   });

@@ -62,7 +62,7 @@ export function mountFacts() {
     all.indeterminate = facts.length > 0 && !all.checked;
     const most = Math.min(total, MOST_PICKED);
     const rest = `Select ${most < total ? "the newest" : "all"} ${number(most)}`;
-    show(summary, [total, all.checked, facts.map((fact) => fact.stamp)], () => [
+    show(summary, [total, all.checked, facts.map((fact) => [fact.stamp, fact.layer])], () => [
       h(
         "b",
         { role: "status" },

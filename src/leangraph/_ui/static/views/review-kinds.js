@@ -43,6 +43,27 @@ export const KINDS = {
       ["Edit", "edit"],
     ],
   },
+  conflicts: {
+    title: "Both sides of a merge edited it",
+    content: ({ versions }) => [
+      h(
+        ".sides",
+        versions.map((fact, at) => side(`Version ${at + 1}`, "rival", statement(fact))),
+      ),
+      versions.length === 1 &&
+        h(
+          "p.notice",
+          "Both sides have this text, and their details are joined. Save any change to settle it.",
+        ),
+    ],
+    choices: ({ versions }) => {
+      const keep = ({ id }, at) => [
+        `Keep version ${at + 1}`,
+        () => attempt("keep_version", { seen: stampsOf(versions), id }, "The conflict is settled."),
+      ];
+      return versions.length > 1 ? versions.map(keep) : [["Edit", "edit"]];
+    },
+  },
   corrections: {
     title: "A newer fact may correct an older one",
     content: ({ fact, older }) =>
