@@ -49,11 +49,16 @@ def score(data, folder, *, semantic):
         return done.stdout
 
     prompts, seconds = _rows(data / "prompts.jsonl"), []
+    options = [
+        "--timeout",
+        "300",
+        *["--semantic"] * semantic,
+    ]  # A busy machine must not score less.
     for number, row in enumerate(prompts):
         event = {"hook_event_name": "UserPromptSubmit", "prompt": row["prompt"]}
         event |= {"session_id": str(number), "cwd": str(project)}
         start = time.perf_counter()
-        run("hook", "claude-code", *["--semantic"] * semantic, input=json.dumps(event))
+        run("hook", "claude-code", *options, input=json.dumps(event))
         seconds.append(time.perf_counter() - start)
     log = json.loads(run("hook-log", "--json", "--limit", str(len(prompts))))
     given = {int(a["conversation"]): {fact["id"] for fact in a["facts"]} for a in log["answers"]}

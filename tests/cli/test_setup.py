@@ -73,22 +73,24 @@ def test_the_clients_are_listed_and_documented(cli):
 @pytest.mark.parametrize("client", FILES)
 def test_what_is_printed_is_what_is_written(cli, setup, client):
     path, section, entry = FILES[client]
-    printed = json.loads(setup(client))
+    printed = json.loads(setup(client, "--no-hooks"))
     assert list(cli.home.iterdir()) == []
     setup(client, "--write", "--no-hooks")
     assert json.loads((cli.home / path).read_text()) == printed == {section: {"leangraph": entry}}
 
 
 def test_clients_without_a_json_file_have_their_config_printed(cli):
-    assert tomllib.loads(cli("setup", "codex")) == {"mcp_servers": {"leangraph": PLAIN}}
+    assert tomllib.loads(cli("setup", "codex", "--no-hooks")) == {
+        "mcp_servers": {"leangraph": PLAIN}
+    }
     assert json.loads(cli("setup", "JetBrains")) == {"mcpServers": {"leangraph": PLAIN}}
     assert "Paste it" in cli.fails(2, "setup", "jetbrains", "--write")
 
 
 def test_the_command_works_with_no_path_and_from_any_folder(cli):
     options = ["--tools", "notes", "--read-only"]
-    printed = cli.json("setup", "cursor", *options, env={"LEANGRAPH_STORE": "team.jsonl"})
-    entry = printed["mcpServers"]["leangraph"]
+    printed = cli.json("setup", "zed", *options, env={"LEANGRAPH_STORE": "team.jsonl"})
+    entry = printed["context_servers"]["leangraph"]
     assert entry["args"] == [
         *ARGS[:2],
         "--store",
@@ -208,7 +210,7 @@ def test_a_second_write_changes_nothing_and_remove_leaves_nothing(cli, setup, cl
     setup(client, "--write", *where)
     written = files(cli)
     texts = b"".join(filter(None, written.values())).decode()
-    assert "hook" in texts
+    assert ("hook" in texts, "--no-brief" in texts) == (True, True)
     assert not where or not any(str(path) in texts for path in (cli.home.parent, sys.prefix))
     assert "Wrote" not in setup(client, "--write", *where)
     assert files(cli) == written

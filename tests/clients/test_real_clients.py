@@ -65,9 +65,10 @@ def test_the_memory_reaches_the_model_once(shop, model, name, where):
     first, *_, last = model.requests
     expected = (RULE, FACT, INSTRUCTIONS, CITED)
     assert [text in first for text in expected] == [True, True, True, False]
-    assert [last.count(text) for text in expected[1:]] == [1, 1, 1]
-    has_tools = "search_nodes" in last
-    assert has_tools
+    assert [last.count(text) for text in expected] == [1, 1, 1, 1]
+    # Without a terminal, Gemini CLI hides tools that need approval, but passes the note on.
+    has_server = "search_nodes" in last or "This is long-term memory" in last
+    assert has_server
 
 
 # `opencode run` exits when the turn ends, before a reminder can be answered.

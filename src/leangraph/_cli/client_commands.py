@@ -34,12 +34,13 @@ class Commands:
             Toolbox(args.tools)  # A wrong name should fail here, not later inside the client.
         self._shared += ["--semantic"] * self.semantic
 
-    def server(self) -> list[str]:
+    def server(self, *, with_hooks: bool = False) -> list[str]:
         args = self._args
         program = ["leangraph-mcp"] if args.project else server_command()
         tools = [] if args.tools is None else ["--tools", args.tools]
         read_only = ["--read-only"] * args.read_only
-        return [*program, "--project", "auto", *self._shared, *tools, *read_only]
+        no_brief = ["--no-brief"] * with_hooks  # The hook gives it.
+        return [*program, "--project", "auto", *self._shared, *tools, *read_only, *no_brief]
 
     def hook(self, client: str) -> list[str]:
         args = self._args

@@ -72,10 +72,12 @@ def _list(call: Call) -> None:
 
 
 def _print(call: Call, client: Client) -> None:
-    server, name, command = client.server, call.args.name, Commands(call).server()
+    server, name = client.server, call.args.name
+    command = Commands(call).server(with_hooks=_hooks_path(call, client) is not None)
     where = client.by_hand or (
         f"This goes into {_server_path(call, client)}. "
-        "--write puts it there, with the hooks and instructions that the client takes."
+        "--write puts it there, with the hooks and instructions that the client takes. "
+        "To paste it yourself, add --no-hooks, so that the server gives the brief."
     )
     call.print(server.printed(name, command), {server.section: {name: server.entry(command)}})
     call.note(where)
@@ -118,6 +120,10 @@ def _path(call: Call, place: Place | None) -> Path | None:
     return place.path(_project(call)) if place and not call.args.config else None
 
 
+def _hooks_path(call: Call, client: Client) -> Path | None:
+    return None if call.args.no_hooks else _path(call, client.hooks)
+
+
 def _is_connected(call: Call, client: Client, files: ConfigFiles | None = None) -> bool:
     """Whether its files hold a server of ours. Without `files`, a hook of ours counts too."""
     with suppress(InputError):
@@ -130,9 +136,11 @@ def _install(call: Call, chosen: list[Client]) -> int:
     args, commands, files = call.args, Commands(call), ConfigFiles()
     hooked: list[Client] = []
     for client in chosen:
-        add = partial(client.server.added, name=args.name, command=commands.server())
+        path = _hooks_path(call, client)
+        server = commands.server(with_hooks=path is not None)
+        add = partial(client.server.added, name=args.name, command=server)
         files.edit(_server_path(call, client), "the server", add)
-        if client.hooks and not args.no_hooks and (path := _path(call, client.hooks)):
+        if client.hooks and path:
             hook = commands.hook(client.hooks.dialect.name)
             files.edit(path, "the hooks", partial(client.hooks.added, command=hook))
             hooked.append(client)
