@@ -34,6 +34,7 @@ class Settings:
     search_limit: int
     instructions: bool
     semantic: bool
+    embedding_model: str | None = None
     project: Project = attrs.field(factory=Project)
     team: Path | None = None
     _store_alone: bool = attrs.field(default=False, repr=False)
@@ -41,10 +42,16 @@ class Settings:
 
     @classmethod
     def from_environment(
-        cls, *, store: str | None = None, namespace: str | None = None, semantic: bool = False
+        cls,
+        *,
+        store: str | None = None,
+        namespace: str | None = None,
+        semantic: bool = False,
+        embedding_model: str | None = None,
     ) -> Self:
         """The arguments come from the command line, and win over the environment."""
         defaults = Limits()
+        model = embedding_model or os.environ.get("LEANGRAPH_EMBEDDING_MODEL") or None
         limits = Limits(
             fact_chars=_count("MEMORY_OBS_MAX_CHARS", defaults.fact_chars) or None,
             facts_per_entity=_count("MEMORY_OBS_MAX", defaults.facts_per_entity) or None,
@@ -66,7 +73,10 @@ class Settings:
             limits=limits,
             search_limit=_count("MEMORY_SEARCH_LIMIT", None) or 10,
             instructions=_switch("MEMORY_INSTRUCTIONS", default=True),
-            semantic=semantic or _switch("LEANGRAPH_SEMANTIC", default=False),
+            semantic=semantic
+            or bool(embedding_model)
+            or _switch("LEANGRAPH_SEMANTIC", default=False),
+            embedding_model=model,
         )
 
     def in_folder(self, folder: Path) -> Self:
@@ -88,7 +98,9 @@ class Settings:
         from leangraph._search.hybrid import HybridSearcher
         from leangraph._search.local_embedder import LocalEmbedder
 
-        return HybridSearcher(LocalEmbedder(), background=background, progress=progress)
+        return HybridSearcher(
+            LocalEmbedder(self.embedding_model), background=background, progress=progress
+        )
 
     def open(self, searcher: Searcher | None = None) -> Graph:
         if self._warning:

@@ -30,6 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-brief", action="store_true", help="give no brief at the start, as a hook gives it")
     add("--read-only", action="store_true", help="serve no tool that writes")
     add("--semantic", action="store_true", help="also search by meaning (extra: semantic)")
+    add("--embedding-model", metavar="MODEL", help="--semantic with this model: a name or folder")
     add("--version", action="version", version=leangraph.__version__)
 
     add = parser.add_argument_group("Streamable HTTP instead of stdio").add_argument
@@ -99,7 +100,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _serve(args: argparse.Namespace) -> None:
     settings = programs.Settings.from_environment(
-        store=args.store, namespace=args.namespace, semantic=args.semantic
+        store=args.store,
+        namespace=args.namespace,
+        semantic=args.semantic,
+        embedding_model=args.embedding_model,
     )
     isolated = args.project is not None
     named = named_folder(args.project) if isolated else None

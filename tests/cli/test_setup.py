@@ -53,6 +53,15 @@ def setup(cli, monkeypatch, capsys):
     return setup
 
 
+def test_another_model_is_passed_on_with_its_full_path(setup, cli):
+    (cli.folder / "model").mkdir()
+    setup("cursor", "--write", "--embedding-model", "model")
+    for name in ("mcp.json", "hooks.json"):
+        text = (cli.home / ".cursor" / name).read_text(encoding="utf-8")
+        assert "--embedding-model" in text
+        assert json.dumps(str((cli.folder / "model").resolve()))[1:-1] in text
+
+
 def files(cli):
     paths = (path for path in cli.home.parent.rglob("*") if path.suffix != ".bak")
     return {path: path.is_file() and path.read_bytes() for path in paths}

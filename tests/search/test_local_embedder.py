@@ -1,9 +1,15 @@
+import asyncio
+import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
+import leangraph
 from leangraph import LeangraphError, LocalEmbedder
-from tests.support import unavailable
+from tests.support import program, unavailable
+from tests.support.mcp import call, connect
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +46,35 @@ def test_the_error_names_what_a_model_lacks(files, tmp_path):
         LocalEmbedder(tmp_path / "absent").fetch()
     with pytest.raises(LeangraphError, match=r"it has no .*model\.onnx"):
         LocalEmbedder(lay_out(tmp_path, files, "model.safetensors")).fetch()
+
+
+def test_the_command_line_and_the_hook_use_the_model_that_they_are_given(files, tmp_path):
+    fact, store = "Lunch is served at noon", tmp_path / "memory.jsonl"
+    with leangraph.open(store) as graph:
+        graph.remember(fact)
+    model = str(lay_out(tmp_path / "model", files))
+
+    def run(*arguments, event=None, **variables):
+        # The default model is not under this home, so only the given one can find the fact.
+        homes = dict.fromkeys(("HOME", "USERPROFILE", "HF_HOME", "XDG_STATE_HOME"), str(tmp_path))
+        return subprocess.run(
+            [program("leangraph"), *arguments, "--store", store],
+            env={**os.environ, **homes, "HF_HUB_OFFLINE": "1", **variables},
+            input=json.dumps(event),
+            cwd=tmp_path,
+            capture_output=True,
+            encoding="utf-8",
+        ).stdout
+
+    prompt = "when do we eat our midday meal?"
+    assert fact in run("recall", prompt, "--embedding-model", model)
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
+    assert fact not in run("hook", "codex", "--semantic", event=event)
+    assert fact in run("hook", "codex", "--semantic", event=event, LEANGRAPH_EMBEDDING_MODEL=model)
+
+
+async def test_the_server_says_when_the_model_that_it_was_given_cannot_be_loaded(tmp_path):
+    options = ("--embedding-model", str(tmp_path / "absent"))
+    async with connect(tmp_path / "memory.jsonl", *options) as client, asyncio.timeout(60):
+        while "no such folder" not in await call(client, "search_nodes", query="lunch"):
+            await asyncio.sleep(0.05)

@@ -40,7 +40,10 @@ class Call(ExitStack):
     def settings(self) -> Settings:
         args = self.args
         settings = Settings.from_environment(
-            store=args.store, namespace=args.namespace, semantic=args.semantic
+            store=args.store,
+            namespace=args.namespace,
+            semantic=args.semantic,
+            embedding_model=args.embedding_model,
         )
         with suppress(FileNotFoundError):  # The working folder has been deleted.
             return settings.in_folder(Path.cwd())

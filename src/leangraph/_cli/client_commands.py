@@ -23,7 +23,8 @@ class Commands:
 
     def __init__(self, call: Call) -> None:
         self._args = args = call.args
-        self.semantic = args.semantic or (not args.no_semantic and _has_semantic_extra())
+        wanted = args.semantic or bool(args.embedding_model)
+        self.semantic = wanted or (not args.no_semantic and _has_semantic_extra())
         self._shared = _store_arguments(call)
         if args.namespace is not None:
             dashed = args.namespace.startswith("-")
@@ -33,6 +34,10 @@ class Commands:
         if args.tools is not None:
             Toolbox(args.tools)  # A wrong name should fail here, not later inside the client.
         self._shared += ["--semantic"] * self.semantic
+        if self.semantic and (model := call.settings.embedding_model):
+            # The client starts its programs in other folders.
+            is_local = not args.project and Path(model).is_dir()
+            self._shared += ["--embedding-model", str(Path(model).resolve()) if is_local else model]
 
     def server(self, *, with_hooks: bool = False) -> list[str]:
         args = self._args

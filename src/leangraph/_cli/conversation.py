@@ -123,7 +123,7 @@ class Conversation:
         settings = self._call.settings.in_folder(self._event.folder)
         # Only a prompt is searched for by meaning, and loading the model takes most of a second.
         by_meaning = settings.semantic and self._event.moment is Moment.PROMPT
-        searcher = _offline_searcher() if by_meaning else None
+        searcher = _offline_searcher(settings.embedding_model) if by_meaning else None
         # Freeing a large graph is slow, so it is kept until the process ends.
         graph = self._call.graph = attrs.evolve(settings, semantic=False).open(searcher)
         self._closing.callback(graph.close)
@@ -132,7 +132,7 @@ class Conversation:
         return graph.using(scope=self._scope or settings.project.scopes)
 
 
-def _offline_searcher() -> Searcher:
+def _offline_searcher(model: str | None) -> Searcher:
     from leangraph import HybridSearcher, LocalEmbedder
 
-    return HybridSearcher(LocalEmbedder(download=False), embed_at_most=_EMBED_AT_MOST)
+    return HybridSearcher(LocalEmbedder(model, download=False), embed_at_most=_EMBED_AT_MOST)

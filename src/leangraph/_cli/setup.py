@@ -43,7 +43,7 @@ def setup(call: Call) -> int:
     """Connect a client: install the server, the hooks and the instructions.
 
     Without --write it only prints the server's config, or lists the clients.
-    --store, --namespace and --semantic are passed on to the server and the hooks.
+    --store, --namespace, --semantic and --embedding-model are passed on to the server and hooks.
     """
     args = call.args
     if not re.fullmatch(r"[A-Za-z0-9_-]+", args.name):
@@ -205,7 +205,7 @@ def _prepare_embeddings(call: Call) -> None:
     from leangraph import HybridSearcher, LocalEmbedder
 
     try:
-        (embedder := LocalEmbedder()).fetch()
+        (embedder := LocalEmbedder(call.settings.embedding_model)).fetch()
         searcher = HybridSearcher(embedder, progress=call.progress("Embedding facts"))
         with call.settings.open(searcher) as graph:
             graph.recall("anything")

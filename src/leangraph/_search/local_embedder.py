@@ -28,7 +28,8 @@ class LocalEmbedder:
         download: Whether a model that is not on this machine may be downloaded when first used.
     """
 
-    def __init__(self, model: str | Path = _DEFAULT, *, download: bool = True) -> None:
+    def __init__(self, model: str | Path | None = None, *, download: bool = True) -> None:
+        model = model or _DEFAULT
         # Cached vectors are filed under the name, so it must mean one folder from anywhere.
         folder = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's raises for "~unknown")
         self.name = str(folder.resolve() if folder.is_dir() else model)
