@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from leangraph._stores.jsonl.disk import ignore_in_git
+
 _AT_ONCE = 500
 _SELECT = "SELECT digest, vector FROM vectors WHERE model = ?"
 
@@ -36,6 +38,7 @@ class VectorCache:
         with self._tolerant():
             # A vector gives away much of its text, so the cache is private.
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            ignore_in_git(self._path.parent)
             self._path.touch(0o600)
             with self._connected() as db:
                 db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)

@@ -1,6 +1,7 @@
 """Real git merges the team's files."""
 
 import random
+import time
 
 import pytest
 
@@ -203,6 +204,7 @@ def test_a_pull_reads_only_the_files_that_changed(ada, ben, monkeypatch):
     ben.pull(ada)
     ada.graph.update(ada.graph.find_fact("shop", "n 7").id, text="n seven")
     ada.commit()
+    time.sleep(0.05)  # The times of a file that is newer than this are not trusted yet.
     assert len(ben.facts()) == 600
     ben.pull(ada)
     names, read = [], folder.Folder.read
@@ -210,4 +212,4 @@ def test_a_pull_reads_only_the_files_that_changed(ada, ben, monkeypatch):
         folder.Folder, "read", lambda self, name: names.append(name) or read(self, name)
     )
     assert ben.open().find_fact("shop", "n seven")
-    assert len(set(names)) < 100
+    assert len(set(names)) <= 2

@@ -8,7 +8,7 @@
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -19,7 +19,6 @@ from leangraph._stores.team.fields import Clone, reference
 from leangraph._stores.team.index_edits import by_key, says_the_same
 from leangraph._stores.team.joining import Copy, FactOutline, Joining, marker_of
 from leangraph._stores.team.layout import ENTITIES, FACTS, LINKS, RELATIONS
-from leangraph._stores.team.manifest import Summary
 from leangraph._stores.team.text_form import Fields
 from leangraph.protocols import Reader
 
@@ -33,11 +32,10 @@ class FileEdits:
         self,
         edits: Sequence[Edit],
         joining: Joining,
-        summaries: Mapping[str, Summary],
         index: Reader,
         clone: Clone,
     ) -> None:
-        self._joining, self._summaries, self._clone = joining, summaries, clone
+        self._joining, self._clone = joining, clone
         self._after = {edit.record.key: edit.after for edit in edits}
         self._follow_entities(edits)
         self.files: dict[str, bytes] = {}
@@ -77,7 +75,7 @@ class FileEdits:
         self._ids = {name: id_ for id_, name in sorted(self._names.items(), reverse=True)}
 
     def _row(self, copy: Copy) -> list[Any]:
-        return self._summaries[copy.file].versions[copy.version]
+        return self._joining.files[copy.file].versions[copy.version]
 
     def _renamed_relations(self, edits: Sequence[Edit]) -> set[str | Copy]:
         """A relation's key holds its ends' names, so a rename removes it and adds another.

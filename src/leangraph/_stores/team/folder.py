@@ -127,6 +127,6 @@ class Folder:
 
 
 def _stamp(status: os.stat_result, now: int) -> str:
-    stamp = disk.Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    is_old = now - max(stamp.mtime, stamp.ctime) > 5_000_000_000
-    return f"{hash(stamp):x}" if is_old or stamp.settled(now) else RECENT
+    stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    is_old = now - max(stamp[2:]) > 5_000_000_000
+    return f"{hash(stamp):x}" if is_old or disk.Stamp(*stamp).settled(now) else RECENT

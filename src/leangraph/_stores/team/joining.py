@@ -5,14 +5,16 @@ and one may refer to what another branch deleted.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from leangraph._model import (
     DEFAULT_TYPE,
     NOTES_TYPE,
     SUPERSEDES,
+    Edit,
     Entity,
+    Fact,
     Link,
     Relation,
     derived_id,
@@ -55,25 +57,83 @@ def marker_of(file: str) -> str:
     return f"{DELETED}/{file.replace('/', '-').removesuffix('.md')}"
 
 
+def _marked_by(marker: str) -> str:
+    return marker.removeprefix(f"{DELETED}/").replace("-", "/", 1) + ".md"
+
+
+def related_files(
+    versions: Sequence[Mapping[str, Summary]], changed: Collection[str], edits: Iterable[Edit] = ()
+) -> set[str]:
+    """The fact files that must be joined to see what some changed files, or some edits, affect.
+
+    Facts affect each other only through a shared id, a shared text or a link.
+    """
+    changed = {_marked_by(file) if file.startswith(DELETED) else file for file in changed}
+    # Ids and digests of texts. One that is taken for the other only adds a file.
+    marks: set[str] = set()
+    for record in (record for edit in edits for record in edit.versions):
+        if isinstance(record, Fact):
+            marks.update((record.id, derived_id(record.text)))
+        elif isinstance(record, Link):
+            marks.update((record.source, record.target))
+    facts: list[tuple[str, list[Any]]] = []
+    found = {file for file in changed if file.startswith(FACTS)}
+    entities = set()
+    for n, files in enumerate(versions):
+        for file in changed if n else files:
+            if (summary := files.get(file)) is None:
+                continue
+            if file.startswith(FACTS):
+                facts += [(file, row) for row in summary.versions]
+                if summary.problem:
+                    found.add(file)
+            elif file.startswith(LINKS):
+                marks.update(end for row in summary.versions for end in (row[0], row[2]))
+            elif file in changed and file.startswith(ENTITIES):
+                entities.update(row[0] for row in summary.versions)
+    while more := [
+        (file, row)
+        for file, row in facts
+        if (file in found or row[0] in marks or row[3] in marks or row[2] in entities)
+        and not (file in found and row[0] in marks and row[3] in marks)
+    ]:
+        found.update(file for file, _ in more)
+        marks.update(mark for _, row in more for mark in (row[0], row[3]))
+    return found
+
+
 class Joining:
-    """Attributes:
+    """With `only`, the facts in other files are left out, which saves most of the work.
+
+    Attributes:
     records: By key, in the order in which a new clone numbers them.
     names: Each entity's name, by the id in any of its files.
     """
 
-    def __init__(self, files: Mapping[str, Summary], clone: Clone) -> None:
-        self._files, self._clone = files, clone
+    def __init__(
+        self, files: dict[str, Summary], clone: Clone, only: Collection[str] | None
+    ) -> None:
+        self.files, self._clone = files, clone
         self.records: dict[str, Joined] = {}
         self.names: dict[str, str] = {}
         self._entities: set[str] = set()
         self._fact_keys: dict[str, str] = {}
         self._rows: dict[str, list[tuple[list[Any], Copy]]] = defaultdict(list)
-        for file, summary in sorted(files.items()):
-            if summary.versions and marker_of(file) not in files:
-                rows = self._rows[file.partition("/")[0]]
-                for n, row in enumerate(summary.versions):
-                    rows.append((row, Copy(file, n, summary.digest, row[0])))
+        deleted = {_marked_by(file) for file in files if file.startswith(DELETED)}
+        named: set[tuple[str, str]] = set()
+        for file in sorted(files.keys() - deleted):
+            summary, is_fact = files[file], file.startswith(FACTS)
+            for n, row in enumerate(summary.versions):
+                if is_fact:
+                    named.add((row[1], row[2]))
+                if not is_fact or only is None or file in only:
+                    copy = Copy(file, n, summary.digest, row[0])
+                    self._rows[file.partition("/")[0]].append((row, copy))
         self._join_entities()
+        # A fact may have been written by hand, or another branch may have deleted its entity.
+        for name in sorted({self.names.get(ref, name) for name, ref in named} - self._entities):
+            type_ = NOTES_TYPE if is_notes(name) else DEFAULT_TYPE
+            self._add_entity(derived_id("entity", name), name, type_, [], [])
         self._join_facts()
         self._join_relations()
         self._join_links()
@@ -106,10 +166,6 @@ class Joining:
         keys: dict[tuple[object, ...], str] = {}
         for (id_, name, ref, text, archived, *_), copy in rows:
             entity = self.names.get(ref, name)
-            if entity not in self._entities:
-                # The fact was written by hand, or another branch deleted its entity.
-                type_ = NOTES_TYPE if is_notes(entity) else DEFAULT_TYPE
-                self._add_entity(derived_id("entity", entity), entity, type_, [], [])
             successor = successors.get(id_)
             retired_by = () if successor else tuple(retired.get(id_, ()))
             same = (entity, text, archived, successor, bool(retired_by))
@@ -179,14 +235,14 @@ class Joining:
         return found
 
     def problems(self) -> Iterator[Problem]:
-        troubled = {file for file, summary in self._files.items() if summary.problem}
+        troubled = {file for file, summary in self.files.items() if summary.problem}
         for file, held in sorted(self.keys_in(troubled).items()):
-            shown, problem = quoted(f"{NAME}/{file}", 80), self._files[file].problem
+            shown, problem = quoted(f"{NAME}/{file}", 80), self.files[file].problem
             ids = list(dict.fromkeys(key for key, _ in held)) if file.startswith(FACTS) else []
             if problem != CONFLICT:
                 remedy = "Mend the file or delete it."
                 yield Problem("unreadable", f"{shown} is left out: {problem}.", remedy, [])
-            elif marker_of(file) in self._files:
+            elif marker_of(file) in self.files:
                 remedy = (
                     "To agree, empty the file. To keep the edit, remove git's conflict marks and "
                     f"delete {quoted(f'{NAME}/{marker_of(file)}', 80)}. Then `git add` the folder."

@@ -22,7 +22,7 @@ from leangraph._stores.team import layout
 from leangraph._stores.team.fields import Clone
 from leangraph._stores.team.folder import RECENT, Folder
 from leangraph._stores.team.index_edits import differing_keys, edits_towards
-from leangraph._stores.team.joining import Joining, marker_of
+from leangraph._stores.team.joining import Joining, marker_of, related_files
 from leangraph._stores.team.manifest import Manifest, Problem, Summary, summarise, warning_about
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader, Store, Writer
@@ -48,7 +48,7 @@ class TeamStore:
         self._index: Store = MemoryStore()
         self._is_open = False
         self._manifest = Manifest()
-        self._joining: Joining | None = None
+        self._scanned: dict[str, str] | None = None
         self._checked: tuple[list[str], float] = ([], 0.0)
 
     @property
@@ -143,7 +143,7 @@ class TeamStore:
             return
         if on_disk or layout.is_team_store(self.path):
             self._index.close()
-            self._index, self._manifest, self._joining = MemoryStore(), Manifest(), None
+            self._index, self._manifest = MemoryStore(), Manifest()
             self._is_open = layout.is_team_store(self.path)
             if self._is_open and self._folder.prepare_local():
                 self._index = SqliteStore(self._index_file, DEFAULT_NAMESPACE, backups_kept=0)
@@ -167,13 +167,14 @@ class TeamStore:
 
     def _refresh(self) -> None:
         self._open()
+        self._scanned = None
         if not self._is_open or self._is_current():
             return
         with ExitStack() as stack:
             # A writer that holds the lock for longer has caught up itself.
             wait = _READER_WAIT_SECONDS if self._manifest.state else _limits.LOCK_SECONDS
             if self._lock(stack, wait):
-                self._catch_up()
+                self._catch_up(self._scanned)
 
     def _is_current(self) -> bool:
         manifest, outline = self._manifest, self._folder.outline()
@@ -181,7 +182,7 @@ class TeamStore:
             return False
         if outline == self._checked[0] and time.monotonic() < self._checked[1]:
             return True
-        stamps = self._folder.stamps()
+        stamps = self._scanned = self._folder.stamps()
         if stamps != manifest.stamps or RECENT in stamps.values():
             # Many new stamps are worth saving, so that the next process need not read those files.
             many = len(stamps.items() - manifest.stamps.items()) > 50
@@ -195,30 +196,36 @@ class TeamStore:
                 return not self._lock(stack, 0)
         return True
 
-    def _joined(self) -> Joining:
-        if self._joining is None:
-            self._joining = Joining(self._manifest.files, self._clone)
-        return self._joining
+    def _compare(self, changed: Mapping[str, Summary | None]) -> tuple[Joining, set[str]]:
+        """The files after a change, and the keys of the records that it affects."""
+        old = self._manifest.files
+        new = {name: summary for name, summary in {**old, **changed}.items() if summary}
+        whole = self._manifest.unsure or not old
+        only = None if whole else related_files((old, new), changed)
+        joining = Joining(new, self._clone, only)
+        return joining, differing_keys(Joining(old, self._clone, only), joining)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, scanned: dict[str, str] | None = None) -> None:
         """Make the index agree with the files. The caller holds the lock."""
         folder, clone, state = self._folder, self._clone, self._state()
         folder.check_format()
+        if self._manifest.state != state or folder.has_staged():
+            scanned = None
         if isinstance(self._index, SqliteStore):
             folder.settle(state)
             if self._manifest.state != state:
-                self._manifest, self._joining = Manifest.load(folder, clone), None
-        manifest, stamps = self._manifest, folder.stamps()
+                self._manifest = Manifest.load(folder, clone)
+        manifest, stamps = self._manifest, scanned or folder.stamps()
         changed = manifest.differences(stamps, folder, clone)
         if not changed and not manifest.unsure and manifest.state == state:
             if len(stamps.items() - manifest.stamps.items()) > 50:
                 self._keep(Manifest(state, stamps, manifest.problems, [], manifest.files))
             manifest.stamps = stamps
             return
-        files = _with(manifest.files, changed)
-        joining, keys = Joining(files, clone), None
-        if manifest.state == state:
-            keys = differing_keys(self._joined(), joining).union(manifest.unsure)
+        joining, affected = self._compare(changed)
+        keys = affected.union(manifest.unsure) if manifest.state == state else None
+        if keys is None and manifest.files:
+            joining = Joining(joining.files, clone, None)
         with self._index.write() as index:
             edits = edits_towards(joining, keys, index, folder, clone)
             if edits and not manifest.state and state == "0-0":
@@ -226,8 +233,7 @@ class TeamStore:
             elif edits:
                 index.apply(edits)
                 index.record(_outside_edit(index.revision + 1, len(edits)))
-        self._keep(Manifest(self._state(), stamps, list(joining.problems()), [], files))
-        self._joining = joining
+        self._keep(Manifest(self._state(), stamps, list(joining.problems()), [], joining.files))
 
     def _keep(self, manifest: Manifest) -> None:
         self._manifest = manifest
@@ -241,7 +247,8 @@ class TeamStore:
         if not (edits := writer.net_edits()):
             return {}
         summaries, index = self._manifest.files, writer.base
-        files = FileEdits(edits, self._joined(), summaries, index, self._clone).files
+        joining = Joining(summaries, self._clone, related_files((summaries,), (), edits))
+        files = FileEdits(edits, joining, index, self._clone).files
         if writer.erases:
             hidden = (f for f, s in summaries.items() if s.versions and marker_of(f) in summaries)
             files.update(dict.fromkeys(hidden, b""))
@@ -254,24 +261,18 @@ class TeamStore:
         if state == manifest.state:
             return
         written = {name: summarise(name, data, self._clone) for name, data in files.items()}
-        summaries = _with(manifest.files, written)
-        joining = Joining(summaries, self._clone) if files else self._joined()
+        joining, affected = self._compare(written)
         # The files can now mean more than the write said, as when an entity's relation returns.
-        unsure = differing_keys(self._joined(), joining) - {edit.record.key for edit in edits}
+        unsure = affected - {edit.record.key for edit in edits}
         if self.scope != GLOBAL:
             unsure.update(e.record.key for e in edits if e.after and not self._is_ours(e.after))
         stamps = manifest.stamps | dict.fromkeys(files, RECENT)
-        self._keep(Manifest(state, stamps, list(joining.problems()), sorted(unsure), summaries))
-        self._joining = joining
+        self._keep(Manifest(state, stamps, list(joining.problems()), sorted(unsure), joining.files))
 
     def _is_ours(self, record: Record) -> bool:
         if isinstance(record, Fact):
             return record.scope == self.scope
         return getattr(record, "scopes", (self.scope,)) == (self.scope,)
-
-
-def _with(files: Mapping[str, Summary], new: Mapping[str, Summary | None]) -> dict[str, Summary]:
-    return {name: summary for name, summary in {**files, **new}.items() if summary}
 
 
 def _outside_edit(revision: int, size: int) -> Change:
