@@ -7,6 +7,7 @@ import pytest
 
 from leangraph import Entity, Fact, Link, Relation
 from leangraph._stores.team import folder
+from tests.support.git import git
 
 
 def shared(graph):
@@ -67,18 +68,26 @@ class Story:
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_three_clones_end_with_the_same_facts(clone, seed):
+def test_three_clones_end_with_the_same_facts(clone, tmp_path, seed):
     story, clones = Story(seed), {name: clone(name) for name in ("ada", "ben", "cyd")}
+    git(tmp_path, "clone", "-q", "--bare", "origin", hub := tmp_path / "hub")
+
+    def sync(one, *, push):
+        # As with code, only commits that were never pushed are rebased.
+        one.commit()
+        one.git("pull", "-q", story.rng.choice(["--no-rebase", "--rebase"]), hub, "main")
+        if push:
+            one.git("push", "-q", hub, "main")
+
     for number in range(70):
-        who, other = story.rng.sample(sorted(clones), 2)
+        who = story.rng.choice(sorted(clones))
         if story.rng.random() < 0.3:
-            clones[who].pull(clones[other], story.rng.choice(["--no-rebase", "--rebase=merges"]))
+            sync(clones[who], push=story.rng.random() < 0.7)
         else:
             story.step(who, clones[who].graph, number)
-    ada, ben, cyd = clones.values()
-    for one, other in ((ada, ben), (ada, cyd), (ben, ada), (cyd, ada)):
-        one.pull(other)
-    fresh = clone("new", ada)
+    for each in [*clones.values()] * 2:
+        sync(each, push=True)
+    fresh = clone("new", clones["ada"])
     assert {text for _, text in fresh.facts()} == story.saved - story.retired | story.common
     assert len(fresh.facts()) == len({text for _, text in fresh.facts()})
     for each in clones.values():

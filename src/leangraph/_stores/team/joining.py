@@ -78,7 +78,7 @@ def related_files(
             marks.update((record.source, record.target))
     facts: list[tuple[str, list[Any]]] = []
     found = {file for file in changed if file.startswith(FACTS)}
-    entities = set()
+    entities: set[str] = set()
     for n, files in enumerate(versions):
         for file in changed if n else files:
             if (summary := files.get(file)) is None:
