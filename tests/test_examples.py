@@ -19,6 +19,11 @@ PRINTS = {
     "langgraph_agent": RECALLED,
     "llamaindex_agent": RECALLED,
     "function_calling": RECALLED,
+    "pydantic_ai_agent": RECALLED + r"\nbob: .*\nagent: I don't know",
+    "openai_agents_agent": RECALLED + r"\nbob: .*\nagent: I don't know",
+    "google_adk_agent": RECALLED + r"\nbob: .*\nagent: I don't know",
+    "web_assistant": r"(?s)I know: eats no meat\.\nbob: [^\n]*\nagent: I know nothing.*"
+    r"I know: eats fish\.\nusers: \['alice'\].*I know nothing about you\.\nusers: \[\]",
     "custom_store": r"- deploy with scripts/release\.sh",
     "custom_searcher": r"^Kathryn runs the payroll\n$",
 }

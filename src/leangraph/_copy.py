@@ -7,6 +7,7 @@ from itertools import islice, zip_longest
 
 import attrs
 
+from leangraph._graph import checks
 from leangraph._graph.draft import everything
 from leangraph._limits import Limits
 from leangraph._model import ANY_STATE, Change, Edit, Fact, Record, now
@@ -41,6 +42,7 @@ def copy(
         target_namespace: Its name in the target. Without `namespace`, "default" is copied.
         progress: Called with the number of records copied so far.
     """
+    checks.callback(progress, "progress")
     # While one namespace of a database is open, the others reuse its connections.
     with _opened(source, DEFAULT_NAMESPACE) as one, _opened(target, DEFAULT_NAMESPACE) as other:
         job = _Job(source, target, progress)

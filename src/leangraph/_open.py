@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from leangraph._extras import require
-from leangraph._graph import StoredGraph
+from leangraph._graph import StoredGraph, checks
 from leangraph._graph.clock import Clock
 from leangraph._limits import Limits
 from leangraph._search.lexical import LexicalSearcher
@@ -60,7 +60,9 @@ def open(
     Raises:
         InputError: An argument is malformed, or `root` is not a folder.
     """
-    limits, clock = limits or Limits(), Clock.of(timezone)
+    limits, clock = checks.limits_or(limits, Limits()), Clock.of(timezone)
+    if searcher is not None:
+        checks.having(searcher, "candidates", "searcher", "a Searcher, such as a HybridSearcher")
     if root is not None and not (isinstance(root, str | os.PathLike) and Path(root).is_dir()):
         raise InputError(f"root must be a folder that exists; got {root!r:.200}.")
     if count_tokens is not None and not (callable(count_tokens) and type(count_tokens("a")) is int):

@@ -20,3 +20,12 @@ def shop(graph):
     graph.remember("never deploy on a Friday", kind="rule", occurred_at="2026-03-02")
     graph.remember("invoices are numbered by year", entity="billing")
     return graph
+
+
+@pytest.fixture
+def crowded(shop):
+    """The shop, with more facts than an adapter's budget holds."""
+    with shop.transaction() as tx:
+        for number in range(60):
+            tx.remember(f"shelf {number} holds spare parts for older models", entity="warehouse")
+    return shop

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 FRAMEWORKS = ("langchain", "langchain_core", "langgraph", "llama_index", "pydantic")
+FRAMEWORKS += ("pydantic_ai", "agents", "google")
 
 
 def without_frameworks(code):
@@ -13,7 +14,14 @@ def without_frameworks(code):
 
 @pytest.mark.parametrize(
     ("module", "extra"),
-    [("langchain", "langchain"), ("langgraph", "langchain"), ("llamaindex", "llamaindex")],
+    [
+        ("langchain", "langchain"),
+        ("langgraph", "langchain"),
+        ("llamaindex", "llamaindex"),
+        ("pydantic_ai", "pydantic-ai"),
+        ("openai_agents", "openai-agents"),
+        ("google_adk", "google-adk"),
+    ],
 )
 def test_a_missing_extra_gives_the_install_command(module, extra):
     done = without_frameworks(f"import leangraph.integrations.{module}")

@@ -8,8 +8,9 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import create_retriever_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import Field
 
-from leangraph import InputError, estimate_tokens
+from leangraph import InputError
 from leangraph.integrations import FunctionTools, Namespaces
 from leangraph.integrations.langchain import LeangraphMiddleware, LeangraphRetriever, memory_tools
 from leangraph.tools import TOOLSETS
@@ -112,18 +113,32 @@ def test_nothing_relevant_is_no_documents(shop, query):
     assert LeangraphRetriever(shop).invoke(query) == []
 
 
-def test_relevant_facts_follow_the_system_prompt_and_stay_out_of_the_state(shop, run):
+class Recording(Scripted):
+    prompts: list = Field(default_factory=list)
+
+    def _generate(self, messages, *args, **kwargs):
+        self.prompts.append(messages)
+        return super()._generate(messages, *args, **kwargs)
+
+
+def test_the_prompt_starts_alike_on_every_turn_and_the_turns_facts_come_last(crowded, run):
+    model = Recording(calls=[("read_graph", {})])
     agent = create_agent(
-        Scripted(calls=[("read_graph", {})]),
-        tools=memory_tools(shop),
+        model,
+        tools=memory_tools(crowded),
         system_prompt="Be brief.",
-        middleware=[LeangraphMiddleware(shop)],
+        middleware=[LeangraphMiddleware(crowded)],
     )
     earlier = [HumanMessage("how do we deploy?"), AIMessage("Carefully.")]
+    run(agent, {"messages": earlier[:1]})
     asked = HumanMessage([{"type": "text", "text": "and invoices?"}])
-    *kept, answer = run(agent, {"messages": [*earlier, asked]})["messages"]
+    *kept, _ = run(agent, {"messages": [*earlier, asked]})["messages"]
+    [system] = {prompt[0].text for prompt in model.prompts}
+    assert system.startswith("Be brief.\n\n<memory>\nRules:")
     block = "<memory>\n- [fact] billing: invoices are numbered by year\n</memory>"
-    assert answer.text == f"Be brief.\n\n{block}"
+    for prompt in model.prompts[2:]:
+        assert prompt[1].text == "how do we deploy?"
+        assert [part["text"] for part in prompt[3].content] == [block, "and invoices?"]
     assert "<memory>" not in str(kept)
 
 
@@ -138,20 +153,29 @@ def test_a_system_prompts_blocks_are_kept(shop):
 
 
 @pytest.mark.parametrize("asked", ["zebra", "", [{"type": "image", "url": "cat.png"}]])
-def test_with_nothing_relevant_the_prompt_is_untouched(shop, asked):
-    agent = create_agent(Scripted(), middleware=[LeangraphMiddleware(shop)])
-    assert agent.invoke(ask(asked))["messages"][-1].text == "no prompt"
+def test_with_an_empty_memory_the_prompt_is_untouched(graph, asked):
+    model = Recording()
+    create_agent(model, middleware=[LeangraphMiddleware(graph)]).invoke(ask(asked))
+    assert [message.content for message in model.prompts[0]] == [asked]
 
 
-def test_the_block_keeps_to_its_budget(shop):
-    def block(**options):
-        agent = create_agent(Scripted(), middleware=[LeangraphMiddleware(shop, **options)])
-        return agent.invoke(ask("deploy"))["messages"][-1].text
-
-    assert "deploy" in block(max_tokens=25)
-    assert estimate_tokens(block(max_tokens=25)) <= 25 < estimate_tokens(block())
+def test_a_bad_budget_is_refused_at_once(shop):
     with pytest.raises(InputError, match="max_tokens"):
         LeangraphMiddleware(shop, max_tokens=0)
+
+
+def test_each_turn_is_kept_once_without_its_tool_traffic(users, run):
+    agent = create_agent(
+        Scripted(calls=[("recall", {"query": "drink"})]),
+        tools=memory_tools(users),
+        middleware=[LeangraphMiddleware(users, keep_messages=True)],
+    )
+    config = {"configurable": {"user_id": "carol", "thread_id": 7}}
+    run(agent, {"messages": [("user", "I ski.")]}, config)
+    run(agent, {"messages": [("user", "I ski."), ("ai", "no prompt"), ("user", "I row.")]}, config)
+    with users.open("carol") as graph:
+        assert [fact.text for fact in graph.facts(entity="user")] == ["I row.", "I ski."]
+        assert [fact.session for fact in graph.facts()] == ["7"] * 4
 
 
 @dataclass

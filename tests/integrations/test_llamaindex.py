@@ -17,6 +17,7 @@ from leangraph.integrations.llamaindex import (
     LeangraphMemoryBlock,
     LeangraphRetriever,
     LeangraphToolSpec,
+    chat_memory,
 )
 from leangraph.tools import TOOLSETS
 
@@ -97,21 +98,35 @@ def test_a_query_engine_is_shown_the_facts_without_their_metadata(shop):
     assert "importance" not in prompt
 
 
-async def test_the_block_shows_relevant_facts_once_and_writes_nothing(shop):
-    revision = shop.revision
-    agent = agent_of(LeangraphToolSpec(shop).to_tool_list(), ("read_graph", {}))
-    shown = str(await agent.run("what about invoices?", memory=memory_of(shop)))
+async def test_the_block_shows_each_fact_once_and_writes_nothing(crowded):
+    revision = crowded.revision
+    agent = agent_of(LeangraphToolSpec(crowded).to_tool_list(), ("read_graph", {}))
+    shown = str(await agent.run("what about invoices?", memory=memory_of(crowded)))
     assert shown.count("<memory>") == shown.count("invoices are numbered by year") == 1
+    assert shown.count("on a Friday") == 1
     assert "release.sh" not in shown
-    assert shop.revision == revision
+    assert crowded.revision == revision
 
 
 @pytest.mark.parametrize(
     "messages",
     [None, [], [ChatMessage("zebra")], [ChatMessage(blocks=[ImageBlock(image=b"cat")])]],
 )
-async def test_with_nothing_relevant_the_block_is_empty(shop, messages):
-    assert await LeangraphMemoryBlock(shop).aget(messages) == ""
+async def test_with_nothing_relevant_the_block_is_the_brief(crowded, messages):
+    block = await LeangraphMemoryBlock(crowded).aget(messages)
+    assert f"<memory>\n{block}\n</memory>" == str(crowded.brief(max_tokens=200))
+
+
+async def test_a_chat_memory_starts_alike_on_every_turn(crowded):
+    agent, memory = agent_of([]), chat_memory(crowded)
+    start = f"{crowded.brief(max_tokens=200)}\n"
+    first = str(await agent.run("what about invoices?", memory=memory))
+    assert first.startswith(start)
+    assert first.index("numbered by year") < first.index("what about invoices?")
+    await memory.aset([ChatMessage("what about invoices?"), ChatMessage("Hm.", role="assistant")])
+    second = str(await agent.run("and the app stores?", memory=memory))
+    assert second.startswith(f"{start}what about invoices?\nHm.\n")
+    assert "shop-app: deploy" in second
 
 
 async def test_the_block_keeps_to_its_budget_and_shrinks_by_whole_facts(shop):
@@ -146,10 +161,10 @@ async def test_what_the_user_said_outlasts_short_term_memory(graph):
 async def test_a_long_message_is_split_and_a_credential_is_left_out(graph, caplog):
     words = " ".join(f"word{n}" for n in range(40))
     secret = f"{words} and my key is ghp_{'a1B2c3' * 6}".upper().replace("GHP", "ghp")
-    block = LeangraphMemoryBlock(graph.using(limits=Limits(note_chars=100)))
+    block = LeangraphMemoryBlock(graph.using(limits=Limits(fact_chars=100)))
     await block.aput([ChatMessage(secret), ChatMessage(words), ChatMessage(content=None)])
     assert " ".join(fact.text for fact in reversed(graph.facts().items)) == words
-    assert "GitHub token" in caplog.text
+    assert "credential" in caplog.text
 
 
 @pytest.mark.parametrize("wrap", [lambda agent: agent, lambda agent: AgentWorkflow([agent])])

@@ -10,7 +10,7 @@ from leangraph.errors import InputError
 # The modules of each heading in the overview, with their commands.
 GROUPS = {
     "Look up": {"reading": "search context brief list get similar related stats scopes"},
-    "Write facts": {"facts": "add update rm archive merge link unlink"},
+    "Write facts": {"facts": "add update rm archive merge link unlink", "messages": "add-messages"},
     "Entities": {
         "entities": "show entities create relate unrelate rename merge-entities rm-entity"
     },

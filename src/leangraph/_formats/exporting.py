@@ -8,6 +8,7 @@ from typing import BinaryIO, Literal
 from leangraph._formats import engram, lossless, reference
 from leangraph._formats.files import replacing, user_path
 from leangraph._formats.markdown import export as markdown
+from leangraph._graph import checks
 from leangraph._model import Fact, Record
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
@@ -41,7 +42,11 @@ def export_to(
         archived: Whether the other formats include archived facts.
         progress: Called now and then with the count of records so far.
     """
-    if format not in FORMATS:
+    checks.graph(graph)
+    checks.callback(progress, "progress")
+    if not isinstance(file, str | os.PathLike):
+        checks.having(file, "writelines", "file", "a path or a stream")
+    if checks.string(format, "format") not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}; got {format!r:.40}.")
 
     def records() -> Iterator[Record]:

@@ -69,8 +69,11 @@ def import_from(
         scope: The scope of Markdown notes.
         progress: Called now and then with the count of records so far.
     """
+    checks.graph(graph)
     reading = _Reading(checks.name(scope, "scope"))
     for file in files:
+        if not isinstance(file, str | os.PathLike):
+            checks.having(file, "read", "Each file", "a path or a stream")
         reading.add(file)
     reading.reimport.compare(graph)
     with closing(reading.records()) as records:

@@ -6,10 +6,9 @@ from typing import Any
 
 from leangraph._graph.bulk import Bulk
 from leangraph._graph.entities import EntityWrites
-from leangraph._graph.facts import FactWrites
 from leangraph._graph.history import Histories
 from leangraph._graph.interrupts import interruptible
-from leangraph._graph.messages import Messages
+from leangraph._graph.learning import Learning
 from leangraph._graph.reading import Reading
 from leangraph._graph.traversal import Traversal
 from leangraph._graph.upkeep import Upkeep
@@ -17,7 +16,7 @@ from leangraph._text.tokens import counting_with
 from leangraph.protocols import Graph
 
 
-class StoredGraph(FactWrites, EntityWrites, Messages, Upkeep, Reading, Traversal, Histories, Bulk):
+class StoredGraph(Learning, EntityWrites, Upkeep, Reading, Traversal, Histories, Bulk):
     """The `Graph` protocol over any Store. The protocol documents each method."""
 
 

@@ -151,7 +151,7 @@ class Base:
             )
         view._agent = self._agent if agent is None else checks.name(agent, "agent")
         view._session = self._session if session is None else checks.name(session, "session")
-        view._limits = limits or self._limits
+        view._limits = checks.limits_or(limits, self._limits)
         return view
 
     def transaction(self) -> AbstractContextManager[Self]:

@@ -63,6 +63,8 @@ class Bulk(Base):
         dry_run: bool = False,
         progress: Callable[[int], None] | None = None,
     ) -> Loaded:
+        checks.having(records, "__iter__", "records", "a list of records")
+        checks.callback(progress, "progress")
         # A load flushes as it goes. To fail cleanly inside a transaction, it needs its own.
         own = self.transaction() if self._transaction else nullcontext(self)
         with suppress(_DryRunError), own as graph, graph._writing("import") as draft:

@@ -69,6 +69,26 @@ def whole(value: object, argument: str, least: int = 0, most: int = 10**9) -> No
         raise InputError(f"{argument} must be a whole number {bounds}; got {value!r:.40}.")
 
 
+def having(value: object, attribute: str, argument: str, wanted: str) -> None:
+    """Refuse an object that lacks what will be used of it. `wanted` says what to pass instead."""
+    if not hasattr(value, attribute):
+        raise InputError(f"{argument} must be {wanted}, not {type(value).__name__}.")
+
+
+def graph(value: object) -> None:
+    having(value, "records", "graph", "a Graph from leangraph.open")
+
+
+def callback(value: object, argument: str) -> None:
+    if value is not None:
+        having(value, "__call__", argument, "a function")
+
+
+def limits_or(value: Limits | None, default: Limits) -> Limits:
+    having(value or default, "fact_chars", "limits", "a Limits")
+    return value or default
+
+
 def paging(max_tokens: int | None, limit: int = 1, offset: int = 0) -> None:
     if max_tokens is not None:
         whole(max_tokens, "max_tokens", 1)

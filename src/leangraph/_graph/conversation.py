@@ -55,13 +55,13 @@ def turns(messages: Iterable[Any], clock: Clock) -> list[Turn]:
     return found
 
 
-def _field(value: object, name: str) -> Any:
+def field(value: object, name: str) -> Any:
     """The SDKs give messages as objects, and take them as dicts."""
     return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
 
 
 def _turn(message: object, subject: str, clock: Clock) -> Turn | None:
-    role, item_type = _field(message, "role"), _field(message, "type")
+    role, item_type = field(message, "role"), field(message, "type")
     if role is None and isinstance(item_type, str):
         # LangChain gives the role as the type. Any other typed item is a tool call or the like.
         if item_type not in _ROLES:
@@ -76,17 +76,17 @@ def _turn(message: object, subject: str, clock: Clock) -> Turn | None:
         role = _ROLES.get(role.lower(), role.lower())
     if isinstance(message, Mapping) and role == "user" and "content" not in message:
         raise InputError(f'{subject} has no content. Give it as {{"role": …, "content": …}}.')
-    text = " ".join(_said(_field(message, "content"), f"{subject}'s content").split())
+    text = " ".join(_said(field(message, "content"), f"{subject}'s content").split())
     if not text:
         return None
-    speaker = checks.name(_field(message, "name") or role, f"{subject}'s name")
-    ref, metadata = _field(message, "id"), _field(message, "metadata")
+    speaker = checks.name(field(message, "name") or role, f"{subject}'s name")
+    ref, metadata = field(message, "id"), field(message, "metadata")
     return Turn(
         speaker=speaker,
         role=role,
         text=text,
         ref=None if ref in (None, "") else checks.name(str(ref), f"{subject}'s id"),
-        time=_time(_field(message, "created_at"), f"{subject}'s created_at", clock),
+        time=_time(field(message, "created_at"), f"{subject}'s created_at", clock),
         metadata="" if metadata is None else checks.json_object(metadata, f"{subject}'s metadata"),
     )
 
@@ -100,9 +100,9 @@ def _said(content: object, argument: str) -> str:
     if not isinstance(content, list | tuple):
         return checks.string(content, argument)
     texts = (
-        part if isinstance(part, str) else _field(part, "text")
+        part if isinstance(part, str) else field(part, "text")
         for part in content
-        if _field(part, "type") in _TEXT_PARTS
+        if field(part, "type") in _TEXT_PARTS
     )
     return " ".join(checks.string(text, argument) for text in texts if text is not None)
 

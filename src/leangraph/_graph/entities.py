@@ -23,6 +23,7 @@ class EntityWrites(Adding, Hinting):
     """In a project's view, these change only what it shows: other projects may use a name too."""
 
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:
+        checks.string(type, "type")
         with self._writing("create entity") as draft:
             name = stored_spelling(draft, checks.string(name, "name"))
             known = entity_by_name(draft, name)

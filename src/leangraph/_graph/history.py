@@ -140,6 +140,7 @@ class Histories(Base):
         return tuple(store.backups()) if isinstance(store, KeepsBackups) else ()
 
     def restore_backup(self, name: str) -> Outcome:
+        checks.string(name, "name")
         if self._store is not self._personal_store:
             if self._transaction:
                 raise InputError("Inside a repository, a restore cannot be part of a transaction.")

@@ -44,6 +44,10 @@ class Messages(Base):
             if known := len(said) - len(fresh):
                 text += f" Skipped {known:,} already there."
             if secret:
+                import logging  # Slow to import, and rarely needed.
+
+                # An adapter has nobody to show the answer to.
+                logging.getLogger("leangraph").warning("A message with a credential was not kept.")
                 text += f" Skipped {secret:,} with a credential."
             return draft.outcome(text, facts)
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from operator import mul
-from typing import Self
+from typing import Self, SupportsFloat
 
 import attrs
 
@@ -16,6 +16,7 @@ from leangraph._search.layer_vectors import vectors_of
 from leangraph._search.prompts import both_ends
 from leangraph._text.english import STOP_WORDS
 from leangraph._text.words import words
+from leangraph.errors import InputError
 from leangraph.protocols import Candidate, Embedder, Query, Reader, Store, Where
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import name_words
@@ -54,6 +55,12 @@ class HybridSearcher:
         progress: Callable[[int, int], None] | None = None,
         embed_at_most: int | None = None,
     ) -> None:
+        if not isinstance(min_similarity, SupportsFloat) or not isinstance(
+            embed_at_most, int | None
+        ):
+            raise InputError("min_similarity must be a number, and embed_at_most a whole number.")
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function, not {type(progress).__name__}.")
         self._embedder = AnyEmbedder(embedder)
         self._least, self._background, self._progress = min_similarity, background, progress
         self._embed_at_most = embed_at_most

@@ -108,7 +108,8 @@ def recalled(
     closing = more(omitted, f"offset={offset + shown}, or raise max_tokens")
     if offset and offset >= len(hits):
         closing = f"Only {counted(len(hits), 'fact')} match; lower offset."
-    return _found(page.text(closing), hits[offset : offset + shown], omitted, query)
+    found = _found(page.text(closing), hits[offset : offset + shown], omitted, query)
+    return attrs.evolve(found, relations=tuple(relations))
 
 
 def memory_block(

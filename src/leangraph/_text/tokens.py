@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from leangraph.errors import InputError
+
 TokenCounter = Callable[[str], int]
 
 _own_counter: ContextVar[TokenCounter | None] = ContextVar("token_counter", default=None)
@@ -49,6 +51,8 @@ def estimate_tokens(text: str) -> int:
     It counts words, numbers, signs and the parts of identifiers, and is meant to be a little over
     what a current BPE tokenizer gives.
     """
+    if not isinstance(text, str):
+        raise InputError(f"text must be text, not {type(text).__name__}.")
     return -(-_estimate(text) // 4)
 
 

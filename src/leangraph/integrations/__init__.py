@@ -1,7 +1,7 @@
 """Memory for Python agents.
 
-These names need no extra. The frameworks' adapters are in the submodules `langchain`, `langgraph`
-and `llamaindex`.
+These names need no extra. The frameworks' adapters are in the submodules `google_adk`, `langchain`,
+`langgraph`, `llamaindex`, `openai_agents` and `pydantic_ai`.
 """
 
 from leangraph.integrations._async_graph import AsyncGraph

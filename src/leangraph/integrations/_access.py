@@ -1,18 +1,20 @@
 """How every adapter reaches the right graph, and what the adapters say alike."""
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeAlias, TypeVar
 from uuid import UUID
 
 import attrs
 
+from leangraph._graph.conversation import field
 from leangraph._model import Fact, is_notes
 from leangraph.errors import InputError
 from leangraph.integrations._async_graph import AsyncGraph
 from leangraph.integrations._namespaces import Namespaces
 from leangraph.protocols import Graph
 from leangraph.results import Hit
-from leangraph.tools import Toolbox
+from leangraph.tools import Reply, Toolbox
 
 T = TypeVar("T")
 Memory: TypeAlias = Graph | AsyncGraph | Namespaces
@@ -53,6 +55,18 @@ class Access:
         # The graph is borrowed in the thread, so that a call that is waiting holds none open.
         return await threads.run(lambda: self.run(namespace, call), writes=writes)
 
+    async def acall(
+        self, namespace: object, toolbox: Toolbox, name: str, arguments: object
+    ) -> Reply:
+        writes = any(tool.name == name and not tool.read_only for tool in toolbox.tools)
+        return await self.arun(
+            namespace, lambda graph: toolbox.call(graph, name, arguments), writes=writes
+        )
+
+    def named_by(self, context: object) -> object:
+        """The namespace in a run's context, which is a mapping or an object."""
+        return None if self.key is None else field(context, self.key)
+
     def _name(self, namespace: object) -> str:
         if self.key is None:
             if namespace is not None:
@@ -73,7 +87,12 @@ class Access:
 
 
 def toolbox_of(toolsets: Toolsets) -> Toolbox:
-    return toolsets if isinstance(toolsets, Toolbox) else Toolbox(toolsets)
+    """An adapter's tools. Their answers go to a model, so they never show the server's paths."""
+    if not isinstance(toolsets, Toolbox):
+        return Toolbox(toolsets, hide_paths=True)
+    toolbox = copy.copy(toolsets)
+    toolbox._hide_paths = True
+    return toolbox
 
 
 def retrieved(graph: Graph, query: str, limit: int, **filters: Any) -> tuple[Hit, ...]:

@@ -2,8 +2,9 @@
 
 import asyncio
 import functools
+import inspect
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import (
     AbstractContextManager,
@@ -17,6 +18,7 @@ from datetime import date, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from leangraph._graph.hints import HINTED
+from leangraph._graph.learning import ask, check_model
 from leangraph._limits import Limits
 from leangraph._model import Record
 from leangraph.errors import InputError
@@ -116,6 +118,30 @@ class AsyncGraph:
     async def records(self, *, current: bool = False, entity: str | None = None) -> list[Record]:
         """`Graph.records` as a list, so that no snapshot stays open across an `await`."""
         return await self._read(lambda graph: list(graph.records(current=current, entity=entity)))
+
+    async def learn(self, messages: Iterable[Any], model: Any) -> Outcome:
+        """`Graph.learn`. The model may be an async function too."""
+        check_model(model)
+        loop, abandoned = asyncio.get_running_loop(), threading.Event()
+
+        def answer(prompt: str) -> object:
+            reply = ask(model, prompt)
+            if inspect.iscoroutine(reply):
+                reply = asyncio.run_coroutine_threadsafe(reply, loop).result()
+            if abandoned.is_set():
+                raise CancelledError
+            return reply
+
+        def call(graph: Graph) -> Outcome:
+            return graph.learn(messages, answer)
+
+        try:
+            # A model takes seconds, so it holds neither a reader's thread nor the turn to write.
+            alone = not self._in_transaction
+            return await (asyncio.to_thread(self._call, call) if alone else self._upkeep(call))
+        except asyncio.CancelledError:
+            abandoned.set()
+            raise
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Self]:

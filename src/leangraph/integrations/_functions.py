@@ -1,10 +1,14 @@
 """Tools for a model's own API, with no framework."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from leangraph._graph import checks
+from leangraph._graph.conversation import field
 from leangraph.errors import InputError
 from leangraph.integrations._access import Access, Memory, Toolsets, toolbox_of
+from leangraph.integrations._prompting import Prompting, with_block
 from leangraph.protocols import Graph
 
 
@@ -14,9 +18,21 @@ class FunctionTools:
     Args:
         memory: A Graph, an AsyncGraph, or Namespaces.
         toolsets: Names from `leangraph.tools.TOOLSETS`, or a `Toolbox`.
+        max_tokens: The budget of `prepare`, for the brief and the turn's facts together.
+        limit: The most facts that `prepare` picks for a turn.
+        scope: `prepare` shows only this scope's facts and global ones.
     """
 
-    def __init__(self, memory: Memory, toolsets: Toolsets = "graph") -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        toolsets: Toolsets = "graph",
+        *,
+        max_tokens: int = 400,
+        limit: int = 8,
+        scope: str | None = None,
+    ) -> None:
+        self._prompting = Prompting(max_tokens=max_tokens, limit=limit, scope=scope)
         self._access = Access(memory, "Pass namespace=… with the tool call.")
         self._toolbox = toolbox_of(toolsets)
 
@@ -48,17 +64,44 @@ class FunctionTools:
                 SDK's object or as a dict.
             namespace: Whose memory to use. Required with Namespaces.
         """
-        return self._access.run(namespace, self._job(call))
+        return self.call(*_parts(call), namespace=namespace)
 
     async def arun(self, call: object, *, namespace: str | None = None) -> str:
         """`run`, for asyncio."""
-        name, _ = _parts(call)
-        writes = any(tool.name == name and not tool.read_only for tool in self._toolbox.tools)
-        return await self._access.arun(namespace, self._job(call), writes=writes)
+        return await self.acall(*_parts(call), namespace=namespace)
 
-    def _job(self, call: object) -> Callable[[Graph], str]:
-        name, arguments = _parts(call)
-        return lambda graph: self._toolbox.call(graph, name, arguments).text
+    def call(self, name: str, arguments: object = None, *, namespace: str | None = None) -> str:
+        """Run a tool by its name. `arguments` is a mapping, or the JSON text of one."""
+        name = checks.string(name, "name")
+        return self._access.run(namespace, lambda g: self._toolbox.call(g, name, arguments)).text
+
+    async def acall(
+        self, name: str, arguments: object = None, *, namespace: str | None = None
+    ) -> str:
+        """`call`, for asyncio."""
+        name = checks.string(name, "name")
+        return (await self._access.acall(namespace, self._toolbox, name, arguments)).text
+
+    def prepare(
+        self, messages: Sequence[Any], *, namespace: str | None = None
+    ) -> tuple[str, list[Any]]:
+        """Get the brief, to end the system prompt with, and the messages to send.
+
+        The messages are a copy, with the turn's facts in front of the user's last words.
+        """
+        return self._access.run(namespace, partial(self._prepared, messages))
+
+    async def aprepare(
+        self, messages: Sequence[Any], *, namespace: str | None = None
+    ) -> tuple[str, list[Any]]:
+        """`prepare`, for asyncio."""
+        return await self._access.arun(namespace, partial(self._prepared, messages), writes=False)
+
+    def _prepared(self, messages: Sequence[Any], graph: Graph) -> tuple[str, list[Any]]:
+        if not isinstance(messages, list | tuple):
+            raise InputError(f"messages must be a list, not {type(messages).__name__}.")
+        brief, block = self._prompting.blocks(graph, messages)
+        return brief, with_block(messages, block)
 
     def _definitions(self, schema_key: str) -> list[dict[str, Any]]:
         return [
@@ -67,16 +110,12 @@ class FunctionTools:
         ]
 
 
-def _field(value: object, name: str) -> object:
-    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
-
-
 def _parts(call: object) -> tuple[str, object]:
-    inner = _field(call, "function") or _field(call, "custom") or call
-    name, arguments = _field(inner, "name"), _field(inner, "arguments")
+    inner = field(call, "function") or field(call, "custom") or call
+    name, arguments = field(inner, "name"), field(inner, "arguments")
     if not isinstance(name, str):
         raise InputError(
             f"This {type(call).__name__} is not a tool call: it names no tool. Pass one item of "
             "message.tool_calls, a function_call item, or a tool_use block."
         )
-    return name, _field(inner, "input") if arguments is None else arguments
+    return name, field(inner, "input") if arguments is None else arguments

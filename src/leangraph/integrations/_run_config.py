@@ -1,6 +1,5 @@
 """Finds the namespace of a LangChain or LangGraph run."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 
 from langchain_core.runnables import RunnableConfig, ensure_config
@@ -26,7 +25,7 @@ def namespace_of(access: Access, config: RunnableConfig | None = None) -> object
     # Outside a graph's run there is no runtime, and LangGraph has several ways to say so.
     with suppress(RuntimeError, KeyError):
         context = getattr(get_runtime(), "context", None)
-    given = context.get(key) if isinstance(context, Mapping) else getattr(context, key, None)
+    given = access.named_by(context)
     if None not in (configured, given) and str(configured) != str(given):
         raise InputError(f"The run's config and its context differ on {key}. Set it in one.")
     return configured if given is None else given

@@ -7,19 +7,18 @@ from leangraph._extras import require
 
 require("langchain", "langchain", "langgraph")
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.documents import Document
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import BaseModel
 
-from leangraph._graph import checks
 from leangraph.integrations._access import (
     Access,
     Memory,
@@ -29,6 +28,7 @@ from leangraph.integrations._access import (
     retrieved,
     toolbox_of,
 )
+from leangraph.integrations._prompting import Prompting, before_content, joined
 from leangraph.integrations._run_config import access_to, namespace_of
 from leangraph.integrations._schemas import arguments_model
 from leangraph.protocols import Graph
@@ -130,55 +130,90 @@ class LeangraphRetriever(BaseRetriever):
 
 
 class LeangraphMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Ends the system message with the facts that bear on the user's last message.
+    """Gives the model the brief, and the facts that bear on the user's last message.
 
-    The block is made for each model call and never enters the agent's state. If nothing is
-    relevant, the prompt is left as it was.
+    The brief ends the system message, and changes only when the memory does. The turn's facts go
+    in front of the user's last message. Neither enters the agent's state.
 
     Args:
         memory: A Graph, an AsyncGraph, or Namespaces.
-        max_tokens: The budget for the block.
-        limit: The most facts to show.
-        scope: Show only this scope's facts and global ones.
+        max_tokens: The budget for the brief and the turn's facts together.
+        limit: The most facts to pick for a turn.
+        scope: Show only this scope's facts and global ones, and keep messages in it.
+        keep_messages: Whether each finished turn is kept, by `Graph.add_messages`. The run's
+            `thread_id` is its session.
     """
 
     def __init__(
-        self, memory: Memory, *, max_tokens: int = 400, limit: int = 8, scope: str | None = None
+        self,
+        memory: Memory,
+        *,
+        max_tokens: int = 400,
+        limit: int = 8,
+        scope: str | None = None,
+        keep_messages: bool = False,
     ) -> None:
-        checks.paging(max_tokens, limit)
-        self._access = access_to(memory)
-        self._max_tokens, self._limit, self._scope = max_tokens, limit, scope
+        self._prompting = Prompting(max_tokens=max_tokens, limit=limit, scope=scope)
+        self._access, self._keep_messages = access_to(memory), keep_messages
 
     def wrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
     ) -> ModelResponse[Any]:
-        call = partial(self._informed, request)
-        return handler(self._access.run(namespace_of(self._access), call))
+        namespace = namespace_of(self._access)
+        response = handler(self._access.run(namespace, partial(self._informed, request)))
+        if turn := self._turn_to_keep(request, response):
+            self._access.run(namespace, partial(self._keep, turn))
+        return response
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        call = partial(self._informed, request)
-        return await handler(
-            await self._access.arun(namespace_of(self._access), call, writes=False)
-        )
+        namespace, call = namespace_of(self._access), partial(self._informed, request)
+        response = await handler(await self._access.arun(namespace, call, writes=False))
+        if turn := self._turn_to_keep(request, response):
+            await self._access.arun(namespace, partial(self._keep, turn), writes=True)
+        return response
 
     def _informed(self, request: ModelRequest[Any], graph: Graph) -> ModelRequest[Any]:
-        asked = (m.text for m in reversed(request.messages) if isinstance(m, HumanMessage))
-        block = graph.context(
-            next(asked, ""), limit=self._limit, max_tokens=self._max_tokens, scope=self._scope
-        ).text
-        if not block:
-            return request
-        # It goes last, so that a provider's cache of the fixed prompt stays valid.
-        system = request.system_message or SystemMessage("")
-        content: str | list[Any]
-        if isinstance(system.content, str):
-            content = f"{system.content}\n\n{block}" if system.content else block
-        else:
-            content = [*system.content, {"type": "text", "text": block}]
-        return request.override(system_message=system.model_copy(update={"content": content}))
+        brief, block = self._prompting.blocks(graph, request.messages)
+        if brief:
+            system = request.system_message or SystemMessage("")
+            content: str | list[Any]
+            if isinstance(system.content, str):
+                content = joined(system.content, brief)
+            else:
+                content = [*system.content, {"type": "text", "text": brief}]
+            request = request.override(
+                system_message=system.model_copy(update={"content": content})
+            )
+        messages, at = list(request.messages), _last_human(request.messages)
+        if block and at is not None:
+            content = before_content(block, messages[at].content)
+            messages[at] = messages[at].model_copy(update={"content": content})
+            request = request.override(messages=messages)
+        return request
+
+    def _turn_to_keep(
+        self, request: ModelRequest[Any], response: ModelResponse[Any]
+    ) -> list[BaseMessage]:
+        """Only the last turn: a history that a caller sends again gets new ids each time."""
+        going_on = getattr(response.result[-1], "tool_calls", None) if response.result else None
+        start = _last_human(request.messages)
+        if not self._keep_messages or going_on or start is None:
+            return []
+        while start and isinstance(request.messages[start - 1], HumanMessage):
+            start -= 1
+        return [*request.messages[start:], *response.result]
+
+    def _keep(self, turn: list[BaseMessage], graph: Graph) -> None:
+        thread = ensure_config().get("configurable", {}).get("thread_id")
+        self._prompting.keep(graph, turn, None if thread is None else str(thread))
+
+
+def _last_human(messages: Sequence[BaseMessage]) -> int | None:
+    places = (at for at, message in enumerate(messages) if isinstance(message, HumanMessage))
+    return max(places, default=None)

@@ -24,6 +24,7 @@ from langgraph.store.base import (
 
 from leangraph._graph import checks
 from leangraph._model import Fact
+from leangraph._search.passages import touched_on
 from leangraph.errors import InputError
 from leangraph.integrations import _filters, _items
 from leangraph.integrations._access import Memory
@@ -123,7 +124,8 @@ def _ranked(graph: Graph, op: SearchOp) -> list[SearchItem]:
     limit = max(wanted, 10)
     while True:
         # With a cutoff, a strong hit that fails the filter would hide weaker ones that pass it.
-        found = graph.recall(op.query or "", limit=limit, kind=_items.INDEXED, tag=tag, cutoff=0)
+        recall = partial(graph.recall, limit=limit, kind=_items.INDEXED, tag=tag, cutoff=0)
+        found = touched_on(op.query or "", recall)
         scored = ((hit.fact, hit.score) for hit in found.hits if hit.fact.state == "current")
         items = _passing(scored, op.namespace_prefix, op.filter)
         # The Graph cannot filter by value, so ask for more until enough have passed.

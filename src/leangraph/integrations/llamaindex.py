@@ -8,17 +8,17 @@ from leangraph._extras import require
 
 require("llamaindex", "llama_index.core")
 
-import logging
-import textwrap
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+import attrs
 from llama_index.core.async_utils import asyncio_run
 from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.llms import ChatMessage, MessageRole
-from llama_index.core.memory import BaseMemoryBlock
+from llama_index.core.memory import BaseMemoryBlock, InsertMethod
+from llama_index.core.memory import Memory as ChatMemory
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from llama_index.core.tools import FunctionTool, ToolMetadata, ToolOutput
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
@@ -26,7 +26,6 @@ from llama_index.core.workflow import Context
 from pydantic import BaseModel, Field
 from workflows.errors import WorkflowRuntimeError
 
-from leangraph._model import Source
 from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import InputError
 from leangraph.integrations._access import (
@@ -38,11 +37,12 @@ from leangraph.integrations._access import (
     retrieved,
     toolbox_of,
 )
+from leangraph.integrations._prompting import Prompting
 from leangraph.integrations._schemas import arguments_model
 from leangraph.protocols import Graph
 from leangraph.tools import Reply, Tool, Toolbox
 
-__all__ = ["LeangraphMemoryBlock", "LeangraphRetriever", "LeangraphToolSpec"]
+__all__ = ["LeangraphMemoryBlock", "LeangraphRetriever", "LeangraphToolSpec", "chat_memory"]
 
 T = TypeVar("T")
 
@@ -187,10 +187,11 @@ class LeangraphRetriever(BaseRetriever):
 
 
 class LeangraphMemoryBlock(BaseMemoryBlock[str]):
-    """Gives a `Memory` the facts that bear on the user's last message, within `max_tokens`.
+    """Gives a `Memory` the brief and the facts for the user's last message, within `max_tokens`.
 
-    What the user said in messages that leave short-term memory is kept as notes of the kind
-    "message", unless `accept_short_term_memory` is false.
+    A Memory puts a block's text in one place. `chat_memory` puts the two apart, so that the start
+    of the prompt can be cached. What the user said in messages that leave short-term memory is
+    kept, unless `accept_short_term_memory` is false.
     """
 
     name: str = "leangraph"
@@ -198,47 +199,73 @@ class LeangraphMemoryBlock(BaseMemoryBlock[str]):
     limit: int = Field(default=8, gt=0)
     scope: str | None = None
     _access: _WorkflowAccess
+    _with_brief: bool = True
 
     def __init__(self, memory: Memory, *, namespace: str | None = None, **fields: Any) -> None:
         super().__init__(**fields)
         self._access = _WorkflowAccess(memory, namespace)
 
+    @property
+    def _prompting(self) -> Prompting:
+        return Prompting(max_tokens=self.max_tokens, limit=self.limit, scope=self.scope)
+
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
-        asked = next((m.content or "" for m in reversed(messages or []) if _is_users(m)), "")
-        block = await self._access.arun(
-            lambda graph: graph.context(
-                asked, limit=self.limit, max_tokens=self.max_tokens, scope=self.scope
-            )
-        )
+        brief, block = await self._access.arun(lambda g: self._prompting.blocks(g, messages or []))
         # Memory writes its own <memory> tags.
-        return "\n".join(block.text.split("\n")[1:-1])
+        texts = (brief, block) if self._with_brief else (block,)
+        return "\n".join(line for text in texts for line in text.split("\n")[1:-1])
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
-        if said := [m for m in messages if _is_users(m) and (m.content or "").strip()]:
-            await self._access.arun(partial(self._keep, said), writes=True)
+        if said := [message for message in messages if message.role == MessageRole.USER]:
+            session = said[0].additional_kwargs.get("session_id")
+            await self._access.arun(lambda g: self._prompting.keep(g, said, session), writes=True)
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:
-        """Drop whole facts, the least relevant first."""
+        """Drop whole facts, from the end."""
         lines = content.split("\n") if content else []
         while lines and tokens_to_truncate > 0:
             tokens_to_truncate -= estimate_tokens(lines.pop())
         return "\n".join(lines) or None
 
-    def _keep(self, messages: list[ChatMessage], graph: Graph) -> None:
-        with graph.transaction() as tx:
-            for message in messages:
-                text = message.content or ""
-                source = Source(session=message.additional_kwargs.get("session_id"))
-                size = graph.limits.note_chars or len(text)
-                parts = textwrap.wrap(text, size, expand_tabs=False, replace_whitespace=False)
-                try:
-                    with tx.transaction() as whole:
-                        for part in parts:
-                            whole.remember(part, kind="message", scope=self.scope, source=source)
-                except InputError as error:
-                    # A pasted credential should neither be stored nor end the conversation.
-                    logging.getLogger("leangraph").warning("A message was not kept. %s", error)
+
+class _BriefBlock(BaseMemoryBlock[list[ChatMessage]]):
+    """A block that gives messages is put before the chat history, whatever the insert method."""
+
+    name: str = "leangraph_brief"
+    accept_short_term_memory: bool = False
+    _turn: LeangraphMemoryBlock
+
+    def __init__(self, turn: LeangraphMemoryBlock, **fields: Any) -> None:
+        super().__init__(**fields)
+        self._turn = turn
+
+    async def _aget(
+        self, messages: list[ChatMessage] | None = None, **block_kwargs: Any
+    ) -> list[ChatMessage]:
+        brief = await self._turn._access.arun(self._turn._prompting.brief)
+        return [ChatMessage(brief.text, role=MessageRole.SYSTEM)] if brief.text else []
+
+    async def _aput(self, messages: list[ChatMessage]) -> None:
+        """The other block keeps the messages."""
 
 
-def _is_users(message: ChatMessage) -> bool:
-    return message.role == MessageRole.USER
+def chat_memory(
+    memory: Memory,
+    *,
+    max_tokens: int = 400,
+    limit: int = 8,
+    scope: str | None = None,
+    namespace: str | None = None,
+    **options: Any,
+) -> ChatMemory:
+    """A `Memory` with the brief before the history, and the turn's facts in the last message.
+
+    The arguments are those of `LeangraphMemoryBlock`. `options` go to `Memory.from_defaults`.
+    """
+    settings = attrs.asdict(Prompting(max_tokens=max_tokens, limit=limit, scope=scope))
+    turn = LeangraphMemoryBlock(memory, namespace=namespace, **settings)
+    turn._with_brief = False
+    blocks: list[Any] = [_BriefBlock(turn), turn, *options.pop("memory_blocks", ())]
+    return ChatMemory.from_defaults(
+        memory_blocks=blocks, insert_method=InsertMethod.USER, **options
+    )

@@ -304,6 +304,24 @@ class Graph(Protocol):
             In `facts`, what was added.
         """
 
+    def learn(self, messages: Iterable[Any], model: Any) -> Outcome:
+        """Have a language model turn a conversation into facts, with one call and one Change.
+
+        The model is shown the related saved facts. It can add facts, and replace or retire those
+        that it was shown. No other method calls a model. The model's own errors are not caught.
+
+        Args:
+            messages: As for `add_messages`. This method does not keep them.
+            model: A function from a prompt to the reply's text, or a LangChain or LlamaIndex model.
+
+        Returns:
+            In `facts`, the new facts and the replacements.
+
+        Raises:
+            InputError: The reply is malformed, or holds a fact that cannot be stored.
+            ConflictError: A fact that the reply names changed while the model was answering.
+        """
+
     # Entities
 
     def create_entity(self, name: str, type: str, facts: Iterable[str] = ()) -> Outcome:

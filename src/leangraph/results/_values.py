@@ -1,26 +1,49 @@
 """What Graph methods return. `str()` of an answer is its lean text."""
 
 from collections.abc import Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, overload
 
 import attrs
 
 from leangraph._model import Change, Entity, Fact, Link, Relation
+from leangraph.results._plain import Result
 
 T = TypeVar("T")
 
 
-@attrs.frozen(kw_only=True)
-class Answer:
+@attrs.frozen(kw_only=True, repr=False)
+class Answer(Result):
     text: str = attrs.field(repr=False)
 
     def __str__(self) -> str:
         return self.text
 
 
-@attrs.frozen(kw_only=True)
+class _Items(Generic[T]):
+    """Makes the answer to a read act as the sequence of its items, and so false without any."""
+
+    __slots__ = ()
+
+    def _items(self) -> tuple[T, ...]:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._items())
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[T, ...]: ...
+    def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
+        return self._items()[index]
+
+
+@attrs.frozen(kw_only=True, repr=False)
 class Outcome(Answer):
-    """What a write did.
+    """What a write did. It iterates over `facts`, and is always true: a failed write raises.
 
     Attributes:
         revision: The Change to pass to `undo`, or `None` if nothing had to change.
@@ -32,8 +55,11 @@ class Outcome(Answer):
     facts: tuple[Fact, ...] = ()
     archived: tuple[Fact, ...] = ()
 
+    def __iter__(self) -> Iterator[Fact]:
+        return iter(self.facts)
 
-@attrs.frozen(kw_only=True)
+
+@attrs.frozen(kw_only=True, repr=False)
 class Remembered(Outcome):
     """A stored fact. `created` is false for a repeat; `similar` are facts that it may outdate."""
 
@@ -42,7 +68,7 @@ class Remembered(Outcome):
     similar: tuple[Fact, ...] = ()
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, repr=False)
 class Loaded(Outcome):
     """A bulk load: counts by record class, and each record that could not be taken."""
 
@@ -51,14 +77,14 @@ class Loaded(Outcome):
     problems: tuple[str, ...]
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, repr=False)
 class Purged(Outcome):
     """An erasure. `remains` names each place that still holds the erased text."""
 
     remains: tuple[str, ...] = ()
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, repr=False)
 class Copied(Answer):
     """How much a copy moved."""
 
@@ -67,17 +93,17 @@ class Copied(Answer):
     changes: int
 
 
-@attrs.frozen(kw_only=True, weakref_slot=False)
-class Hit:
+@attrs.frozen(kw_only=True, repr=False, weakref_slot=False)
+class Hit(Result):
     """A ranked fact. `signals` gives each named signal's share; they add up to `score`."""
 
     fact: Fact
     score: float
-    signals: Mapping[str, float] = attrs.field(factory=dict)
+    signals: Mapping[str, float] = attrs.field(factory=dict, repr=False)
 
 
-@attrs.frozen(kw_only=True)
-class EntityHit:
+@attrs.frozen(kw_only=True, repr=False)
+class EntityHit(Result):
     """A ranked entity with its matching facts.
 
     Attributes:
@@ -96,38 +122,43 @@ class EntityHit:
     relation_count: int = 0
 
 
-@attrs.frozen(kw_only=True)
-class Found(Answer, Generic[T]):
+@attrs.frozen(kw_only=True, repr=False)
+class Found(Answer, _Items[T]):
     """Ranked hits, best first: those that the text shows.
 
     Attributes:
         omitted: How many more the limit or the budget left out, at least.
         unknown: The query's words that are found nowhere.
         corrected: Those of them that were read as a typo, and as what.
+        relations: The relations that the question asks about, which make the answer true too.
     """
 
     hits: tuple[T, ...]
     omitted: int = 0
     unknown: tuple[str, ...] = ()
     corrected: Mapping[str, str] = attrs.field(factory=dict)
+    relations: tuple[Relation, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.hits or self.relations)
+
+    def _items(self) -> tuple[T, ...]:
+        return self.hits
 
 
-@attrs.frozen(kw_only=True)
-class Listing(Answer, Generic[T]):
+@attrs.frozen(kw_only=True, repr=False)
+class Listing(Answer, _Items[T]):
     """One page of a list, which iterates over its items. `total` counts all pages."""
 
     items: tuple[T, ...]
     total: int
 
-    def __iter__(self) -> Iterator[T]:
-        return iter(self.items)
-
-    def __len__(self) -> int:
-        return len(self.items)
+    def _items(self) -> tuple[T, ...]:
+        return self.items
 
 
-@attrs.frozen(kw_only=True)
-class EntityView:
+@attrs.frozen(kw_only=True, repr=False)
+class EntityView(Result):
     """An entity with its current facts, the relations touching it, and its archive count."""
 
     entity: Entity
@@ -136,16 +167,19 @@ class EntityView:
     archived: int
 
 
-@attrs.frozen(kw_only=True)
-class Opened(Answer):
+@attrs.frozen(kw_only=True, repr=False)
+class Opened(Answer, _Items[EntityView]):
     """Entities in full; only the text is paged. `missing` maps unknown names to suggestions."""
 
     entities: tuple[EntityView, ...]
     missing: Mapping[str, tuple[str, ...]]
 
+    def _items(self) -> tuple[EntityView, ...]:
+        return self.entities
 
-@attrs.frozen(kw_only=True)
-class Step:
+
+@attrs.frozen(kw_only=True, repr=False)
+class Step(Result):
     """A fact or entity that a traversal reached, by which edge, and how far from the start."""
 
     node: Fact | Entity
@@ -153,24 +187,24 @@ class Step:
     depth: int
 
 
-@attrs.frozen(kw_only=True)
-class Cluster:
+@attrs.frozen(kw_only=True, repr=False)
+class Cluster(Result):
     """Near-duplicate facts, oldest first, and the least similarity that joined them."""
 
     facts: tuple[Fact, ...]
     similarity: float
 
 
-@attrs.frozen(kw_only=True)
-class Correction:
+@attrs.frozen(kw_only=True, repr=False)
+class Correction(Result):
     """A fact, and an older one that it may outdate. They may as well both be true."""
 
     fact: Fact
     older: Fact
 
 
-@attrs.frozen(kw_only=True)
-class Stale:
+@attrs.frozen(kw_only=True, repr=False)
+class Stale(Result):
     """A fact whose code has changed.
 
     Attributes:
@@ -187,23 +221,29 @@ class Stale:
     now: str | None
 
 
-@attrs.frozen(kw_only=True)
-class Checked(Answer):
+@attrs.frozen(kw_only=True, repr=False)
+class Checked(Answer, _Items[Stale]):
     """The facts whose code has changed, and how many facts were looked at."""
 
     stale: tuple[Stale, ...]
     checked: int
 
+    def _items(self) -> tuple[Stale, ...]:
+        return self.stale
 
-@attrs.frozen(kw_only=True)
-class History(Answer):
+
+@attrs.frozen(kw_only=True, repr=False)
+class History(Answer, _Items[Change]):
     """Changes, newest first. `more` says whether older ones match too."""
 
     changes: tuple[Change, ...]
     more: bool
 
+    def _items(self) -> tuple[Change, ...]:
+        return self.changes
 
-@attrs.frozen(kw_only=True)
+
+@attrs.frozen(kw_only=True, repr=False)
 class Stats(Answer):
     """Counts. `facts` and the breakdowns cover current facts only."""
 
@@ -221,8 +261,8 @@ class Stats(Answer):
     tags: Mapping[str, int]
 
 
-@attrs.frozen(kw_only=True)
-class Finding:
+@attrs.frozen(kw_only=True, repr=False)
+class Finding(Result):
     """Something that `doctor` noticed. `damage` separates faults from advice on tidiness."""
 
     check: str
@@ -234,8 +274,8 @@ class Finding:
     edge: Relation | Link | None = None
 
 
-@attrs.frozen(kw_only=True)
-class Report(Answer):
+@attrs.frozen(kw_only=True, repr=False)
+class Report(Answer, _Items[Finding]):
     """`doctor`'s findings, damage first, and the names of the pending work."""
 
     findings: tuple[Finding, ...]
@@ -244,3 +284,6 @@ class Report(Answer):
     @property
     def damaged(self) -> bool:
         return any(finding.damage for finding in self.findings)
+
+    def _items(self) -> tuple[Finding, ...]:
+        return self.findings

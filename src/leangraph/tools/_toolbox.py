@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 import attrs
 
+from leangraph._graph import checks
 from leangraph._text.display import as_json, one_line, quoted, storable
 from leangraph._text.tokens import counting_with
 from leangraph.errors import InputError, LeangraphError, NotFoundError
@@ -50,10 +51,11 @@ class Toolbox:
         open_ui: Callable[[Graph], str] | None = None,
         hide_paths: bool = False,
     ) -> None:
-        names = [
-            n.strip() for n in (toolsets.split(",") if isinstance(toolsets, str) else toolsets)
-        ]
-        for name in names or [""]:
+        names = [n.strip() for n in ",".join(checks.strings(toolsets, "toolsets")).split(",")]
+        checks.strings(() if scope is None else scope, "scope")
+        checks.whole(search_limit, "search_limit")
+        checks.callback(open_ui, "open_ui")
+        for name in names:
             if name not in _TOOLSETS:
                 raise InputError(f"No toolset {quoted(name)}. Choose from: {', '.join(TOOLSETS)}.")
         if "graph" in names and "reference" in names:

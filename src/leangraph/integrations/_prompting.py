@@ -1,0 +1,110 @@
+"""What every adapter tells the model unasked: the brief, and the facts for this turn."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from leangraph._graph import checks, conversation
+from leangraph._graph.clock import Clock
+from leangraph._model import MESSAGE, Fact, is_notes
+from leangraph._text.display import label, without_tags
+from leangraph.protocols import Graph
+from leangraph.results import Found, Hit
+from leangraph.results._lines import fact_text
+
+# How many of the newest facts are compared with the conversation that the model can see.
+_NEWEST = 200
+_RESPONSES_PARTS = ("input_text", "input_image", "input_file")
+_DATE_OF_A_REPEAT = re.compile(r" \(\d{4}-\d\d-\d\d(?:, \w+)?\)$")
+
+
+@attrs.frozen(kw_only=True)
+class Prompting:
+    """An adapter's settings. `max_tokens` covers the brief and the turn's block together."""
+
+    max_tokens: int
+    limit: int
+    scope: str | None
+
+    def __attrs_post_init__(self) -> None:
+        checks.whole(self.max_tokens, "max_tokens", 1)
+        checks.whole(self.limit, "limit", 1)
+        if self.scope is not None:
+            checks.name(self.scope, "scope")
+
+    def brief(self, graph: Graph) -> Found[Hit]:
+        """The whole memory if it fits. Otherwise half the budget is left for the turn."""
+        whole = graph.brief(scope=self.scope, max_tokens=self.max_tokens)
+        if not whole.omitted and not graph.facts(kind=MESSAGE, scope=self.scope, limit=1):
+            return whole
+        half = graph.brief(scope=self.scope, max_tokens=max(self.max_tokens // 2, 1))
+        return half if half.hits else Found(text="", hits=())
+
+    def blocks(self, graph: Graph, messages: Iterable[Any]) -> tuple[str, str]:
+        """The brief and the turn's block, for the conversation that the model is about to see."""
+        brief, turns = self.brief(graph), conversation.turns(messages, Clock())
+        room = self.max_tokens - graph.count_tokens(brief.text)
+        newest = graph.facts(scope=self.scope, limit=_NEWEST)
+        seen = "\n".join(turn.text for turn in turns)
+        given = {hit.fact.id for hit in brief.hits}
+        given.update(fact.id for fact in newest if _is_in(fact, seen))
+        if newest.total <= _NEWEST:
+            rest = _block([fact for fact in reversed(newest.items) if fact.id not in given])
+            if graph.count_tokens(rest) <= room:
+                return brief.text, rest
+        asked = next((turn.text for turn in reversed(turns) if turn.role == "user"), "")
+        found = graph.context(
+            asked, limit=self.limit, max_tokens=max(room, 1), scope=self.scope, exclude=given
+        )
+        return brief.text, found.text
+
+    def keep(self, graph: Graph, messages: Iterable[Any], session: str | None) -> None:
+        graph.using(scope=self.scope).add_messages(messages, session=session)
+
+
+def _is_in(fact: Fact, conversation: str) -> bool:
+    return fact.kind == MESSAGE and _DATE_OF_A_REPEAT.sub("", fact.text) in conversation
+
+
+def _block(facts: Sequence[Fact]) -> str:
+    def line(fact: Fact) -> str:
+        about = "" if is_notes(fact.entity) else f"{label(fact.entity)}: "
+        return without_tags(f"- [{label(fact.kind)}] {about}{fact_text(fact)}")
+
+    return "\n".join(["<memory>", *map(line, facts), "</memory>"]) if facts else ""
+
+
+def joined(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def before_content(block: str, content: Any) -> Any:
+    """A message's content, which is text or a list of parts, with a block in front."""
+    if isinstance(content, str):
+        return joined(block, content)
+    # OpenAI's Responses API has its own names for parts.
+    responses = any(conversation.field(part, "type") in _RESPONSES_PARTS for part in content)
+    return [{"type": "input_text" if responses else "text", "text": block}, *content]
+
+
+def _last_from_user(messages: Sequence[Any]) -> int | None:
+    """Where the user last spoke. Anthropic's API sends tool results as the user too."""
+    for at in reversed(range(len(messages))):
+        message = messages[at]
+        if isinstance(message, Mapping) and message.get("role") == "user":
+            content = message.get("content") or ""
+            types = (conversation.field(part, "type") for part in content)
+            if isinstance(content, str) or "tool_result" not in types:
+                return at
+    return None
+
+
+def with_block(messages: Sequence[Any], block: str) -> list[Any]:
+    """A copy of some dict messages, with a block in front of the user's last words."""
+    copy, at = list(messages), _last_from_user(messages)
+    if block and at is not None:
+        content = before_content(block, copy[at]["content"] or "")
+        copy[at] = {**copy[at], "content": content}
+    return copy

@@ -1,0 +1,79 @@
+"""The OpenAI Agents SDK: memory tools, and an input filter for the brief and each turn's facts."""
+
+from leangraph._extras import require
+
+require("openai-agents", "agents")
+
+from typing import Any
+
+from agents import FunctionTool, RunResult, RunResultStreaming
+from agents import Tool as AgentTool
+from agents.run_config import CallModelData, ModelInputData
+from agents.tool_context import ToolContext
+
+from leangraph.integrations._access import Access, Memory, Toolsets, toolbox_of
+from leangraph.integrations._prompting import Prompting, joined, with_block
+from leangraph.tools import Tool, Toolbox
+
+__all__ = ["LeangraphMemory"]
+
+
+class LeangraphMemory:
+    """Long-term memory for an agent.
+
+    With Namespaces, the run's `context` names the user, in a field or key such as `user_id`.
+
+    Args:
+        memory: A Graph, an AsyncGraph, or Namespaces.
+        max_tokens: The budget for the brief and the turn's facts together.
+        limit: The most facts to pick for a turn.
+        scope: Show only this scope's facts and global ones, and keep messages in it.
+    """
+
+    def __init__(
+        self, memory: Memory, *, max_tokens: int = 400, limit: int = 8, scope: str | None = None
+    ) -> None:
+        self._access = Access(memory, "Run the agent with a context that has {key}.")
+        self._prompting = Prompting(max_tokens=max_tokens, limit=limit, scope=scope)
+
+    def tools(self, toolsets: Toolsets = "graph") -> list[AgentTool]:
+        """For `Agent(tools=…)`. A bad call's message goes to the model."""
+        toolbox = toolbox_of(toolsets)
+        return [self._tool(toolbox, tool) for tool in toolbox.tools]
+
+    async def input_filter(self, data: CallModelData[Any]) -> ModelInputData:
+        """For `RunConfig(call_model_input_filter=…)`.
+
+        The brief follows the instructions, and the turn's facts go in front of the user's last
+        message. Neither enters the run's items or its session.
+        """
+        given = data.model_data
+        brief, block = await self._access.arun(
+            self._access.named_by(data.context),
+            lambda graph: self._prompting.blocks(graph, given.input),
+            writes=False,
+        )
+        return ModelInputData(
+            input=with_block(given.input, block),
+            instructions=joined(given.instructions, brief) or None,
+        )
+
+    async def keep(
+        self, result: RunResult | RunResultStreaming, *, session: str | None = None
+    ) -> None:
+        """Keep a finished run's conversation, by `Graph.add_messages`."""
+        await self._access.arun(
+            self._access.named_by(result.context_wrapper.context),
+            lambda graph: self._prompting.keep(graph, result.to_input_list(), session),
+            writes=True,
+        )
+
+    def _tool(self, toolbox: Toolbox, tool: Tool) -> FunctionTool:
+        async def run(context: ToolContext[Any], arguments: str) -> str:
+            user = self._access.named_by(context.context)
+            return (await self._access.acall(user, toolbox, tool.name, arguments or None)).text
+
+        # Strict mode would make the model fill in every optional argument.
+        return FunctionTool(
+            tool.name, tool.description, tool.input_schema, run, strict_json_schema=False
+        )
