@@ -30,7 +30,7 @@ def measure(path):
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or (60_000, 100_000)):
+    for size in map(int, sys.argv[1:] or (100_000,)):
         with tempfile.TemporaryDirectory() as folder:
             file, store = ZipfGraph(size).write(Path(folder) / "m.jsonl"), Path(folder) / "m.db"
             with leangraph.open(file) as source, leangraph.open(store) as graph:

@@ -36,7 +36,7 @@ if __name__ == "__main__":
             reduced_motion="reduce",
         )
         page.goto(server.link)
-        page.wait_for_selector("#health-tab .badge")
+        page.wait_for_selector("#review-link .badge")
         page.keyboard.type("/retry a failed charge\n")
         page.wait_for_selector("#details .entity .change")
         page.wait_for_timeout(500)

@@ -1,5 +1,6 @@
 """What an agent is told, word for word. Looking never counts as a use of a fact."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from leangraph.tools import TOOLSETS, Toolbox
 
 def own_project() -> Project:
     """The project of the folder that the server was started in."""
-    return find_project(Path())
+    with suppress(FileNotFoundError):  # The working folder has been deleted.
+        return find_project(Path.cwd())
+    return Project()
 
 
 def scopes_of(project: str) -> tuple[str, ...]:

@@ -39,18 +39,21 @@ export async function edit(action, body, done = null) {
 
 const underWay = new Set();
 
-/** An edit from a lone button, whose refusal has no form to appear in. */
+/** An edit from a lone button, whose refusal has no form to appear in. Says if it was made. */
 export async function attempt(action, body, done = null) {
   const request = JSON.stringify([action, body]);
-  if (underWay.has(request)) return;
+  if (underWay.has(request)) return false;
   underWay.add(request);
+  let isMade = true;
   try {
     await edit(action, body, done);
   } catch (error) {
+    isMade = false;
     toast(withCode(error.message), null, "error");
   }
   await refresh();
   underWay.delete(request);
+  return isMade;
 }
 
 /**

@@ -86,9 +86,11 @@ function write({ context, ink }, node, strong, x, y) {
 
 function beside(frame, room, node, strong) {
   const { context, camera, look } = frame;
-  const { x, y } = node.at;
   if (!camera.sees(node, -60)) return false;
   const w = width(context, strong ? "strong" : "node", node.label);
+  // While its node is in sight, a label moves aside rather than lose an end to the canvas's edge.
+  const inside = Math.max(w / 2 + 4, Math.min(node.at.x, camera.width - w / 2 - 4));
+  const [x, y] = [camera.sees(node) ? inside : node.at.x, node.at.y];
   const drop = node.size + (node === look.selected ? 16 : 11);
   const far = camera.scale < FAR;
   const fits = (row) => room.claim(x, row, w + (far ? 12 : 6), far ? 19 : 14);

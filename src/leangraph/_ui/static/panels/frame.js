@@ -106,7 +106,7 @@ const showTab = (tab) => inGraph(`${tab}-tab`, { tab });
 const showView = (view) => () => {
   update({ view });
   const page = byId(`${view}-view`);
-  (page.querySelector(".card[tabindex]") ?? page).focus();
+  (page.querySelector(".card[tabindex]:not([hidden])") ?? page).focus();
 };
 
 function focusSearch() {

@@ -91,6 +91,12 @@ export function mountFacts() {
     ]);
   }
 
+  // Until the list follows the filters, an edit to all of it would reach the wrong facts.
+  function wait(isWaiting) {
+    list.ariaBusy = isWaiting;
+    all.disabled = isWaiting;
+  }
+
   const { load, problem } = viewLoader("facts", ["filters"], async () => {
     const [{ filters }, page] = [state, pageNumber()];
     const answer = await get("facts", { ...filterQuery(), offset: (page - 1) * PAGE, limit: PAGE });
@@ -98,6 +104,7 @@ export function mountFacts() {
     const last = Math.max(1, Math.ceil(answer.total / PAGE));
     if (page > last) return filterBy({ page: last > 1 && String(last) });
     [found, everything] = [answer, null];
+    wait(false);
     sync(
       list,
       found.facts,
@@ -109,6 +116,7 @@ export function mountFacts() {
     showPages(page, last);
   });
 
+  watch(["filters"], () => wait(true));
   watch(["picked"], showPicked);
   const view = fill(
     byId("facts-view"),

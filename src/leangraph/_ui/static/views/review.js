@@ -9,20 +9,32 @@ import { state, watch } from "../state.js";
 import { entityOf, isPlainKey, stepTo, viewTitle } from "./parts.js";
 import { KINDS } from "./review-kinds.js";
 
+// While the view is closed only its badge needs the queue, so that waits for writes to pause.
+const BADGE_DELAY_MS = 2000;
+
 const view = byId("review-view");
-const cards = () => [...view.querySelectorAll(".card")];
+const cards = () => [...view.querySelectorAll(".card:not([hidden])")];
 
 function card(kind, item, load) {
   const element = h("li.card", { tabIndex: -1 });
   const choice = ([label, act], index) =>
     h(
       "button",
-      { onclick: act === "edit" ? startEditing : act, ariaKeyShortcuts: index + 1 },
+      { onclick: act === "edit" ? startEditing : () => settle(act), ariaKeyShortcuts: index + 1 },
       h("kbd", { ariaHidden: true }, index + 1),
       label,
     );
   const read = () =>
     fill(element, kind.content(item), h(".buttons.settle", kind.choices(item).map(choice)));
+
+  // Working out the queue anew can take seconds, and the user is ready for the next fact.
+  async function settle(act) {
+    if (!(await act())) return;
+    const at = cards().indexOf(element);
+    element.hidden = true;
+    if (at >= 0) (cards()[at] ?? cards().at(-1) ?? view).focus();
+    load();
+  }
 
   function startEditing() {
     const close = () => (read().classList.remove("editing"), element.focus(), load());
@@ -49,10 +61,12 @@ function queue(name, kind, changed) {
   const load = loader(
     async () => {
       if (!found) showTop(hint("Checking…"));
+      const settled = list.querySelectorAll(".card[hidden]");
       found = await get(`review/${name}`);
       const at = cards().findIndex((one) => one.contains(document.activeElement));
       const key = (item) => `${item.fact.id} ${item.older?.id}`;
       sync(list, found.items, key, (item) => card(kind, item, load));
+      for (const one of settled) one.hidden = false;
       // The next in the queue takes the place of the one that was settled.
       if (at >= 0 && document.activeElement === view) (cards()[at] ?? cards().at(-1))?.focus();
       self.total = found.total;
@@ -85,7 +99,11 @@ export function mountReview() {
   }
 
   const refresh = () => state.stats && queues.forEach((one) => one.refresh());
-  watch(["stats"], refresh);
+  let timer;
+  watch(["stats"], () => {
+    clearTimeout(timer);
+    timer = setTimeout(refresh, state.view === "review" ? 0 : BADGE_DELAY_MS);
+  });
   watch(["view"], () => state.view === "review" && refresh());
   // Code changes without a write to the store, most often while the user is in their editor.
   addEventListener("focus", () => state.view === "review" && refresh());
