@@ -28,6 +28,7 @@ def _can_poll(descriptor: int) -> bool:
 
 class Pipes:
     def __init__(self) -> None:
+        self.has_next_line = False
         # Polled output is made non-blocking, which the log must not become by sharing it.
         self._polled = _can_poll(0) and _can_poll(1) and not os.path.sameopenfile(1, 2)
         self._input, self._output = os.dup(0), os.dup(1)
@@ -48,8 +49,10 @@ class Pipes:
         """Each line of input. `None` stands for one over `LINE_BYTES`, whose rest is skipped."""
         line, size = bytearray(), 0
         while chunk := await self._read():
-            for number, part in enumerate(chunk.split(b"\n")):
+            parts = chunk.split(b"\n")
+            for number, part in enumerate(parts):
                 if number:
+                    self.has_next_line = number < len(parts) - 1
                     yield bytes(line)
                     line, size = bytearray(), 0
                 size += len(part)

@@ -36,6 +36,7 @@ class _Transport:
         self._pipes = Pipes()
         self._unanswered: Counter[types.RequestId | None] = Counter()
         self._answered = anyio.Event()
+        self._held: list[types.JSONRPCMessage] = []
         self.bad_input: InputError | None = None
 
     async def serve(self, server: Server[TaskGroup]) -> None:
@@ -57,16 +58,35 @@ class _Transport:
                     try:
                         if line is None:
                             raise MalformedError(types.INVALID_REQUEST, _TOO_LONG)
-                        if line.strip():
-                            await to_server.send(self._tracked(parse(line)))
+                        for message in self._without_stale_probe(line):
+                            await to_server.send(self._tracked(message))
                     except MalformedError as error:
                         self._unanswered[error.reply.id] += 1
                         await to_client.send(SessionMessage(error.reply))
+                        for message in self._without_stale_probe(b""):
+                            await to_server.send(self._tracked(message))
                     await self._wait_for_replies(unanswered=_MOST_UNANSWERED)
             except InputError as error:
                 self.bad_input = error
             # Closing `to_server` cancels whatever is still running.
             await self._wait_for_replies(unanswered=0)
+
+    def _without_stale_probe(self, line: bytes) -> list[types.JSONRPCMessage]:
+        """The messages to pass on, now that this line has come.
+
+        A client that tires of waiting for our start gives up on `server/discover` and sends
+        `initialize`. The SDK would take the first as the choice of protocol, and refuse the second.
+        """
+        held = self._held
+        held += [parse(line)] if line.strip() else []
+        methods = [getattr(message, "method", None) for message in held]
+        if methods[:1] == ["server/discover"]:
+            if methods[-1] == "initialize":
+                del held[:-1]
+            elif self._pipes.has_next_line and len(held) < 3:
+                return []
+        self._held = []
+        return held
 
     def _tracked(self, message: types.JSONRPCMessage) -> SessionMessage:
         # A request to listen is not answered until the connection ends.

@@ -88,7 +88,7 @@ def test_a_date_alone_lists_that_times_facts(graph, when, method):
         ("the day before yesterday", "2026-03-02", 1),
         ("three days ago", "2026-03-01", 1),
         ("last Wednesday", "2026-02-25", 1),
-        ("on Monday", "2026-03-02", 1),
+        ("what did we do on Monday", "2026-03-02", 1),
         ("last week", "2026-02-23", 7),
         ("2 weeks ago", "2026-02-16", 7),
         ("last month", "2026-02", 1),
@@ -98,6 +98,10 @@ def test_a_date_alone_lists_that_times_facts(graph, when, method):
 def test_relative_dates(phrase, first, count):
     periods = named_periods(phrase, date(2026, 3, 4))
     assert (periods[0], len(periods)) == (first, count)
+
+
+def test_a_weekday_in_the_present_tense_is_no_date():
+    assert named_periods("can we deploy on Friday?", date(2026, 3, 4)) == []
 
 
 def test_days_follow_the_graphs_time_zone(location):

@@ -108,10 +108,10 @@ class Call(ExitStack):
         except (ValueError, RecursionError) as error:
             raise InputError(f"--metadata is not JSON: {error}.") from None
 
-    def memory_block(self, graph: Graph, query: str, folder: Path | None = None) -> Found[Hit]:
+    def memory_block(self, graph: Graph, query: str) -> Found[Hit]:
         """The <memory> block that the `BLOCK_OPTIONS` ask for."""
         budget = {name: getattr(self.args, name) for name in ("limit", "max_chars", "max_tokens")}
-        view = graph.using(scope=self.scopes_to_read(folder))
+        view = graph.using(scope=self.scopes_to_read())
         return view.context(query, **budget, **self.filters())
 
     def text(self, words: list[str], what: str) -> str:

@@ -34,8 +34,7 @@ def correction_of(fact: Fact, pool: Pool) -> Guess | None:
     """The latest candidate that says much the same as this fact, or reports a change to it."""
     if fact.pinned or fact.importance > 3:
         return None
-    latest_first = cmp_to_key(lambda one, other: -1 if is_later(one, other) else 1)
-    later = sorted(_later_candidates(fact, pool), key=latest_first)
+    later = sorted(_later_candidates(fact, pool), key=cmp_to_key(_latest_first))
     cosines = pool.cosines(fact.text, [other.text for other in later]) if later else None
     for at, other in enumerate(later):
         overlap = word_overlap(fact, other)
@@ -58,6 +57,8 @@ def _later_candidates(fact: Fact, pool: Pool) -> list[Fact]:
         and is_later(other, fact)
         and other.state == "current"
         and other.importance >= fact.importance
+        # A graph file has no times, and its order says little across entities.
+        and (other.entity == fact.entity or other.created_at is not None)
         # A project may well differ from what holds in general.
         and (other.scope != GLOBAL or fact.scope == GLOBAL)
         # In a conversation, what one person says does not correct what another said.
@@ -82,6 +83,10 @@ def _is_sibling(pool: Pool, fact: Fact, other: Fact, *, parallel: bool) -> bool:
 def _is_said(fact: Fact) -> bool:
     """Whether a fact is from a conversation, and its entity is the speaker."""
     return fact.kind == MESSAGE or None not in (fact.session, fact.occurred_at)
+
+
+def _latest_first(one: Fact, other: Fact) -> int:
+    return -1 if is_later(one, other) else 1
 
 
 def is_later(one: Fact, other: Fact) -> bool:

@@ -27,7 +27,7 @@ _FLOOR = 0.25
 # The nearest fact's gain, as a share of what matching all the query's words would give.
 _MEANING = 0.4
 # For a loose query: that gain, and the share of the least similarity that is enough.
-_LOOSE_MEANING, _LOOSE_LEAST = 1.6, 0.7
+_LOOSE_MEANING, _LOOSE_LEAST = 0.8, 0.7
 
 
 class HybridSearcher:

@@ -16,6 +16,8 @@ from leangraph.results._page import UNLIMITED, Page, more
 T = TypeVar("T")
 
 FACTS_PER_HIT = 5
+# A new entity costs a heading too, so its first fact counts as this share of its score.
+_AFTER_HEADING = 0.8
 # Fewer characters of a fact than this say too little to be worth showing.
 _SHORTEST_CUT = 20
 
@@ -207,7 +209,7 @@ def searched(
                 blocks[block].append(line)
 
     for at, hit in enumerate(hits):
-        spend(max((scores[0] for scores in worth[at:] if scores), default=0.0))
+        spend(_AFTER_HEADING * max((scores[0] for scores in worth[at:] if scores), default=0.0))
         lines = [f"  › {excerpt(fact, query, fact_chars)}" for fact in hit.facts[:FACTS_PER_HIT]]
         lines = lines or [f"  › {relation_line(relation)}" for relation in hit.relations[:1]]
         block = [*_section(hits[at - 1] if at else None, hit), _heading(hit), *lines[:1]]

@@ -189,18 +189,19 @@ def _shortfall(pool: Pool, fact: Fact, other: Fact, ratio: float) -> float:
     return max(ratio * pool.scores[other.position] - pool.scores[fact.position], 0.0)
 
 
+# The weights from `meaning` to `question` are those that tests/benchmarks/weights.py chooses.
 SIGNALS = (
     # Evidence that a fact answers the query.
     Signal(relevance, 1.0),
-    Signal(meaning, 1.0),
+    Signal(meaning, 2.0),
     Signal(neighbours, 1.0),
     Signal(session, 0.4),
     Signal(date, 0.9),
     # Preferences among the facts that do.
-    Signal(entity, 0.7, proportional=True),
-    Signal(timed, 0.2, proportional=True),
-    Signal(specific, 0.2, proportional=True),
-    Signal(question, -0.3, proportional=True),
+    Signal(entity, 0.4, proportional=True),
+    Signal(timed, 0.3, proportional=True),
+    Signal(specific, 0.45, proportional=True),
+    Signal(question, -0.4, proportional=True),
     Signal(message, -0.3, proportional=True),
     Signal(importance, 0.08, proportional=True),
     Signal(pin, 0.2, proportional=True),

@@ -25,6 +25,7 @@ _RELATIVE = re.compile(
     rf"|{_COUNT} (?:day|week)s? ago|(?:last|past) {_COUNT} days"
     rf"|(?:on|last) (?:{'|'.join(_WEEKDAYS)}))\b"
 )
+_PAST = re.compile(r"\b(?:did|was|were|happened|changed)\b")
 
 
 def periods_of(day: str) -> tuple[str, ...]:
@@ -44,7 +45,9 @@ def named_periods(text: str, today: date) -> list[str]:
             found.append(f"{period}-{int(day):02}" if day else period)
     found.extend(_YEAR.findall(text))
     for phrase in _RELATIVE.findall(text):
-        found.extend(_relative(phrase, today))
+        # "Never deploy on Friday" is about every Friday.
+        if not phrase.startswith("on ") or _PAST.search(text):
+            found.extend(_relative(phrase, today))
     return list(dict.fromkeys(found))
 
 

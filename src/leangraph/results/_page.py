@@ -14,13 +14,20 @@ class Page:
         self._budget = UNLIMITED if max_tokens is None else max_tokens * 4
         self.room = self._budget - (cost(reserve) if reserve else 0)
         self.lines: list[str] = []
+        self._paid: list[tuple[str, int]] = []
 
     def take(self, *lines: str) -> bool:
         """Pay for lines that the caller will place itself; all of them or none."""
-        price = sum([cost("\n" + line) for line in lines])
+        price = cost(text := "".join(["\n" + line for line in lines]))
+        if price > self.room and len(self._paid) > 1:
+            # Lines cost a little less together than apart, so the page may have room after all.
+            together = "".join(paid for paid, _ in self._paid)
+            self.room += sum(each for _, each in self._paid) - (spent := cost(together))
+            self._paid = [(together, spent)]
         if price > self.room:
             return False
         self.room -= price
+        self._paid.append((text, price))
         return True
 
     def add(self, *lines: str) -> bool:
