@@ -150,7 +150,8 @@ users = Namespaces(sys.argv[1])
 tools = FunctionTools(users, "notes")
 
 async def visit(n):
-    name = f"user {n}"
+    # A name with a space costs a second write, in the list of names.
+    name = f"user-{n}" if n % 10 else f"user {n}"
     async with users.aopen(name) as graph:
         await graph.remember(f"locker is L{n}.")
         answer = await tools.arun({"name": "recall", "input": {"query": "locker"}}, namespace=name)

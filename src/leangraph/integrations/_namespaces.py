@@ -5,7 +5,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
@@ -82,9 +82,6 @@ class Namespaces:
         opener(_IN_MEMORY).close()
         self._limits = limits or Limits()
         self._location = location if callable(location) else _settled(location)
-        self._names: Names | None = None
-        if isinstance(self._location, str) and self._location != _IN_MEMORY:
-            self._names = Names(self._location, self._limits)
         if isinstance(also, str | os.PathLike) or not isinstance(also, Iterable):
             raise InputError("also must be a list of graphs or locations.")
         with ExitStack() as owned:
@@ -95,6 +92,9 @@ class Namespaces:
             ]
             self._graph_on = partial(opener, also=shared)
             self._graph_on(_IN_MEMORY).close()
+            self._names: Names | None = None
+            if isinstance(self._location, str) and self._location != _IN_MEMORY:
+                self._names = owned.enter_context(closing(Names(self._location, self._limits)))
             self._owned = owned.pop_all()
         self._opened: OrderedDict[str, _Opened] = OrderedDict()
         self._lock = threading.Lock()
@@ -258,7 +258,8 @@ class Namespaces:
 def _settled(location: str | os.PathLike[str]) -> str:
     if not isinstance(location, str | os.PathLike):
         raise InputError(
-            f"location must be a path, a URL or a function, not {type(location).__name__}."
+            "location must be a path or a URL, or a function that opens a Store; "
+            f"got {type(location).__name__}."
         )
     _open.open(location).close()
     text = os.fspath(location)
