@@ -19,6 +19,7 @@ from leangraph._model import (
     ANY_STATE,
     CURRENT,
     SUPERSEDES,
+    Edit,
     Entity,
     Fact,
     Link,
@@ -35,6 +36,10 @@ from leangraph.results._lines import record_line
 
 _BATCH = 2_000
 _PLURALS = {Entity: "entities", Relation: "relations", Fact: "facts", Link: "links"}
+_REQUIRED = {
+    kind: [field.name for field in attrs.fields(kind) if field.default is attrs.NOTHING]
+    for kind in _PLURALS
+}
 
 
 class _DryRunError(Exception):
@@ -132,7 +137,8 @@ class _Loader:
             for where in all_classes()
             for record in draft.scan(attrs.evolve(where, keys=keys))
         }
-        twins = Where(Fact, entities=self._names, texts={f.text for f in facts}, states=ANY_STATE)
+        texts = {fact.text for fact in facts if fact.entity in self._names}
+        twins = Where(Fact, entities=self._names, texts=texts, states=ANY_STATE)
         self._by_text = {(f.entity, f.text, f.state): f for f in draft.scan(twins)}
         for record in records:
             if isinstance(record, Fact):
@@ -214,12 +220,11 @@ class _Loader:
         if type(record) not in _PLURALS:
             raise InputError(f"Record {number} is no Entity, Relation, Fact or Link.")
         subject = f"Record {number}"
-        fields: dict[str, Any] = {
-            field.name: checks.string(getattr(record, field.name), f"{subject}'s {field.name}")
-            for field in attrs.fields(type(record))
-            if field.default is attrs.NOTHING
-        }
-        record = attrs.evolve(record, **fields)
+        for name in _REQUIRED[type(record)]:
+            given = getattr(record, name)
+            if (checked := checks.string(given, f"{subject}'s {name}")) != given:
+                changes: dict[str, Any] = {name: checked}
+                record = attrs.evolve(record, **changes)
         if not _was_stored(record):
             record = with_stored_spelling(record, self._spelling)
         if isinstance(record, Fact):
@@ -242,9 +247,11 @@ class _Loader:
         first = self._spellings[composed]
         return name if name == first or entity_by_name(self._draft, name) else first
 
-    def _add(self, record: Record) -> Record:
+    def _add(self, record: Record, **changes: Any) -> Any:
         self.added[type(record)] += 1
-        self._by_key[record.key] = record = self._draft.add(record)
+        record = attrs.evolve(record, position=self._draft.last_position + 1, **changes)
+        self._draft.apply([Edit(None, record)])
+        self._by_key[record.key] = record
         return record
 
     def _take_entity(self, entity: Entity) -> None:
@@ -252,11 +259,7 @@ class _Loader:
             self.present += 1
             return
         self._names.add(entity.name)
-        self._add(
-            entity
-            if entity.id and entity.id not in self._by_key
-            else attrs.evolve(entity, id=new_id())
-        )
+        self._add(entity, id=entity.id if entity.id and entity.id not in self._by_key else new_id())
 
     def _take_fact(self, fact: Fact) -> None:
         given = fact.id
@@ -280,13 +283,12 @@ class _Loader:
             if fact.entity not in self._names:
                 self._names.add(self._draft.ensure_entity(fact.entity).name)
                 self.added[Entity] += 1
-            fact = fact if given else attrs.evolve(fact, id=new_id())
-            existing = self._add(fact)
-            self._by_text[fact.entity, fact.text, fact.state] = fact
+            existing = self._add(fact, id=fact.id if given else new_id())
+            self._by_text[fact.entity, fact.text, fact.state] = existing
             if fact.superseded_by is not None:
-                self._successors[fact.id] = fact.superseded_by
+                self._successors[existing.id] = fact.superseded_by
             if _was_stored(fact):
-                self._restored.add(fact.id)
+                self._restored.add(existing.id)
         else:
             self.present += 1
         if given and existing.key != given:

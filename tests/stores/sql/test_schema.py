@@ -3,7 +3,7 @@ import os
 import pytest
 
 import leangraph
-from leangraph._stores.sql import schema, store, writer
+from leangraph._stores.sql import new_terms, schema, store, writer
 from leangraph.protocols import TOKENISER_VERSION
 from tests.support import DATA
 
@@ -137,8 +137,8 @@ def test_a_new_tokeniser_indexes_the_records_anew(location, sql, monkeypatch):
     fill(location)
     with leangraph.open(location) as graph:
         before = graph.stats()
-        old_terms = writer.index_terms
-        monkeypatch.setattr(writer, "index_terms", lambda record: old_terms(record) - {"port"})
+        old_terms = new_terms.piece_terms
+        monkeypatch.setattr(new_terms, "piece_terms", lambda piece: {*old_terms(piece)} - {"port"})
         for module in (store, writer):
             monkeypatch.setattr(module, "TOKENISER_VERSION", 99)
         assert graph.stats() == before

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
+from operator import itemgetter
 
 import attrs
 
@@ -82,12 +83,22 @@ class History:
                 return
             last = rows[-1][0]
 
-    def add_edits(self, edits: Sequence[tuple[int, int, Edit]]) -> None:
-        """Store edits, each given as its revision, its number in that revision, and itself."""
-        namespace = self._namespace
-        rows = [(namespace, revision, n, as_json(edit_to_row(e))) for revision, n, e in edits]
+    def add_edits(
+        self, edits: Sequence[tuple[int, int, Edit]], encoded: Mapping[int, str] | None = None
+    ) -> None:
+        """Store edits, each given as its revision, its number in that revision, and itself.
+
+        `encoded` has the JSON of each record that they add, by position, if the caller has it.
+        """
+
+        def data(edit: Edit) -> str:
+            if encoded and edit.after and not edit.before:
+                return f"[null,{encoded[edit.after.position]}]"
+            return as_json(edit_to_row(edit))
+
+        rows = [(self._namespace, revision, n, data(edit)) for revision, n, edit in edits]
         self._session.insert("leangraph_edits", rows)
-        self._session.insert("leangraph_mentions", self._mentions(edits))
+        self._session.insert("leangraph_mentions", sorted(self._mentions(edits), key=itemgetter(1)))
 
     def put_changes(self, changes: Iterable[Change]) -> None:
         rows = [

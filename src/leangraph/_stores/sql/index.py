@@ -7,17 +7,28 @@ large the store is, and the newest matches are found by reading only the last bl
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.session import Session
 
 BLOCK = 2_048
-_FIRST_CHARACTER = 0x100
+FIRST_CHARACTER = 0x100
 _FIRST_WINDOW, _WIDEST_WINDOW = 4, 1_024
 _MOST_PROBES = 2_000
 # Few records have any one of these, so there is no point in reading them a window at a time.
 _RARE = tuple(labels.LETTERS[name] for name in ("keys", "texts", "ends"))
 _ROWS = "FROM leangraph_postings WHERE namespace = ? AND label IN ?"
+
+
+def place_of(position: int) -> tuple[int, str]:
+    """A position's block, and the character that stands for it there."""
+    block, offset = divmod(position, BLOCK)
+    return block, chr(FIRST_CHARACTER + offset)
+
+
+def are_rare(wanted: list[str]) -> bool:
+    return wanted[0][1] in _RARE
 
 
 class Postings:
@@ -27,8 +38,8 @@ class Postings:
         self.blocks: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
 
     def add(self, position: int, record_labels: Iterable[str]) -> None:
-        block, offset = divmod(position, BLOCK)
-        members, member = self.blocks[block], chr(_FIRST_CHARACTER + offset)
+        block, member = place_of(position)
+        members = self.blocks[block]
         for label in record_labels:
             members[label] += member
 
@@ -44,12 +55,12 @@ class Index:
         if not all(conditions):
             return
         blocks = range(last_position // BLOCK + 1)[:: -1 if reverse else 1]
-        read_all = limit is None or conditions[0][0][1] in _RARE
+        read_all = limit is None or are_rare(conditions[0])
         width = _WIDEST_WINDOW if read_all else _FIRST_WINDOW
         done = found = 0
         while window := blocks[done : done + width]:
             for block, members in self._matches(conditions, window):
-                start = block * BLOCK - _FIRST_CHARACTER
+                start = block * BLOCK - FIRST_CHARACTER
                 found += len(members)
                 yield from (start + ord(member) for member in sorted(members, reverse=reverse))
             done += len(window)
@@ -66,7 +77,7 @@ class Index:
     def sizes(self, wanted: list[str]) -> Mapping[str, int]:
         """How many records have each of these labels."""
         statement = f"SELECT label, sum(length(members)) {_ROWS} GROUP BY label"
-        return dict(self._session.run(statement, self._namespace, wanted))
+        return dict(self._session.run(statement, self._namespace, wanted)) if wanted else {}
 
     def sizes_under(self, prefix: str) -> Mapping[str, int]:
         """How many records have each label of one partition and field."""
@@ -79,10 +90,11 @@ class Index:
 
     def add(self, postings: Postings) -> None:
         rows = [
-            (self._namespace, label, block, members[label])
-            for block, members in postings.blocks.items()
-            for label in sorted(members)
+            (self._namespace, label, block, members)
+            for block, by_label in postings.blocks.items()
+            for label, members in by_label.items()
         ]
+        rows.sort(key=itemgetter(1))  # In the table's order, each page is visited once.
         self._put(rows, "leangraph_postings.members || excluded.members")
 
     def remove(self, postings: Postings) -> None:

@@ -5,7 +5,7 @@ field, and the value. Labels are stored, so changing their form needs a migratio
 """
 
 from base64 import b64encode
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 from typing import Any
 
@@ -40,7 +40,8 @@ def digest(value: str) -> str:
 
 def short(value: str) -> str:
     """The string itself if it fits in an index entry, and otherwise its digest."""
-    return PLAIN + value if len(value) <= _LONGEST and storable(value) == value else digest(value)
+    fits = len(value) <= _LONGEST and (value.isprintable() or storable(value) == value)
+    return PLAIN + value if fits else digest(value)
 
 
 def partition_of(record: Record) -> str:
@@ -52,15 +53,30 @@ def partitions_of(where: Where[Any]) -> set[str]:
 
 
 def _field(name: str, value: Any) -> str:
-    if name == "dated":
-        return LETTERS[name] + str(int(value))
-    return LETTERS[name] + (digest(value) if name == "texts" else short(value))
+    return LETTERS[name] + _SPELLINGS.get(name, short)(value)
 
 
-def fields_of(record: Record) -> list[str]:
-    """A record's labels without their partition's letter, except those for its terms."""
-    names = (n for n in LETTERS if n != "terms" and FILTERS[n].of in (None, type(record)))
-    return [ALL, *(_field(name, value) for name in names for value in FILTERS[name].values(record))]
+_SPELLINGS: dict[str, Callable[[Any], str]] = {"dated": lambda on: str(int(on)), "texts": digest}
+# For each class, how to get and spell the values of each field but the terms.
+_FIELDS = {
+    of: [
+        (letter, FILTERS[name].values, _SPELLINGS.get(name, short))
+        for name, letter in LETTERS.items()
+        if name != "terms" and FILTERS[name].of in (None, of)
+    ]
+    for of in (Fact, *_CLASSES)
+}
+
+
+def field_labels(record: Record) -> list[str]:
+    """A record's labels, except those for its terms."""
+    partition = partition_of(record)
+    found = [
+        f"{partition}{letter}{spell(value)}"
+        for letter, values, spell in _FIELDS[type(record)]
+        for value in values(record)
+    ]
+    return [*found, partition + ALL]
 
 
 def conditions(where: Where[Any]) -> list[list[str]]:

@@ -1,8 +1,8 @@
-"""A Writer over the tables. It buffers nothing, so a Change of any size takes little memory."""
+"""A Writer over the tables. It holds little back, so a Change of any size takes little memory."""
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 import attrs
@@ -10,12 +10,13 @@ import attrs
 from leangraph._model import Change, Edit, Record, entities_of
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.index import Postings
+from leangraph._stores.sql.new_terms import NewTerms
 from leangraph._stores.sql.reader import SqlReader
 from leangraph._stores.sql.session import Namespace, Session, as_json, batches
 from leangraph._text.words import TOKENISER_VERSION
 from leangraph.protocols._rows import from_row, to_row
 from leangraph.protocols._terms import index_terms
-from leangraph.protocols._where import all_classes
+from leangraph.protocols._where import R, Where, all_classes
 
 _BATCH = 4_000
 
@@ -34,17 +35,22 @@ class SqlWriter(SqlReader):
         self.change: Change | None = None
         self.erased: list[Record] = []
         self.remains: list[str] = []
+        self._new_terms = NewTerms()
         self._applied = 0
         self._altered = False
         if namespace.tokeniser < TOKENISER_VERSION:
             self._rebuild_index()
 
     def apply(self, edits: Sequence[Edit]) -> None:
-        self._store_records(edits)
-        revision = self.revision + 1
-        for batch in batches(enumerate(edits, self._applied), _BATCH):
-            self._history.add_edits([(revision, number, edit) for number, edit in batch])
-        self._applied += len(edits)
+        self._store_records(edits, in_history=True)
+
+    def frequencies(self, terms: Collection[str]) -> Mapping[str, int]:
+        self._store_new_terms()
+        return super().frequencies(terms)
+
+    def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> Sequence[str]:
+        self._store_new_terms()
+        return super().terms(prefix=prefix, containing=containing, limit=limit)
 
     def record(self, change: Change) -> None:
         self.change = attrs.evolve(change, size=self._applied, edits=())
@@ -86,6 +92,7 @@ class SqlWriter(SqlReader):
         """Write the namespace's row, and say whether there is anything to commit."""
         if self.change is None and (self._applied or not self._altered):
             return False
+        self._store_new_terms()
         namespace = self.namespace
         self.session.run(
             "UPDATE leangraph_namespaces "
@@ -94,6 +101,11 @@ class SqlWriter(SqlReader):
             *(namespace.last_position, TOKENISER_VERSION, as_json(namespace.counts), namespace.id),
         )
         return True
+
+    def _conditions(self, where: Where[R]) -> list[list[str]]:
+        if where.terms:
+            self._store_new_terms()
+        return super()._conditions(where)
 
     def _store_changes(
         self, history: Iterable[tuple[Change, Iterable[Edit]]]
@@ -109,38 +121,62 @@ class SqlWriter(SqlReader):
                 changes.clear()
         self._history.put_changes(changes)
 
-    def _store_records(self, edits: Sequence[Edit]) -> None:
-        namespace = self.namespace.id
+    def _store_records(self, edits: Sequence[Edit], *, in_history: bool = False) -> None:
+        namespace, revision = self.namespace.id, self.revision + 1
         # Delete before inserting, because one record may take the position of another.
         if gone := [edit.before.position for edit in edits if edit.before]:
             statement = "DELETE FROM leangraph_records WHERE namespace = ? AND position IN ?"
             self.session.run(statement, namespace, gone)
         for batch in batches(edits, _BATCH):
             records = [edit.after for edit in batch if edit.after]
+            data = {r.position: as_json(to_row(r)) for r in records}
             rows = [
-                (namespace, r.position, next(iter(entities_of(r)), ""), as_json(to_row(r)))
+                (namespace, r.position, next(iter(entities_of(r)), ""), data[r.position])
                 for r in records
             ]
             self.session.insert("leangraph_records", rows)
             self._raise_last_position(records)
-        moved = [e for e in edits if e.before and (not e.after or _has_moved(e))]
-        rest = [Edit(None, e.after) if _has_moved(e) else e for e in edits if e.after is not None]
-        for batch in batches([*(Edit(e.before, None) for e in moved), *rest], _BATCH):
+            if in_history:
+                numbered = enumerate(batch, self._applied)
+                self._history.add_edits([(revision, n, edit) for n, edit in numbered], data)
+                self._applied += len(batch)
+        changed = (Edit(e.before, None) if _has_moved(e) else e for e in edits if e.before)
+        # Likewise, the records that leave a position come before those that take one.
+        for batch in batches(changed, _BATCH):
             self._reindex(batch)
+        arriving = (e.after for e in edits if e.after and (not e.before or _has_moved(e)))
+        for records in batches(arriving, _BATCH):
+            self._index_new(records)
+
+    def _index_new(self, records: Sequence[Record]) -> None:
+        added, counts = Postings(), self.namespace.counts
+        for record in records:
+            added.add(record.position, labels.field_labels(record))
+        for partition, count in Counter(map(labels.partition_of, records)).items():
+            counts[partition] = counts.get(partition, 0) + count
+        self._index.add(added)
+        self._new_terms.add(records)
+        if self._new_terms.is_full:
+            self._store_new_terms()
+
+    def _store_new_terms(self) -> None:
+        if self._new_terms.counts:
+            waiting, self._new_terms = self._new_terms, NewTerms()
+            self._index.add(waiting.postings)
+            self._vocabulary.adjust(waiting.counts)
 
     def _reindex(self, edits: Iterable[Edit]) -> None:
-        """Index edits, none of which changes a record's position."""
+        """Index edits of stored records, none of which changes a record's position."""
+        self._store_new_terms()
         removed, added = Postings(), Postings()
         term_changes: Counter[str] = Counter()
         for edit in edits:
             old_terms, old = self._count_and_label(edit.before, -1)
             new_terms, new = self._count_and_label(edit.after, 1)
             term_changes.update(new_terms)
-            if old:
-                term_changes.subtract(old_terms)
-                removed.add(edit.record.position, old - new)
-                new -= old
-            added.add(edit.record.position, new)
+            term_changes.subtract(old_terms)
+            removed.add(edit.record.position, old - new)
+            added.add(edit.record.position, new - old)
         self._index.remove(removed)
         self._index.add(added)
         self._vocabulary.adjust(term_changes)
@@ -155,7 +191,7 @@ class SqlWriter(SqlReader):
             self.namespace.counts,
         )
         counts[partition] = counts.get(partition, 0) + step
-        record_labels = {partition + field for field in labels.fields_of(record)}
+        record_labels = set(labels.field_labels(record))
         record_labels.update([partition + labels.TERM + labels.short(term) for term in terms])
         return terms, record_labels
 
@@ -174,7 +210,7 @@ class SqlWriter(SqlReader):
                 "WHERE namespace = ? AND position >= ? AND position < ?",
                 *(namespace.id, start, start + _BATCH),
             )
-            self._reindex(Edit(None, from_row(json.loads(data))) for (data,) in rows)
+            self._index_new([from_row(json.loads(data)) for (data,) in rows])
         self._altered = True
 
 

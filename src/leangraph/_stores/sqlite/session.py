@@ -3,12 +3,15 @@
 import json
 import sqlite3
 from collections.abc import Callable, Mapping
+from itertools import chain
 from types import MappingProxyType
 from typing import Any
 
-from leangraph._stores.sql.session import ENDED, Rows, outcome_unknown
+from leangraph._stores.sql.session import ENDED, Rows, batches, outcome_unknown
 from leangraph._stores.sqlite.connection import Connection, FileChangedError
 from leangraph.errors import StoreError
+
+_ROWS_AT_ONCE = 100
 
 
 class SqliteSession:
@@ -40,9 +43,14 @@ class SqliteSession:
             self._run(statement, rows, many=True)
 
     def insert(self, table: str, rows: Rows, on_conflict: str = "") -> None:
-        if rows:
-            statement = f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})"
-            self.run_each(statement + (on_conflict and f" ON CONFLICT {on_conflict}"), rows)
+        # A statement with many rows costs much less for each than a statement with one.
+        in_bulk = len(rows) - len(rows) % _ROWS_AT_ONCE
+        for part, size in ((rows[:in_bulk], _ROWS_AT_ONCE), (rows[in_bulk:], 1)):
+            if part:
+                slots = ", ".join([f"({', '.join('?' * len(part[0]))})"] * size)
+                conflict = on_conflict and f" ON CONFLICT {on_conflict}"
+                values = list(batches(chain.from_iterable(part), size * len(part[0])))
+                self.run_each(f"INSERT INTO {table} VALUES {slots}{conflict}", values)
 
     def commit(self) -> None:
         if self.ended:
