@@ -1,6 +1,6 @@
 """Measures the SQLite and PostgreSQL stores, and prints the tables of docs/stores.md.
 
-    python -m tests.benchmarks.databases [--only sqlite|postgres] [--keep FOLDER]
+    python -m tests.benchmarks.databases [--only sqlite|postgres|meaning] [--keep FOLDER]
 
 It exits with 1 if a target is missed.
 """
@@ -23,11 +23,13 @@ from tests.support import program
 from tests.support.postgres import NOT_INSTALLED, Cluster, server_programs
 from tests.support.reference import NOT_INSTALLED as NO_REFERENCE
 from tests.support.reference import reference_command
+from tests.support.slow_link import SlowLink
 
 SIZES = (10_000, 100_000, 1_000_000)
 _SHARED_SIZE = 100_000
 _CALLS, _WARM_UP, _PROMPTS = 200, 20, 21
-_LOAD_SECONDS = 10
+_LOAD_SECONDS, _CLIENTS, _NAMESPACE_SIZE = 10, 8, 2_000
+_LATENCY, _FAR_CALLS = 0.005, 30
 # A child's peak starts at its parent's size, so a small process has to start it.
 _PEAK = """
 import resource, subprocess, sys
@@ -173,57 +175,90 @@ def sqlite(folder, sizes):
     return all(value <= bound for _, value, bound, _ in targets)
 
 
-def _under_load(zipf, location, clients):
-    """Each client is a server process that is asked again as soon as it answers."""
+def _from_afar(cluster, location, zipf):
+    """Each call's round trips, and its time when the server's every answer is delayed."""
+    rng, words = random.Random(5), zipf.queries(_FAR_CALLS + 5)
+    questions = [f"what is known about the {some}" for some in words]
+    rows = {
+        "`search_nodes`, English": [("search_nodes", {"query": query}) for query in questions],
+        "`search_nodes`, no clear language": [("search_nodes", {"query": some}) for some in words],
+        "`recall`, English": [("recall", {"query": query}) for query in questions],
+        "`add_observations`": [("add_observations", _addition(zipf, rng)) for _ in words],
+    }
+    columns = {"Round trips": {}, "ms": {}}
+    with (
+        SlowLink(cluster.port, _LATENCY) as link,
+        StdioServer([program("leangraph-mcp")], link.url(location)) as server,
+    ):
+        for name, calls in rows.items():
+            trips, times = [], []
+            for tool, arguments in calls:
+                before = link.round_trips
+                server.call(tool, **arguments)
+                trips.append(link.round_trips - before)
+                times.append(server.seconds * 1000)
+            columns["Round trips"][name] = statistics.median(trips[5:])
+            columns["ms"][name] = statistics.median(times[5:])
+    return columns
 
-    def keep_busy(server, tool, calls):
-        times, end = [], time.perf_counter() + _LOAD_SECONDS
+
+def _addition(zipf, rng):
+    name = zipf.name(rng.randrange(zipf.entities))
+    return {"observations": [{"entityName": name, "contents": [zipf.sentence(rng)]}]}
+
+
+def _writes_a_second(zipf, location, namespaces):
+    """Each namespace given has a server process, which is asked again as soon as it answers."""
+
+    def keep_busy(server, rng):
+        calls, end = 0, time.perf_counter() + _LOAD_SECONDS
         while time.perf_counter() < end:
-            server.call(tool, **next(calls))
-            times.append(server.seconds * 1000)
-        return times
+            server.call("add_observations", **_addition(zipf, rng))
+            calls += 1
+        return calls
 
-    def searches(rng):
-        while True:
-            yield rng.choice(queries)
+    def start(namespace):
+        command = [program("leangraph-mcp"), "--namespace", namespace]
+        server = stack.enter_context(StdioServer(command, location))
+        _timed(server, "search_nodes", _queries(zipf, 0)[:3])
+        return server
 
-    def additions(rng):
-        while True:
-            name = zipf.name(rng.randrange(zipf.entities))
-            yield {"observations": [{"entityName": name, "contents": [zipf.sentence(rng)]}]}
-
-    queries, column = _queries(zipf, 2_000), {}
-    work = {"search": ("search_nodes", searches), "write": ("add_observations", additions)}
-    with ExitStack() as stack, ThreadPoolExecutor(clients) as threads:
-        command = [program("leangraph-mcp")]
-        servers = [stack.enter_context(StdioServer(command, location)) for _ in range(clients)]
-        for server in servers:
-            _timed(server, "search_nodes", queries[:_WARM_UP])
-        for name, (tool, calls) in work.items():
-            jobs = [
-                threads.submit(keep_busy, server, tool, calls(random.Random(100 * clients + n)))
-                for n, server in enumerate(servers)
-            ]
-            times = [ms for job in jobs for ms in job.result()]
-            column[f"{name}, ms"] = statistics.median(times)
-            column[f"{name}, 95th percentile, ms"] = _p95(times)
-            column[f"{name}, calls a second in all"] = len(times) / _LOAD_SECONDS
-    return column
+    with ExitStack() as stack, ThreadPoolExecutor(len(namespaces)) as threads:
+        servers = list(map(start, namespaces))
+        generators = [random.Random(100 * len(servers) + n) for n in range(len(servers))]
+        return sum(threads.map(keep_busy, servers, generators)) / _LOAD_SECONDS
 
 
-def postgres(folder):
-    zipf = ZipfGraph(_SHARED_SIZE)
+def postgres(folder, facts):
+    """Print the figures."""
     with Cluster(durable=True) as cluster:
         location = cluster.new_database()
-        seconds, _ = _import(_source(_SHARED_SIZE, folder), location)
+        seconds, _ = _import(_source(facts, folder), location)
         cluster.sql("VACUUM ANALYZE", url=location)
         [(size,)] = cluster.sql("SELECT pg_database_size(current_database())", url=location)
-        columns = {"1 client": 1, "8 clients": 8}
-        _table(
-            f"PostgreSQL, {_SHARED_SIZE:,} facts",
-            {name: _under_load(zipf, location, clients) for name, clients in columns.items()},
-        )
-    print(f"The import took {seconds:.0f} s, and the database {size / 2**20:.0f} MB.")
+        print(f"The import took {seconds:.0f} s, and the database {size / 2**20:.0f} MB.\n")
+        title = f"PostgreSQL, {facts:,} facts, {_LATENCY * 1000:g} ms away"
+        _table(title, _from_afar(cluster, location, ZipfGraph(facts)))
+        namespaces = [f"user{number}" for number in range(_CLIENTS)]
+        for namespace in namespaces:
+            with leangraph.open(location, namespace=namespace) as graph:
+                leangraph.import_from(graph, _source(_NAMESPACE_SIZE, folder))
+        for some in (namespaces[:1], namespaces):
+            rate = _writes_a_second(ZipfGraph(_NAMESPACE_SIZE), location, some)
+            print(f"Writes a second with {len(some)} of {_CLIENTS} clients: {rate:.0f}", flush=True)
+
+
+def meaning(folder, facts):
+    """Print the figures, and return whether the index finds enough."""
+    from tests.benchmarks import vectors  # It needs numpy.
+
+    with Cluster() as cluster:
+        cluster.sql("ALTER SYSTEM SET maintenance_work_mem = '1GB'")
+        cluster.sql("ALTER SYSTEM SET shared_buffers = '1GB'")
+        cluster.sql("ALTER SYSTEM SET max_parallel_maintenance_workers = 0")
+        cluster.stop()
+        cluster.start()
+        return vectors.measure(cluster, folder, facts) >= 0.95
 
 
 def _table(title, columns):
@@ -237,20 +272,23 @@ def _table(title, columns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--only", choices=["sqlite", "postgres"])
+    parser.add_argument("--only", choices=["sqlite", "postgres", "meaning"])
+    parser.add_argument("--facts", type=int, default=_SHARED_SIZE, help="the size in PostgreSQL")
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, metavar="FACTS")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep and reuse SQLite stores")
     args = parser.parse_args()
     if args.only in (None, "sqlite") and not reference_command():
         parser.error(NO_REFERENCE)
-    if args.only in (None, "postgres") and not server_programs():
+    if args.only != "sqlite" and not server_programs():
         parser.error(NOT_INSTALLED)
     with tempfile.TemporaryDirectory() as temporary:
         folder = args.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         met = args.only not in (None, "sqlite") or sqlite(folder, args.sizes)
         if args.only in (None, "postgres"):
-            postgres(folder)
+            postgres(folder, args.facts)
+        if args.only in (None, "meaning"):
+            met = meaning(Path(temporary), args.facts) and met
     return 0 if met else 1
 
 

@@ -191,7 +191,7 @@ def test_a_commit_whose_answer_is_lost_is_reported_as_it_happened(graph, monkeyp
         if lands:
             commit(session)
         with pytest.raises(psycopg.OperationalError):
-            session.cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+            session.connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
         commit(session)
 
     monkeypatch.setattr(PostgresSession, "commit", cut_off)

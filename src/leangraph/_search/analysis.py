@@ -7,6 +7,7 @@ from datetime import date
 import attrs
 
 from leangraph._model import ANY_STATE, Fact, now
+from leangraph._search.batching import batched
 from leangraph._search.other_languages import OtherLanguages
 from leangraph._search.prompts import both_ends
 from leangraph._text.dates import named_periods
@@ -49,24 +50,20 @@ def analyse(
     today: date | None = None,
 ) -> Query:
     """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
-    others = OtherLanguages(reader, text)
-    tokens = _most_distinctive(reader, _content_words(query_tokens(text), others))
-    size = max(reader.count(Where(Fact, states=ANY_STATE)), 1)
+    typed = query_tokens(text)
+    others, matched, size = batched(
+        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0)
+    )
+    unknown = [token.whole for token, found in matched if not found]
+    fixes = batched(reader, lambda: _corrections(reader, unknown)) if typos and unknown else {}
+    corrected = [(word, fixes[word][0]) for word in unknown if word in fixes]
     variants: dict[str, dict[str, float]] = {}
-    unknown, corrected = [], []
     characters: set[str] = set()
-    for token in tokens:
-        found = _token_variants(reader, token, depth if fragments else 0)
-        if not token.unspaced:
-            found = _with_other_languages(reader, others, token.whole, found)
+    for token, found in matched:
         if token.unspaced and len(token.whole) > 1:
             characters.update(part for part in token.parts if len(part) == 1)
-        if not found:
-            unknown.append(token.whole)
-            if typos and (instead := _correction(reader, token.whole)):
-                corrected.append((token.whole, instead))
-                like = _variants(reader, instead)
-                found = {token.whole: {word: TYPO * fit for word, fit in like.items()}}
+        if not found and token.whole in fixes:
+            variants[token.whole] = fixes[token.whole][1]
         variants.update(found)
 
     counts = reader.frequencies({word for group in variants.values() for word in group})
@@ -102,8 +99,30 @@ def analyse(
 
 def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = MATCHES) -> Query:
     """The same query for other facts, such as the archived ones."""
-    terms = tuple(_with_matches(reader, term, where, depth) for term in query.terms)
-    return attrs.evolve(query, where=where, terms=terms)
+    terms = batched(reader, lambda: [_with_matches(reader, t, where, depth) for t in query.terms])
+    return attrs.evolve(query, where=where, terms=tuple(terms))
+
+
+def _look_up(
+    reader: Reader, text: str, tokens: list[Token], depth: int
+) -> tuple[OtherLanguages, list[tuple[Token, dict[str, dict[str, float]]]], int]:
+    """The query's languages, each token that counts with its variants, and the store's size."""
+    others, matched = OtherLanguages(reader, text), []
+    for token in _most_distinctive(reader, _content_words(tokens, others)):
+        found = _token_variants(reader, token, depth)
+        if not token.unspaced:
+            found = _with_other_languages(reader, others, token.whole, found)
+        matched.append((token, found))
+    return others, matched, max(reader.count(Where(Fact, states=ANY_STATE)), 1)
+
+
+def _corrections(reader: Reader, words: list[str]) -> dict[str, tuple[str, dict[str, float]]]:
+    """For each word that seems mistyped: the word that was meant, and its variants."""
+    return {
+        word: (meant, {like: TYPO * fit for like, fit in _variants(reader, meant).items()})
+        for word in words
+        if (meant := _correction(reader, word))
+    }
 
 
 def _with_matches(reader: Reader, term: Term, where: Where[Fact], depth: int) -> Term:

@@ -8,6 +8,7 @@ import attrs
 
 from leangraph._model import Entity, Fact
 from leangraph._search.analysis import SAME_STEM
+from leangraph._search.batching import batched
 from leangraph._text.words import recent_words, words
 from leangraph.protocols import Reader
 from leangraph.protocols._query import Candidate, Query
@@ -33,9 +34,12 @@ class LexicalSearcher:
 
 def matches(reader: Reader, query: Query, limit: int) -> list[Candidate]:
     """About `limit` facts, best first, however weak the best is."""
-    positions = _shortlist(reader, query, limit)
-    facts = reader.scan(Where(Fact, positions=positions, states=query.where.states))
-    scored = (score(query, fact) for fact in facts)
+
+    def shortlisted() -> list[Fact]:
+        positions = _shortlist(reader, query, limit)
+        return list(reader.scan(Where(Fact, positions=positions, states=query.where.states)))
+
+    scored = (score(query, fact) for fact in batched(reader, shortlisted))
     return sorted(scored, key=lambda found: (found.score, found.fact.position), reverse=True)
 
 

@@ -94,7 +94,7 @@ def test_a_lost_commit_that_cannot_be_checked_is_reported_as_unknown(
         monkeypatch.setattr(PostgresSession, "commit", commit)
         commit(session)
         with pytest.raises(psycopg.OperationalError):
-            session.cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+            session.connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
         if then == "pruned":
             with leangraph.open(f"{location}&application_name=b") as other:
                 other.prune_history(days=0)

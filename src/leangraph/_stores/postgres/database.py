@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
@@ -12,20 +12,24 @@ from leangraph import _limits
 from leangraph._stores.locking import turn
 from leangraph._stores.postgres import url
 from leangraph._stores.postgres.connections import Connections
-from leangraph._stores.postgres.session import PostgresSession, failure
+from leangraph._stores.postgres.pipeline import ROLLBACK, PipelinedConnection, Statement
+from leangraph._stores.postgres.session import PostgresSession, bound, failure
 from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
-from leangraph._stores.sql.session import Session
+from leangraph._stores.sql.session import Rows, Session, namespace_query
 from leangraph.errors import StoreError
 
+# Settings last for one transaction, because a pooler may give the next one another connection.
 # During a first import the statistics say that tables are empty, and the planner would scan them.
-_PLANS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
-_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PLANS}"
-_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PLANS}"
+_PLANS = {"enable_seqscan": "off", "jit": "off", "plan_cache_mode": "force_generic_plan"}
 # Keepalives free the namespace's lock within a minute if its holder's host vanishes.
-_WRITE = f"""{_BEGIN}; SET LOCAL tcp_keepalives_idle = 20; SET LOCAL tcp_keepalives_interval = 5;
-    SET LOCAL tcp_keepalives_count = 3"""
-_TOUCH = f"{_BEGIN}; SET LOCAL lock_timeout = 50; SET LOCAL synchronous_commit = off"
+_WRITE = {"tcp_keepalives_idle": 20, "tcp_keepalives_interval": 5, "tcp_keepalives_count": 3}
+_TOUCH = {"lock_timeout": 50, "synchronous_commit": "off"}
+_BEGIN = {
+    "read": Statement(b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
+    "write": Statement(b"BEGIN ISOLATION LEVEL READ COMMITTED"),
+}
+_VERSION = bound(schema.VERSION_QUERY)
 _SCHEMA_LOCK = int.from_bytes(b"leangrph")
 _IDENTITY = "pg_backend_pid(), extract(epoch FROM now())"
 _ATTEMPTS = 3
@@ -34,21 +38,22 @@ _ATTEMPTS = 3
 class PostgresDatabase(Database):
     def __init__(self, address: str) -> None:
         super().__init__(address)
-        self.location, arguments = url.parse(address)
-        self._connections = Connections(arguments)
+        self.location, self._arguments = url.parse(address)
+        self._connections = Connections(self._arguments)
         self._reset_writer_locks()
 
     @contextmanager
-    def reading(self) -> Iterator[Session | None]:
-        with self._transaction("read", _READ) as session:
+    def reading(self, key: str | None = None) -> Iterator[Session | None]:
+        with self._transaction("read", {}, key) as session:
             yield session if session.version else None
-            # A rollback would make psycopg forget its prepared statements.
+            session.waits_for_commit = False
             with suppress(StoreError):
                 session.commit()
 
     @contextmanager
-    def best_effort_write(self) -> Iterator[Session | None]:
-        with self._transaction("write", _TOUCH, may_wait=False) as session:
+    def best_effort_write(self, key: str | None = None) -> Iterator[Session | None]:
+        with self._transaction("write", _TOUCH, key, may_wait=False) as session:
+            session.waits_for_commit = False
             yield session if session.version else None
 
     @contextmanager
@@ -56,19 +61,26 @@ class PostgresDatabase(Database):
         # Writers queue here first, so that those who wait do not use up the readers' connections.
         with self._registry_lock:
             lock = self._writer_locks.setdefault(key, threading.Lock())
-        with turn(lock, self.location), self.unlocked_write() as session:
+        with turn(lock, self.location), self.unlocked_write(key) as session:
             yield session
 
     @contextmanager
-    def unlocked_write(self) -> Iterator[Session]:
-        """A transaction on the current schema that does not queue for a namespace's lock."""
-        begin = f"{_WRITE}; SET LOCAL lock_timeout = {int(_limits.LOCK_SECONDS * 1000)}"
+    def unlocked_write(self, key: str | None = None) -> Iterator[Session]:
+        """A transaction on the current schema that does not queue for a namespace's lock.
+
+        It locks the row of the namespace `key` if nobody else has.
+        """
+        settings = {**_WRITE, "lock_timeout": int(_limits.LOCK_SECONDS * 1000)}
         while True:
-            with self._transaction("write", begin) as session:
+            with self._transaction("write", settings, key, lock=True) as session:
                 if schema.is_current(session.version, self.location):
                     yield session
                     return
                 self._migrate(session)
+
+    def connect(self) -> psycopg.Connection:
+        """A connection of the caller's own, for statements that cannot be in a transaction."""
+        return psycopg.connect(**self._arguments, autocommit=True, prepare_threshold=None)
 
     def lock_schema(self, session: Session) -> None:
         """Keep others from creating tables until this transaction ends."""
@@ -101,22 +113,36 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def _transaction(
-        self, verb: str, begin: str, may_wait: bool = True
+        self,
+        verb: str,
+        settings: Mapping[str, object],
+        key: str | None,
+        *,
+        lock: bool = False,
+        may_wait: bool = True,
     ) -> Iterator[PostgresSession]:
+        """The round trip that begins it also reads the row of the namespace `key`."""
+        row_query = namespace_query(PostgresSession.row_lock if lock else "")
+        # Waiting for the lock comes later, when the link is being watched.
+        ahead = [bound(row_query + " SKIP LOCKED" * lock, key)] if key else []
         for attempts_left in reversed(range(_ATTEMPTS)):
             with ExitStack() as stack:
                 connection = None
                 try:
                     connection = stack.enter_context(self._connections.lend(may_wait=may_wait))
-                    version, backend, started = _start(connection, begin)
+                    (backend, started, *_), version, row = _start(connection, verb, settings, ahead)
                     self._connections.watch(connection, backend, started)
+                    # A pooler makes up the process id that it gives a client.
+                    connection.prepares = backend == connection.pgconn.backend_pid
                 except psycopg.Error as error:
                     # The connection died while idle. Nothing was done, so it is safe to retry.
                     if connection and connection.closed and attempts_left:
                         continue
                     raise failure(verb, self.location, error) from None
                 session = PostgresSession(connection, version, self.location, verb)
-                stack.callback(setattr, session, "cursor", None)
+                if row:
+                    session.answers[bound(row_query, key)] = row
+                stack.callback(setattr, session, "connection", None)
                 yield session
                 return
 
@@ -129,13 +155,24 @@ def has_table(session: Session, name: str) -> bool:
     return bool(session.run(statement, name))
 
 
-def _start(connection: psycopg.Connection, begin: str) -> TupleRow:
-    """Begin, and in the same round trip get the schema's version, backend and start time."""
+def _start(
+    connection: PipelinedConnection,
+    verb: str,
+    settings: Mapping[str, object],
+    ahead: list[Statement],
+) -> tuple[TupleRow, int, Rows]:
+    """Begin. Give the backend and start time, the schema's version, and the rows of `ahead`."""
+    calls = (f"set_config('{n}', '{v}', true)" for n, v in {**_PLANS, **settings}.items())
+    begin = [_BEGIN[verb], bound(f"SELECT {_IDENTITY}, {', '.join(calls)}")]
+    if ahead:
+        # A schema other than today's may lack the table or its columns.
+        with suppress(psycopg.ProgrammingError):
+            _, [identity], [(version,)], rows = connection.exchange([*begin, _VERSION, *ahead])
+            return identity, version, rows
+        begin.insert(0, ROLLBACK)
     try:
-        query = f"{begin}; SELECT ({schema.VERSION_QUERY}), {_IDENTITY}"
-        cursor = connection.execute(query, prepare=False)
+        *_, [identity], [(version,)] = connection.exchange([*begin, _VERSION])
     except psycopg.errors.UndefinedTable:
-        cursor = connection.execute(f"ROLLBACK; {begin}; SELECT 0, {_IDENTITY}", prepare=False)
-    while cursor.nextset():
-        pass
-    return cursor.fetchall()[0]
+        *_, [identity] = connection.exchange([ROLLBACK, *begin[-2:]])
+        version = 0
+    return identity, version, []

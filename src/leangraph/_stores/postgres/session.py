@@ -1,17 +1,28 @@
 """One PostgreSQL transaction."""
 
-from collections.abc import Iterator, Mapping
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import count
 from types import MappingProxyType
+from typing import TypeVar
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from leangraph import _limits
+from leangraph._stores.postgres.pipeline import COMMIT, PipelinedConnection, Statement, as_text
 from leangraph._stores.sql.session import ENDED, Rows
 from leangraph.errors import StoreError
 
-_ARRAYS = {int: "%b::bigint[]", str: "%b::text[]"}
+T = TypeVar("T")
+
+_ARRAYS = {int: "?::bigint[]", str: "?::text[]"}
+_MOST_HELD_BYTES = 1_000_000
+_MOST_KEPT = 200
+_MOST_TRIALS = 12
 
 
 class CommitLostError(StoreError):
@@ -19,6 +30,12 @@ class CommitLostError(StoreError):
 
 
 class PostgresSession:
+    """Only a SELECT is sent at once. Other statements go with the next one, or with the commit.
+
+    Attributes:
+        answers: The rows of statements that need not be sent. They end with the transaction.
+    """
+
     row_lock = "FOR UPDATE"
     column_types: Mapping[str, str] = MappingProxyType(
         {
@@ -31,21 +48,70 @@ class PostgresSession:
     )
 
     def __init__(
-        self, connection: psycopg.Connection, version: int, location: str, verb: str
+        self, connection: PipelinedConnection, version: int, location: str, verb: str
     ) -> None:
-        self.cursor: psycopg.Cursor | None = connection.cursor()
+        self.connection: PipelinedConnection | None = connection
         self.version = version
+        self.answers: dict[Statement, Rows] = {}
+        self.waits_for_commit = True
         self._location, self._verb = location, verb
+        self._held: list[Statement] = []
+        self._held_bytes = 0
+        self._trial: list[Statement] | None = None
+        self._in_use = threading.RLock()
 
     def run(self, statement: str, *values: object) -> Rows:
-        with self._explained() as cursor:
-            cursor.execute(_translated(statement), values)
-            return cursor.fetchall() if cursor.rownumber is not None else []
+        with self._explained() as connection:
+            wanted = bound(statement, *values)
+            if not statement.startswith("SELECT"):
+                self.answers.clear()
+                self._held.append(wanted)
+                self._held_bytes += sum(map(len, wanted.values))
+                if self._held_bytes > _MOST_HELD_BYTES:
+                    connection.exchange(self._take_held())
+                return []
+            if wanted in self.answers:
+                return self.answers[wanted]
+            if self._trial is not None:
+                self._trial.append(wanted)
+                return []
+            return connection.exchange([*self._take_held(), wanted])[-1]
+
+    def run_and_keep(self, statement: str, *values: object) -> Rows:
+        """Run a SELECT whose rows only this transaction can change."""
+        if len(self.answers) > _MOST_KEPT:
+            self.answers.clear()
+        rows = self.answers[bound(statement, *values)] = self.run(statement, *values)
+        return rows
+
+    @property
+    def unanswered(self) -> int:
+        """How many SELECTs of the trial under way have been given no rows for lack of them."""
+        with self._in_use:
+            return len(self._trial or ())
+
+    def batched(self, reads: Callable[[], T]) -> T:
+        """Call `reads` until it runs no new SELECT. Each call's new ones take one round trip."""
+        with self._explained() as connection:
+            for _ in range(_MOST_TRIALS if self._trial is None else 0):
+                new: list[Statement] = []
+                try:
+                    self._trial = new
+                    result = reads()
+                    if not new:
+                        return result
+                except Exception:
+                    if not new:  # Otherwise the missing rows may be the cause.
+                        raise
+                finally:
+                    self._trial = None
+                asked = list(dict.fromkeys(new))
+                self.answers.update(zip(asked, connection.exchange(asked), strict=True))
+            return reads()
 
     def run_each(self, statement: str, rows: Rows) -> None:
-        if rows:
-            with self._explained() as cursor:
-                cursor.executemany(_translated(statement), rows)
+        for row in rows:
+            self.run(statement, *row)
 
     def insert(self, table: str, rows: Rows, on_conflict: str = "") -> None:
         if rows:
@@ -55,25 +121,33 @@ class PostgresSession:
             self.run(statement + (on_conflict and f" ON CONFLICT {on_conflict}"), *columns)
 
     def commit(self) -> None:
-        with self._explained() as cursor:
+        with self._explained() as connection:
+            if not self.waits_for_commit:
+                connection.end(self._take_held())
+                return
+            # After a failed statement, COMMIT raises no error and rolls back.
+            if connection.pgconn.transaction_status == TransactionStatus.INERROR:
+                raise psycopg.OperationalError("an earlier statement failed")
             try:
-                cursor.execute("COMMIT")
+                connection.exchange([*self._take_held(), COMMIT])
             except psycopg.Error as error:
-                if cursor.connection.closed:
+                if connection.closed:
                     raise CommitLostError(
                         f"The connection to {self._location} broke during a commit."
                     ) from error
                 raise
-            # After a failed statement, COMMIT raises no error and answers ROLLBACK.
-            if cursor.statusmessage == "ROLLBACK":
-                raise psycopg.OperationalError("an earlier statement failed")
+
+    def _take_held(self) -> list[Statement]:
+        held, self._held, self._held_bytes = self._held, [], 0
+        return held
 
     @contextmanager
-    def _explained(self) -> Iterator[psycopg.Cursor]:
-        if self.cursor is None:
+    def _explained(self) -> Iterator[PipelinedConnection]:
+        if self.connection is None:
             raise StoreError(ENDED, written=False if self._verb == "write" else None)
         try:
-            yield self.cursor
+            with self._in_use:
+                yield self.connection
         except (psycopg.Error, UnicodeEncodeError) as error:
             raise failure(self._verb, self._location, error) from error
 
@@ -86,6 +160,12 @@ def failure(verb: str, location: str, error: Exception) -> StoreError:
     return StoreError(f"Cannot {verb} {location}: {reason}.", written=written)
 
 
+def bound(statement: str, *values: object) -> Statement:
+    return Statement(_translated(statement), tuple(map(as_text, values)))
+
+
 @lru_cache(maxsize=256)
-def _translated(statement: str) -> str:
-    return statement.replace("IN ?", "= ANY(?)").replace("?", "%s").replace("instr(", "strpos(")
+def _translated(statement: str) -> bytes:
+    numbers = count(1)
+    statement = statement.replace("IN ?", "= ANY(?)").replace("instr(", "strpos(")
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", statement).encode()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from leangraph._model import Change
 from leangraph._stores.postgres import vectors
 from leangraph._stores.postgres.database import PostgresDatabase
+from leangraph._stores.postgres.reader import PostgresReader, PostgresWriter
 from leangraph._stores.postgres.session import CommitLostError
 from leangraph._stores.sql.session import outcome_unknown
 from leangraph._stores.sql.store import SqlStore
@@ -16,6 +17,9 @@ _REMAINS = "PostgreSQL's dead rows (until VACUUM FULL), its WAL, and any backups
 
 
 class PostgresStore(SqlStore[PostgresDatabase]):
+    _reader_class = PostgresReader
+    _writer_class = PostgresWriter
+
     def __init__(self, url: str, key: str) -> None:
         super().__init__(PostgresDatabase.at(url), key)
 

@@ -1,10 +1,11 @@
 """Embeddings in pgvector, so that each text is embedded once for all hosts.
 
-The search is exact. These tables are a cache outside the migrations: they are made when first
-needed, since the extension may come later than the schema, and can be dropped when unused.
+These tables are a cache outside the migrations: they are made when first needed, since the
+extension may come later than the schema, and can be dropped when unused.
 """
 
 import heapq
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
@@ -12,8 +13,9 @@ import attrs
 
 from leangraph._model import ANY_STATE, Fact
 from leangraph._stores.postgres.database import PostgresDatabase, has_table
+from leangraph._stores.postgres.hnsw import MOST_NEIGHBOURS, Hnsw
 from leangraph._stores.sql import labels
-from leangraph._stores.sql.session import Session, batches
+from leangraph._stores.sql.session import Namespace, Session, batches, namespace_query
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader
 from leangraph.protocols._where import Where
@@ -74,6 +76,7 @@ class PgVectors:
     def __init__(self, database: PostgresDatabase, key: str, model: str) -> None:
         self._database = database
         self._scope = (key, labels.short(model))
+        self._index = Hnsw(database, *self._scope)
 
     def missing(self, reader: Reader) -> Collection[str]:
         texts: dict[str, None] = {}
@@ -118,29 +121,38 @@ class PgVectors:
     ) -> Sequence[tuple[Fact, float]]:
         select = f"SELECT text, -(vector <#> ?::vector) FROM leangraph_vectors {_IN_SCOPE}"
         values = (_literal(vector), *self._scope)
-        with self._database.reading() as session:
+        with self._database.reading(self._scope[0]) as session:
             assert session is not None
             # If many facts pass the filter, look among the nearest texts. Otherwise score them all.
-            passing = reader.count(where)
-            most = 2 * limit * (reader.count(_EVERY_FACT) // max(passing, 1) + 1)
+            passing, facts = reader.count(where), self._size(session)
+            most = math.ceil(2 * limit * facts / max(passing, 1))
+            indexed = most < passing and self._index.is_ready(session, facts, len(vector))
             while most < passing:
-                rows = session.run(f"{select} ORDER BY 2 DESC LIMIT ?", *values, most)
-                cosines = dict(rows)
+                if indexed := indexed and most <= MOST_NEIGHBOURS:
+                    cosines = self._index.nearest(session, values[0], most)
+                else:
+                    cosines = dict(session.run(f"{select} ORDER BY 2 DESC LIMIT ?", *values, most))
                 texts = cosines.keys() if where.texts is None else cosines.keys() & where.texts
                 found = [
                     (f, cosines[f.text]) for f in reader.scan(attrs.evolve(where, texts=texts))
                 ]
-                if len(found) >= limit or len(rows) < most:
+                if len(found) >= limit or (len(cosines) < most and not indexed):
                     return _best(found, limit)
                 most *= 8
             found = []
-            for facts in batches(reader.scan(where), _BATCH):
-                digests = [labels.digest(fact.text) for fact in facts]
+            for some in batches(reader.scan(where), _BATCH):
+                digests = [labels.digest(fact.text) for fact in some]
                 cosines = dict(session.run(f"{select} AND digest IN ?", *values, digests))
                 found = _best(
-                    [*found, *((f, cosines[f.text]) for f in facts if f.text in cosines)], limit
+                    [*found, *((f, cosines[f.text]) for f in some if f.text in cosines)], limit
                 )
             return found
+
+    def _size(self, session: Session) -> int:
+        """How many facts the namespace has. A Reader may show only one project's."""
+        rows = session.run(namespace_query(), self._scope[0])
+        counts = Namespace(*rows[0]).counts if rows else {}
+        return max(sum(counts.get(partition, 0) for partition in labels.STATES.values()), 1)
 
 
 def _changed_since(reader: Reader, revision: int) -> Iterable[Fact]:

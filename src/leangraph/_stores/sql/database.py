@@ -30,15 +30,18 @@ class Database(ABC):
             return database
 
     @abstractmethod
-    def reading(self) -> AbstractContextManager[Session | None]:
-        """A snapshot, or `None` if nothing was ever written. It creates nothing."""
+    def reading(self, key: str | None = None) -> AbstractContextManager[Session | None]:
+        """A snapshot, or `None` if nothing was ever written. It creates nothing.
+
+        `key` names the namespace whose row will be read first, which may save a round trip.
+        """
 
     @abstractmethod
     def writing(self, key: str) -> AbstractContextManager[Session]:
         """A transaction on the current schema, in which to lock this namespace's row."""
 
     @abstractmethod
-    def best_effort_write(self) -> AbstractContextManager[Session | None]:
+    def best_effort_write(self, key: str | None = None) -> AbstractContextManager[Session | None]:
         """A transaction that need not be durable, and fails rather than wait for a lock."""
 
     @abstractmethod

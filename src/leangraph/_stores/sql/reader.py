@@ -17,7 +17,7 @@ from leangraph.protocols._base import tally_of
 from leangraph.protocols._rows import from_row
 from leangraph.protocols._where import Facet, R, Where, facet_values
 
-_PAGE = 1_000
+PAGE = 1_000
 _RECORDS = "FROM leangraph_records WHERE namespace = ? AND position IN ?"
 
 
@@ -99,7 +99,7 @@ class SqlReader:
         spelled = {labels.short(fact_id): fact_id for fact_id in ids}
         rows = self.session.run(
             "SELECT fact, uses, last_use FROM leangraph_uses WHERE namespace = ? AND fact IN ?",
-            *(self.namespace.id, list(spelled)),
+            *(self.namespace.id, sorted(spelled)),
         )
         return {spelled[fact]: (uses, datetime.fromisoformat(last)) for fact, uses, last in rows}
 
@@ -115,7 +115,9 @@ class SqlReader:
 
     def _conditions(self, where: Where[R]) -> list[list[str]]:
         partitions = self._partitions(where)
-        return [labels.in_partitions(partitions, fields) for fields in labels.conditions(where)]
+        return [
+            sorted(labels.in_partitions(partitions, fields)) for fields in labels.conditions(where)
+        ]
 
     def _positions(self, where: Where[R], limit: int | None, reverse: bool) -> Iterator[int]:
         found = self._index.select(self._conditions(where), self.last_position, limit, reverse)
@@ -126,7 +128,7 @@ class SqlReader:
 
     def _column(self, column: str, positions: Iterable[int]) -> Iterator[tuple[int, str]]:
         statement = f"SELECT position, {column} {_RECORDS}"
-        for batch in batches(positions, _PAGE):
+        for batch in batches(positions, PAGE):
             found = dict(self.session.run(statement, self.namespace.id, batch))
             yield from ((position, found[position]) for position in batch if position in found)
 

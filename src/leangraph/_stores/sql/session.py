@@ -50,6 +50,14 @@ class Namespace:
     counts: dict[str, int] = attrs.field(converter=json.loads)
 
 
+def namespace_query(lock: str = "") -> str:
+    """The statement that reads a `Namespace` by its key."""
+    return (
+        "SELECT id, revision, last_position, tokeniser, counts "
+        f"FROM leangraph_namespaces WHERE name = ? {lock}"
+    )
+
+
 def outcome_unknown(reason: str) -> StoreError:
     """The error for a commit that may or may not have taken effect."""
     error = StoreError(reason, written=False)  # Giving any value makes the message state it.

@@ -13,7 +13,7 @@ from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
 from leangraph._stores.sql.old_index import InMemoryIndexReader, load_tables
 from leangraph._stores.sql.reader import SqlReader
-from leangraph._stores.sql.session import Namespace, Session
+from leangraph._stores.sql.session import Namespace, Session, namespace_query
 from leangraph._stores.sql.writer import SqlWriter, add_uses
 from leangraph._stores.tables import Tables
 from leangraph._text.words import TOKENISER_VERSION
@@ -24,6 +24,9 @@ D = TypeVar("D", bound=Database)
 
 
 class SqlStore(ABC, Generic[D]):
+    _reader_class = SqlReader
+    _writer_class = SqlWriter
+
     def __init__(self, database: D, key: str) -> None:
         self._database, self._key = database, key
         self._in_memory: tuple[int, Tables] | None = None
@@ -38,7 +41,7 @@ class SqlStore(ABC, Generic[D]):
     def read(self) -> Iterator[Reader]:
         refusal: StoreError | None = None
         while True:
-            with self._database.reading() as session:
+            with self._database.reading(self._key) as session:
                 if session is None or schema.is_readable(session.version, self.location):
                     namespace = self._namespace(session) if session else None
                     if session is None or namespace is None:
@@ -46,7 +49,7 @@ class SqlStore(ABC, Generic[D]):
                             yield nothing
                         return
                     if namespace.tokeniser == TOKENISER_VERSION:
-                        yield SqlReader(session, namespace)
+                        yield self._reader_class(session, namespace)
                         return
                     if refusal:
                         with self._in_memory_lock:
@@ -73,7 +76,7 @@ class SqlStore(ABC, Generic[D]):
     def touch(self, ids: Collection[str]) -> None:
         if not ids:
             return
-        with suppress(StoreError), self._database.best_effort_write() as session:
+        with suppress(StoreError), self._database.best_effort_write(self._key) as session:
             readable = session and schema.is_readable(session.version, self.location)
             if session and readable and (namespace := self._namespace(session)):
                 add_uses(session, namespace.id, ((i, n, now()) for i, n in Counter(ids).items()))
@@ -103,14 +106,10 @@ class SqlStore(ABC, Generic[D]):
                         "VALUES (?, 0, 0, ?, '{}') ON CONFLICT DO NOTHING",
                         *(self._key, TOKENISER_VERSION),
                     )
-            yield SqlWriter(session, namespace)
+            yield self._writer_class(session, namespace)
 
     def _namespace(self, session: Session, lock: str = "") -> Namespace | None:
-        rows = session.run(
-            "SELECT id, revision, last_position, tokeniser, counts "
-            f"FROM leangraph_namespaces WHERE name = ? {lock}",
-            self._key,
-        )
+        rows = session.run(namespace_query(lock), self._key)
         namespace = Namespace(*rows[0]) if rows else None
         if namespace and namespace.tokeniser > TOKENISER_VERSION:
             raise StoreError(

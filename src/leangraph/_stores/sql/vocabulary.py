@@ -1,11 +1,13 @@
 """The terms in use, findable by their start or, through trigrams, by any part."""
 
 from collections.abc import Collection, Mapping
+from operator import itemgetter
 
-from leangraph._stores.sql.session import Session
+from leangraph._stores.sql.session import Rows, Session
 from leangraph._text.display import storable
 
 _LAST_CHARACTER = "\U0010ffff"
+_FREQUENCY = "SELECT records FROM leangraph_terms WHERE namespace = t.namespace AND term = t.term"
 
 
 class Vocabulary:
@@ -13,26 +15,32 @@ class Vocabulary:
         self._session, self._namespace = session, namespace
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
-        wanted = [term for term in terms if storable(term) == term]
+        wanted = sorted(term for term in terms if storable(term) == term)
         statement = "SELECT term, records FROM leangraph_terms WHERE namespace = ? AND term IN ?"
         return dict(self._session.run(statement, self._namespace, wanted)) if wanted else {}
 
     def find(self, prefix: str, containing: str, limit: int) -> list[str]:
+        return [term for (term,) in self._find("term", prefix, containing, limit)]
+
+    def find_with_frequencies(self, prefix: str, containing: str, limit: int) -> dict[str, int]:
+        return dict(self._find(f"term, ({_FREQUENCY})", prefix, containing, limit))
+
+    def _find(self, columns: str, prefix: str, containing: str, limit: int) -> Rows:
         if storable(prefix + containing) != prefix + containing:
             return []
         trigram = containing[:3] if len(containing) > 2 else ""
         if prefix and not trigram:
-            source, values = "leangraph_terms WHERE namespace = ?", []
+            source, values = "leangraph_terms t WHERE namespace = ?", []
         else:
-            source, values = "leangraph_trigrams WHERE namespace = ? AND trigram = ?", [trigram]
+            source, values = "leangraph_trigrams t WHERE namespace = ? AND trigram = ?", [trigram]
         if prefix:
             source += " AND term >= ? AND term < ?"
             values += [prefix, prefix + _LAST_CHARACTER]
         if containing:
             source += " AND instr(term, ?) > 0"
             values.append(containing)
-        statement = f"SELECT term FROM {source} ORDER BY size, term LIMIT ?"
-        return [term for (term,) in self._session.run(statement, self._namespace, *values, limit)]
+        statement = f"SELECT {columns} FROM {source} ORDER BY size, term LIMIT ?"
+        return self._session.run(statement, self._namespace, *values, limit)
 
     def adjust(self, changes: Mapping[str, int]) -> None:
         """Add the given amount to each term's number of records."""
@@ -46,7 +54,7 @@ class Vocabulary:
             "(namespace, term) DO UPDATE SET records = excluded.records",
         )
         new = [term for term, count in after.items() if count > 0 and term not in before]
-        session.insert("leangraph_trigrams", self._trigram_rows(new))
+        session.insert("leangraph_trigrams", sorted(self._trigram_rows(new), key=itemgetter(1)))
         if unused := [term for term, count in after.items() if count <= 0]:
             session.run(
                 "DELETE FROM leangraph_terms WHERE namespace = ? AND term IN ?", namespace, unused

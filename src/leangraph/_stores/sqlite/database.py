@@ -34,7 +34,7 @@ class SqliteDatabase(Database):
         self._connections = Connections(self._path)
 
     @contextmanager
-    def reading(self) -> Iterator[Session | None]:
+    def reading(self, key: str | None = None) -> Iterator[Session | None]:
         if not self._exists("read"):
             yield None
             return
@@ -45,7 +45,7 @@ class SqliteDatabase(Database):
                     session.connection.check_file()
 
     @contextmanager
-    def best_effort_write(self) -> Iterator[Session | None]:
+    def best_effort_write(self, key: str | None = None) -> Iterator[Session | None]:
         with self._transaction("write", _TOUCH, 0) as session:
             yield session if session.version else None
 
