@@ -105,7 +105,7 @@ class Learning(FactWrites, Messages):
                 )
 
         said = both_ends(" ".join(turn.text for turn in passage), _QUERY_CHARS)
-        return [hit.fact for hit in touched_on(said, recall)]
+        return [hit.fact for hit in touched_on(said, recall, self._alone()._reading)]
 
     def _prompt(self, turns: Sequence[Turn], shown: Sequence[Fact]) -> str:
         facts = (
