@@ -178,7 +178,7 @@ def sqlite(folder, sizes):
 def _from_afar(cluster, location, zipf):
     """Each call's round trips, and its time when the server's every answer is delayed."""
     rng, words = random.Random(5), zipf.queries(_FAR_CALLS + 5)
-    questions = [f"what is known about the {some}" for some in words]
+    questions = [f"what about the {some}" for some in words]
     rows = {
         "`search_nodes`, English": [("search_nodes", {"query": query}) for query in questions],
         "`search_nodes`, no clear language": [("search_nodes", {"query": some}) for some in words],
@@ -188,7 +188,7 @@ def _from_afar(cluster, location, zipf):
     columns = {"Round trips": {}, "ms": {}}
     with (
         SlowLink(cluster.port, _LATENCY) as link,
-        StdioServer([program("leangraph-mcp")], link.url(location)) as server,
+        StdioServer([program("leangraph-mcp"), "--no-brief"], link.url(location)) as server,
     ):
         for name, calls in rows.items():
             trips, times = [], []
@@ -218,7 +218,7 @@ def _writes_a_second(zipf, location, namespaces):
         return calls
 
     def start(namespace):
-        command = [program("leangraph-mcp"), "--namespace", namespace]
+        command = [program("leangraph-mcp"), "--no-brief", "--namespace", namespace]
         server = stack.enter_context(StdioServer(command, location))
         _timed(server, "search_nodes", _queries(zipf, 0)[:3])
         return server

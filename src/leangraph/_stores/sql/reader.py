@@ -7,6 +7,8 @@ from datetime import datetime
 from itertools import islice
 from typing import cast
 
+import attrs
+
 from leangraph._model import Change, Edit, Fact, Record
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.history import History
@@ -18,6 +20,7 @@ from leangraph.protocols._rows import from_row
 from leangraph.protocols._where import Facet, R, Where, facet_values
 
 PAGE = 1_000
+_MOST_COUNTED = 50
 _RECORDS = "FROM leangraph_records WHERE namespace = ? AND position IN ?"
 
 
@@ -61,6 +64,8 @@ class SqlReader:
     def tally(self, where: Where[R], facet: Facet) -> Mapping[str, int]:
         names = where.entities if facet == "entity" else None
         plain = Where(where.of, entities=names, states=where.states)
+        if facet in ("type", "scope") and where != plain == attrs.evolve(where, scopes=None):
+            return self._tally_in_scopes(where, facet)
         if where != plain or facet not in labels.FACETS:
             return tally_of(self.scan(where), where, facet)
         counts = Counter[str]()
@@ -105,6 +110,21 @@ class SqlReader:
 
     def warnings(self) -> Sequence[str]:
         return ()
+
+    def _tally_in_scopes(self, where: Where[R], facet: Facet) -> Mapping[str, int]:
+        """A project's brief asks for this, and reading all its facts would take too long."""
+        stored = [
+            label
+            for partition in self._partitions(where)
+            for label in self._index.sizes_under(partition + labels.FACETS[facet])
+        ]
+        if len(stored) > _MOST_COUNTED:
+            return tally_of(self.scan(where), where, facet)
+        counts = Counter[str]()
+        for label in stored:
+            if count := self._index.count([[label], *self._conditions(where)], self.last_position):
+                counts[self._value(label, facet)] += count
+        return counts
 
     def _partitions(self, where: Where[R]) -> list[str]:
         return [
