@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 import psycopg
-from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from leangraph import _limits
@@ -22,7 +21,6 @@ Pool = ConnectionPool[PipelinedConnection]
 POOL_SIZE = 10
 RECONNECT_SECONDS = 15.0
 _POLL_SECONDS = 0.1
-_IDLE = TransactionStatus.IDLE
 # A forked child keeps the inherited pool here: collecting it would close the parent's sockets.
 _INHERITED: list[object] = []
 
@@ -133,7 +131,7 @@ class Connections:
         try:
             if pool is None:
                 connection.drain()
-            elif not connection.is_ending and connection.info.transaction_status != _IDLE:
+            elif connection.needs_rollback:
                 connection.exchange([ROLLBACK])
         except psycopg.Error:
             connection.close()

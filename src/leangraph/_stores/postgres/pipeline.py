@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import psycopg
 from psycopg.abc import PQGen
 from psycopg.adapt import Transformer
-from psycopg.pq import DiagnosticField, ExecStatus, PipelineStatus
+from psycopg.pq import DiagnosticField, ExecStatus, PipelineStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 from psycopg.waiting import Wait
 
@@ -62,16 +62,17 @@ class PipelinedConnection(WatchedConnection):
         self._numbers = count()
         # For each answer that is due: the SQL that it prepares, if any, and whether it is wanted.
         self._due: deque[tuple[bytes | None, bool]] = deque()
-        self._ending = False
+        self._ending = self._midway = False
         self._loader = Transformer()
 
     @property
-    def is_ending(self) -> bool:
-        """Whether the last thing that it did was to `end` a transaction."""
-        return self._ending and not self.closed
+    def needs_rollback(self) -> bool:
+        is_idle = self.pgconn.transaction_status == TransactionStatus.IDLE
+        return self._midway or self.closed or not (self._ending or is_idle)
 
     def exchange(self, statements: Iterable[Statement]) -> list[Rows]:
         """The rows of each statement. The first that fails raises, and the rest are not run."""
+        self._enter()
         self._ending = False
         self._enqueue(statements, wanted=True)
         self.wait(self._flush())
@@ -79,17 +80,25 @@ class PipelinedConnection(WatchedConnection):
 
     def end(self, statements: Sequence[Statement]) -> None:
         """Send a transaction's last statements and its commit, and do not wait for the outcome."""
+        self._enter()
         if statements:
             # These go apart, so that the transaction ends even if one of them fails.
             self._enqueue(statements, wanted=False)
         self._enqueue([COMMIT], wanted=False)
         self.wait(self._flush())
-        self._ending = True
+        self._ending, self._midway = True, False
 
     def drain(self) -> None:
         """Wait for the server to finish what `end` sent."""
         if self._due:
+            self._enter()
             self.wait(self._receive())
+
+    def _enter(self) -> None:
+        if self._midway:  # Nothing can tell which answer belongs to which statement any more.
+            self.close()
+            raise psycopg.OperationalError("an earlier statement was interrupted")
+        self._midway = True
 
     def _enqueue(self, statements: Iterable[Statement], *, wanted: bool) -> None:
         pgconn = self.pgconn
@@ -135,6 +144,7 @@ class PipelinedConnection(WatchedConnection):
             elif wanted and not prepared:
                 found.append(self._rows_in(result) if status == ExecStatus.TUPLES_OK else [])
         pgconn.exit_pipeline_mode()
+        self._midway = False
         if failure:
             raise failure
         return found
