@@ -43,6 +43,11 @@ class Tables:
         self._indexes: dict[str, dict[str, Index]] = defaultdict(dict)
         self._vocabulary: Vocabulary | None = None
 
+    @property
+    def has_terms(self) -> bool:
+        """Whether the index of terms, the slowest to build, is there."""
+        return "terms" in self._indexes["current"]
+
     def put(self, key: str, record: Record | None) -> None:
         """Set or remove the record with this key."""
         if (old := self.by_key.pop(key, None)) is not None:

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import threading
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime, timedelta
@@ -16,12 +18,14 @@ from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.parsing import GraphFile, line_numbers, parse
 from leangraph._stores.jsonl.patching import patched
 from leangraph._stores.jsonl.records import Json
+from leangraph._stores.jsonl.saved_index import SMALLEST_GRAPH
 from leangraph._stores.overlay import Overlay
 from leangraph.errors import StoreError
 
 HISTORY_DAYS = 90
 _ATTEMPTS = 5
 _SMALLEST_TAIL = 256 * 1024
+_SMALLEST_FOR_THREAD = 512 * 1024
 
 
 class Committer:
@@ -128,8 +132,10 @@ class Committer:
         dropped: dict[str, Json],
     ) -> bytes | None:
         """The Change's line once it is committed, or `None` if the graph file changed meanwhile."""
+        # After a retry the file also holds an outside edit, so a saved index must not accept it.
+        checksum = _start_checksum(new_data if file is self._cache.file else b"")
         if new_data == data:
-            line = journal.change_line(change)
+            line = journal.change_line(change, graph=checksum())
             self._append(line, commits=True)
             return line
         if file.odd:
@@ -137,9 +143,11 @@ class Committer:
         layout, state = self._layout, self._cache.state
         staged, start = disk.staged_path(layout.folder), state.cursor
         assert start is not None
-        line = journal.change_line(change, staged=staged.name, dropped=dropped)
         try:
             disk.write(staged, [new_data], self.access)
+            line = journal.change_line(
+                change, staged=staged.name, dropped=dropped, graph=checksum()
+            )
             self._append(line)
             if not self._still_locked():
                 raise StoreError(
@@ -252,6 +260,25 @@ def rewrite_journal(
         archive=state.took_archive or cache.takes_archive,
     )
     disk.write_atomically(cache.layout.journal, lines, access, cache.layout.folder)
+
+
+def _start_checksum(data: bytes) -> Callable[[], int | None]:
+    """A function that gives a graph file's checksum, if it is large enough for a saved index."""
+    if len(data) < _SMALLEST_FOR_THREAD:
+        return lambda: zlib.crc32(data) if len(data) >= SMALLEST_GRAPH else None
+    # This takes milliseconds, which the writer can spend waiting for the disk.
+    sums: list[int] = []
+    thread = threading.Thread(target=lambda: sums.append(zlib.crc32(data)))
+    try:
+        thread.start()
+    except RuntimeError:  # No thread can start while Python exits.
+        return lambda: zlib.crc32(data)
+
+    def result() -> int:
+        thread.join()
+        return sums[0]
+
+    return result
 
 
 def _time_of(line: bytes) -> datetime:

@@ -1,6 +1,5 @@
 """The contents of the graph file and the journal, cached and refreshed without taking a lock."""
 
-import json
 import os
 import sys
 import time
@@ -24,9 +23,15 @@ from leangraph.protocols._where import Where
 _READ_ATTEMPTS = 400
 _MID_SAVE_SECONDS = 0.3
 
+Stamps = tuple[Stamp | None, Stamp | None]
+
+
+def stamps_of(layout: Layout) -> Stamps:
+    return disk.stamp(layout.graph), disk.stamp(layout.journal)
+
 
 class _Contents(NamedTuple):
-    stamps: tuple[Stamp | None, Stamp | None]
+    stamps: Stamps
     settled: bool
     data: bytes
     unread: Unread | None
@@ -54,7 +59,8 @@ class GraphFileCache:
         self.dropped_outside: dict[str, Json] = {}
         self.takes_archive = False
         self._before_outside: tuple[Tombstones, int] = ({}, 0)
-        self._stamps: tuple[Stamp | None, Stamp | None] | None = None
+        self.settled_stamps: Stamps | None = None
+        self.read_at: Stamps | None = None
         self._history: dict[int, bytes] | None = None
         self._lost_journal = False
         self._archive_warnings: list[str] = []
@@ -65,9 +71,9 @@ class GraphFileCache:
 
     def refresh(self, *, force: bool = False) -> None:
         """With `force`, compare the bytes even if the files look untouched."""
-        if not force and self._stamps == self._stat():
+        if not force and self.settled_stamps == stamps_of(self.layout):
             return
-        self._stamps = None
+        self.settled_stamps = None
         for may_wait in (True, False):
             contents = self._read_files()
             try:
@@ -77,7 +83,8 @@ class GraphFileCache:
                 self.invalidate(error)
                 raise
             time.sleep(_MID_SAVE_SECONDS)
-        self._stamps = contents.stamps if contents.settled else None
+        self.read_at = contents.stamps
+        self.settled_stamps = contents.stamps if contents.settled else None
 
     def invalidate(self, error: BaseException) -> None:
         """After a failure, read the journal from its start at the next refresh."""
@@ -86,7 +93,7 @@ class GraphFileCache:
             self._reset()
         if cursor := self.state.cursor:
             self.state.cursor = cursor._replace(header=b"?")
-        self.data = self._stamps = None
+        self.data = self.settled_stamps = None
 
     def committed(self, change: Change, line: bytes) -> None:
         """Our own writer has journaled a Change."""
@@ -113,10 +120,8 @@ class GraphFileCache:
 
     def history(self, after: int, before: int) -> Iterable[Change]:
         if after < self.state.revision:
-            lines = self.history_lines()
-            for revision in range(min(before - 1, self.state.revision), max(after, 0), -1):
-                if revision in lines:
-                    yield journal.change_of(json.loads(lines[revision]))
+            end = min(before, self.state.revision + 1)
+            yield from journal.changes_between(self.history_lines(), after, end)
 
     def refusal(self) -> str | None:
         """Why the file must not be written, if it is not a graph."""
@@ -159,13 +164,10 @@ class GraphFileCache:
                 )
         return found
 
-    def _stat(self) -> tuple[Stamp | None, Stamp | None]:
-        return disk.stamp(self.layout.graph), disk.stamp(self.layout.journal)
-
     def _read_files(self) -> _Contents:
         """Both files as of one instant. Parsing comes later, so that this fits between writes."""
         for attempt in range(_READ_ATTEMPTS):
-            started, stamps = time.time_ns(), self._stat()
+            started, stamps = time.time_ns(), stamps_of(self.layout)
             try:
                 data = self.data
                 if data is None or not disk.holds(self.layout.graph, data):
@@ -178,7 +180,7 @@ class GraphFileCache:
                 time.sleep(0.02)
                 continue
             staged = os.listdir(self.layout.folder) if unread and unread.data else []  # noqa: PTH208
-            if stamps == self._stat():
+            if stamps == stamps_of(self.layout):
                 settled = all(stamp.settled(started) for stamp in stamps if stamp)
                 return _Contents(stamps, settled, data, unread, staged)
             time.sleep(min(attempt * 0.001, 0.05))

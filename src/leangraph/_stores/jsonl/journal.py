@@ -70,6 +70,13 @@ def change_lines(path: Path, through: int) -> dict[int, bytes]:
     return found
 
 
+def changes_between(lines: dict[int, bytes], after: int, before: int) -> Iterator[Change]:
+    """Of the result of `change_lines`, those strictly between two revisions, newest first."""
+    for revision in range(before - 1, max(after, 0), -1):
+        if revision in lines:
+            yield change_of(json.loads(lines[revision]))
+
+
 def full_journal(
     past: Sequence[bytes], records: Collection[Record], gone: Collection[Record], **state: object
 ) -> Iterator[bytes]:

@@ -21,6 +21,7 @@ class JournalState:
     unmarked: A committed revision whose writer stopped before it added the "done" line.
     removed_outside: The ids of the facts that each outside edit since our last write removed.
     took_archive: Whether memory-lean's archive has been taken in.
+    graph_sum: The checksum of the graph file that the last Change read left, if it has one.
     """
 
     def __init__(self) -> None:
@@ -33,6 +34,7 @@ class JournalState:
         self.snapshot_span = (0, 0)
         self.unmarked: int | None = None
         self.damaged = False
+        self.graph_sum: int | None = None
 
     def apply(self, change: Change) -> None:
         self.tables.apply(change.edits)
@@ -59,6 +61,7 @@ class JournalState:
                 if entry.get("staged") in staged:
                     break
                 changes.append(journal.change_of(entry))
+                self.graph_sum = entry.get("graph")
                 self.unmarked = changes[-1].revision if "staged" in entry else None
                 self.took_archive = self.took_archive or "archive" in entry
             elif "done" in entry:

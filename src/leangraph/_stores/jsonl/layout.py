@@ -13,6 +13,7 @@ class Layout:
         self.uses = self.folder / "uses.json"
         self.backups = self.folder / "backups"
         self.cache = self.folder / "cache"
+        self.index = self.cache / "index"
 
     def backup(self, name: str) -> "Layout":
         return Layout(self.backups / name / "graph.jsonl", self.backups / name)

@@ -15,7 +15,7 @@ import attrs
 from leangraph import _limits
 from leangraph._model import Change, Edit, Record
 from leangraph._stores.backups import MANUAL
-from leangraph._stores.jsonl import disk, journal
+from leangraph._stores.jsonl import disk, journal, saved_index
 from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.usage import Usage
@@ -75,6 +75,13 @@ class JsonlStore:
             self._target = target
             self._cache = GraphFileCache(Layout(Path(target), self._folder))
             self._usage = Usage(self._cache.layout)
+            self._index: saved_index.SavedIndex | None = None
+            self._lacks_index = False
+
+    def _follow_links(self) -> None:
+        # Resolving every folder on the way is too slow to do for each read.
+        if self._target != self.location or self._path.is_symlink():
+            self._follow()
 
     @property
     def location(self) -> str:
@@ -87,11 +94,39 @@ class JsonlStore:
     @contextmanager
     def read(self) -> Iterator[Reader]:
         with self._reading:
-            # While this store's writer has the locks, only it may update the cache.
-            if not self._locked:
-                self._refresh()
-                self._record_outside_edit()
+            if index := self._current_index():
+                yield index.reader(self._usage.counts)
+                return
+            self._catch_up()
             yield self._reader()
+            self._save_index()
+
+    def _catch_up(self) -> None:
+        # While this store's writer has the locks, only it may update the cache.
+        if not self._locked:
+            self._refresh()
+            self._record_outside_edit()
+
+    def _current_index(self) -> saved_index.SavedIndex | None:
+        """Reads use the saved index until something has made this store load the files."""
+        if self._cache.load_count or self._folder is not None:
+            return None
+        with self._as_store_error("read"):
+            self._follow_links()
+        index = self._index or saved_index.SavedIndex.load(self._cache.layout)
+        if index and index.is_current():
+            self._index = index
+            return index
+        self._lacks_index = True
+        return None
+
+    def _save_index(self) -> None:
+        """Only after a search, which has done most of the work."""
+        cache = self._cache
+        is_due = self._lacks_index and not self._locked and cache.state.tables.has_terms
+        if is_due and saved_index.can_save(cache):
+            self._lacks_index = False
+            saved_index.save(cache)
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
@@ -190,7 +225,8 @@ class JsonlStore:
         return notices
 
     def oddities(self) -> Sequence[str]:
-        with self.read():
+        with self._reading:
+            self._catch_up()
             return list(self._cache.file.oddities)
 
     def peek_entity(self, name: str) -> str | None:
@@ -222,9 +258,11 @@ class JsonlStore:
 
     def _refresh(self, *, only_first: bool = False) -> None:
         with self._as_store_error("read"):
-            # Resolving every folder on the way is too slow to do for each read.
-            if only_first or self._target != self.location or self._path.is_symlink():
-                self._follow()
+            self._follow() if only_first else self._follow_links()
+            index, self._index = self._index, None
+            if index and index.cursor is None and not self._cache.layout.journal.exists():
+                # Without a journal, only what we last read can show what an outside edit changed.
+                self._cache.state.tables = Tables(index.tables.records())
             if not (only_first and self._cache.load_count):
                 self._cache.refresh()
 
