@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -28,4 +28,4 @@ def shared_copy(name, folder):
 
 def program(name):
     """The installed `leangraph` or `leangraph-mcp`."""
-    return shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
+    return shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)

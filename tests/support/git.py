@@ -1,7 +1,10 @@
 """Real git, with none of the developer's own settings."""
 
 import os
+import shutil
 import subprocess
+
+from tests.support import unavailable
 
 _ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -13,6 +16,8 @@ _ENVIRONMENT = {
 
 
 def git(folder, *arguments, fails=False):
+    if not shutil.which("git"):
+        unavailable("git is not installed")
     done = subprocess.run(
         ["git", *map(str, arguments)],
         cwd=folder,
