@@ -8,7 +8,7 @@ import sys
 import time
 
 import leangraph
-from leangraph._stores.jsonl import disk
+from leangraph._stores import disk
 from leangraph.tools import Toolbox
 from tests.benchmarks.graphs import ZipfGraph
 from tests.benchmarks.stdio import StdioServer

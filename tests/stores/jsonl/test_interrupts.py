@@ -40,7 +40,7 @@ def interrupt(graph, step):
 @pytest.mark.parametrize("kind", ["jsonl", "memory"])
 def test_an_interrupt_leaks_no_lock_and_leaves_all_of_a_write_or_none(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(_limits, "LOCK_SECONDS", 5)
-    monkeypatch.setattr("leangraph._stores.jsonl.disk._sync", lambda _: None)
+    monkeypatch.setattr("leangraph._stores.disk._sync", lambda _: None)
     # A notebook keeps the last traceback, so garbage collection cannot be what frees a lock.
     tracebacks = []
     with ThreadPoolExecutor(1) as other_thread:

@@ -8,7 +8,7 @@ import pytest
 
 import leangraph
 from leangraph import ConflictError, StoreError
-from leangraph._stores.jsonl import disk
+from leangraph._stores import disk
 from tests.support.files import entity, facts_of, read_records, write_records
 
 

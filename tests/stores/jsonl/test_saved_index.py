@@ -14,7 +14,8 @@ import pytest
 import leangraph
 from leangraph import Entity, Fact, Link, Relation
 from leangraph._model import ANY_STATE
-from leangraph._stores.jsonl import JsonlStore, disk, file_cache, saved_index
+from leangraph._stores import disk
+from leangraph._stores.jsonl import JsonlStore, file_cache, saved_index
 from leangraph._stores.jsonl.layout import Layout
 from leangraph.protocols._terms import PROMINENT
 from leangraph.protocols._where import Where, all_classes

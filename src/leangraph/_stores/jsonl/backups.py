@@ -5,7 +5,7 @@ import shutil
 
 from leangraph._model import now
 from leangraph._stores import backups as rules
-from leangraph._stores.jsonl import disk
+from leangraph._stores import disk
 from leangraph._stores.jsonl.layout import Layout
 
 

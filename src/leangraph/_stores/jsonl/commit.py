@@ -13,7 +13,8 @@ from itertools import dropwhile
 import attrs
 
 from leangraph._model import Change, Effects, now
-from leangraph._stores.jsonl import backups, disk, journal
+from leangraph._stores import disk
+from leangraph._stores.jsonl import backups, journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.parsing import GraphFile, line_numbers, parse
 from leangraph._stores.jsonl.patching import patched

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Record, entities_of
-from leangraph._stores.jsonl import backups, disk, journal
+from leangraph._stores import disk
+from leangraph._stores.jsonl import backups, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.layout import Layout

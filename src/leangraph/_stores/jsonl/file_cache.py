@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from leangraph._model import EXTERNAL, Change, Edit, Effects, Entity, Fact, net_edits
-from leangraph._stores.jsonl import disk, journal
-from leangraph._stores.jsonl.disk import Stamp
+from leangraph._stores import disk
+from leangraph._stores.disk import Stamp
+from leangraph._stores.jsonl import journal
 from leangraph._stores.jsonl.journal import Unread
 from leangraph._stores.jsonl.journal_state import JournalState, removed_facts
 from leangraph._stores.jsonl.layout import Layout

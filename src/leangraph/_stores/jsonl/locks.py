@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 import filelock
 
 from leangraph import _limits
-from leangraph._stores.jsonl import disk
+from leangraph._stores import disk
 from leangraph.errors import StoreError
 
 _OURS = "leangraph-"

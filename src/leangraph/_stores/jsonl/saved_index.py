@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from leangraph._model import Change, Fact
-from leangraph._stores.jsonl import disk, journal
+from leangraph._stores import disk
+from leangraph._stores.jsonl import journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache, Stamps, stamps_of
 from leangraph._stores.jsonl.journal import Cursor
 from leangraph._stores.jsonl.journal_state import JournalState

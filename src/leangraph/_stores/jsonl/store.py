@@ -14,8 +14,9 @@ import attrs
 
 from leangraph import _limits
 from leangraph._model import Change, Edit, Record
+from leangraph._stores import disk
 from leangraph._stores.backups import MANUAL
-from leangraph._stores.jsonl import disk, journal, saved_index
+from leangraph._stores.jsonl import journal, saved_index
 from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.usage import Usage

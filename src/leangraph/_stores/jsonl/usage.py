@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 
-from leangraph._stores.jsonl import disk
+from leangraph._stores import disk
 from leangraph._stores.jsonl.layout import Layout
 from leangraph.protocols._base import Uses, count_uses
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leangraph._model import now
 from leangraph._stores import backups as rules
+from leangraph._stores import disk
 from leangraph._stores.sqlite.database import SqliteDatabase
 
 _ENDING = ".db"
@@ -39,8 +40,6 @@ class Backups:
 
     def _take(self, name: str) -> str:
         """Copy the last committed state. The copy appears whole or not at all."""
-        from leangraph._stores.jsonl import disk  # Slow to import, and needed once a day.
-
         unfinished = self._folder / _UNFINISHED
         with self._database.explained("back up"):
             like = Path(self._database.address).stat()

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from leangraph._stores.jsonl import disk
+from leangraph._stores import disk
 from leangraph._stores.team.layout import DELETED, FOLDERS, FORMAT, FORMAT_FILE, LOCAL
 from leangraph.errors import StoreError
 

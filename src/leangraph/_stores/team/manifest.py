@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import attrs
 
 from leangraph._model import DEFAULT_TYPE, NOTES_PREFIX, derived_id
+from leangraph._stores import disk
 from leangraph._stores.conflicts import has_conflict
-from leangraph._stores.jsonl import disk
 from leangraph._stores.team import text_form
 from leangraph._stores.team.fields import Clone, referred_id, string, strings
 from leangraph._stores.team.folder import RECENT, Folder
