@@ -19,6 +19,8 @@ INPUT_BYTES = 16 * 1024 * 1024
 # One imported JSON line or document, which is held in memory whole, and any import from a pipe.
 DOCUMENT_BYTES = 256 * 1024 * 1024
 LOCK_SECONDS = 60.0
+# How long to wait for a file that an editor, a virus scanner or a sync client has open.
+HELD_FILE_SECONDS = 10.0
 
 
 def too_deep(value: object) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from leangraph._formats import fields
 from leangraph._formats.fields import Item
 from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source
+from leangraph._stores.disk import sqlite_uri
 from leangraph.errors import InputError
 
 Row = dict[str, Any]
@@ -18,7 +19,7 @@ def items(path: Path) -> Iterator[Item]:
     """Even a read-only connection leaves files beside a WAL database, unless it is immutable."""
     path = path.resolve()
     in_use = any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
-    uri = f"{path.as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
+    uri = sqlite_uri(path, "mode=ro" if in_use else "immutable=1")
     try:
         with closing(sqlite3.connect(uri, uri=True)) as database:
             database.row_factory = sqlite3.Row

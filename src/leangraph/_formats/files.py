@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from leangraph._model import new_id
+from leangraph._stores import disk
 from leangraph.errors import InputError
 
 
@@ -36,7 +37,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        staged.replace(path)
+        disk.rename(staged, path)
     except OSError as error:
         error.filename = str(path)
         raise

@@ -1,13 +1,19 @@
-"""File operations that survive a crash, and that keep the graph file's permissions."""
+"""File operations that survive a crash, wait for a file in use, and keep a store's permissions."""
 
 import os
 import stat
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
+from urllib.parse import quote
+
+from leangraph import _limits
+
+T = TypeVar("T")
 
 STAGED = "staged-"
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -37,10 +43,45 @@ def status_of(path: Path) -> os.stat_result | None:
         return None
 
 
+def when_free(attempt: Callable[[], T]) -> T:
+    """Repeat an operation while another program's open file may be what stops it.
+
+    Windows refuses it with the same error as for a lack of permission. So do Windows' drives and
+    shares when another system mounts them.
+    """
+    deadline = time.monotonic() + _limits.HELD_FILE_SECONDS
+    while True:
+        try:
+            return attempt()
+        except PermissionError as error:
+            if time.monotonic() >= deadline:
+                held = error.filename2 or error.filename
+                error.strerror = f"{error.strerror} (another program may have {held} open)"
+                raise
+        time.sleep(0.02)
+
+
+def open_descriptor(path: str | Path, flags: int, mode: int = 0o666) -> int:
+    """Like `os.open`, but it waits while a Windows program keeps others out of the file."""
+    attempt = partial(os.open, path, flags | _BINARY, mode)
+    try:
+        return attempt()
+    except PermissionError:
+        needs = os.W_OK if flags & (os.O_WRONLY | os.O_RDWR) else os.R_OK
+        if sys.platform != "win32" or Path(path).is_dir() or not os.access(path, needs):
+            raise
+    return when_free(attempt)
+
+
+def open_to_read(path: Path) -> BinaryIO:
+    return open(path, "rb", opener=open_descriptor)
+
+
 def read(path: Path) -> bytes:
     """A missing file is an empty one."""
     try:
-        return path.read_bytes()
+        with open_to_read(path) as file:
+            return file.read()
     except FileNotFoundError:
         return b""
 
@@ -48,7 +89,7 @@ def read(path: Path) -> bytes:
 def holds(path: Path, data: bytes) -> bool:
     """Whether a file has exactly these bytes. Small reads spare a large allocation."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | _BINARY)
+        descriptor = open_descriptor(path, os.O_RDONLY)
     except FileNotFoundError:
         return not data
     try:
@@ -60,6 +101,11 @@ def holds(path: Path, data: bytes) -> bool:
         return at == len(data)
     finally:
         os.close(descriptor)
+
+
+def sqlite_uri(path: Path, options: str = "") -> str:
+    """`Path.as_uri` makes the server of a UNC path into the URI's host, which SQLite refuses."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
 
 
 def staged_path(folder: Path) -> Path:
@@ -102,8 +148,8 @@ def write(
     append: bool = False,
     sync: bool = True,
 ) -> None:
-    flags = os.O_WRONLY | os.O_CREAT | _BINARY | (os.O_APPEND if append else os.O_EXCL)
-    descriptor = os.open(path, flags, 0o600 if access else 0o666)
+    flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if append else os.O_EXCL)
+    descriptor = open_descriptor(path, flags, 0o600 if access else 0o666)
     try:
         match_access(path, access)
         for chunk in chunks:
@@ -124,26 +170,28 @@ def write_atomically(
         write(staged, chunks, access)
         rename(staged, path)
     finally:
-        staged.unlink(missing_ok=True)
+        remove(staged)
     sync_folder(path.parent)
 
 
 def truncate(path: Path, size: int) -> None:
-    with path.open("r+b") as file:
+    with open(path, "r+b", opener=open_descriptor) as file:
         file.truncate(size)
         _sync(file.fileno())
 
 
 def rename(source: Path, target: Path) -> None:
-    # On Windows, a reader or a virus scanner that has the target open makes this fail for a moment.
-    for pause in (0.01, 0.05, 0.2, 0.5, 1.0):
-        try:
-            source.replace(target)
-        except PermissionError:
-            time.sleep(pause)
-        else:
-            return
-    source.replace(target)
+    when_free(partial(source.replace, target))
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a whole folder, if it exists."""
+    if path.is_dir():
+        import shutil  # Slow to import, and seldom needed.
+
+        when_free(partial(shutil.rmtree, path))
+    else:
+        when_free(partial(path.unlink, missing_ok=True))
 
 
 def sync_folder(path: Path) -> None:

@@ -24,10 +24,8 @@ from leangraph import StoreError, _limits
 from leangraph._stores.jsonl import commit
 from tests.support.files import entity, facts_of, files_in, read_records, write_records
 
-pytestmark = [
-    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and POSIX permissions"),
-    pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, links or file modes")
 BEFORE = {"a": ["one"], "b": ["two"]}
 AFTER = {"a": ["one", "debit"], "b": ["two", "credit"]}
 
@@ -125,6 +123,7 @@ def situation(request, monkeypatch):
     return request.param
 
 
+@needs_posix
 def test_a_kill_at_every_step_of_a_write_leaves_all_or_nothing(tmp_path, situation):
     def write(path, step):
         graph = leangraph.open(path)
@@ -168,6 +167,7 @@ def test_a_full_disk_at_every_step_either_fails_cleanly_or_lands(tmp_path, situa
     assert failures > 5
 
 
+@needs_posix
 def test_a_real_size_limit_fails_the_write_and_the_next_one_works(path):
     import resource
 
@@ -197,11 +197,11 @@ def test_a_failure_after_the_commit_says_that_the_write_was_saved(path, monkeypa
 
 def test_a_rename_that_fails_after_it_took_effect_is_not_called_unwritten(path, monkeypatch):
     def rename_then_fail(source, target):
-        source.replace(target)
+        os.replace(source, target)  # noqa: PTH105
         raise OSError(errno.EIO, "Input/output error")
 
     graph = leangraph.open(path)
-    monkeypatch.setattr(commit.disk, "rename", rename_then_fail)
+    monkeypatch.setattr(Path, "replace", rename_then_fail)
     with pytest.raises(StoreError) as caught:
         transfer(graph)
     assert (caught.value.written, facts_of(graph)) == (None, AFTER)
@@ -272,6 +272,7 @@ def test_a_journal_of_a_newer_format_is_refused(path):
 
 
 @pytest.mark.parametrize("locked", ["file", "folder"])
+@needs_posix
 def test_a_read_only_store_reads_and_refuses_to_write(locked):
     def use(path):
         if os.geteuid() == 0:
@@ -291,6 +292,7 @@ def test_a_read_only_store_reads_and_refuses_to_write(locked):
         assert facts_of(leangraph.open(path)) == BEFORE
 
 
+@needs_posix
 def test_a_symlink_stays_a_symlink_and_shares_the_journal(path):
     (link := path.with_name("link.jsonl")).symlink_to(path)
     transfer(leangraph.open(link))
@@ -298,6 +300,7 @@ def test_a_symlink_stays_a_symlink_and_shares_the_journal(path):
     assert_whole(path, "plain", [AFTER])
 
 
+@needs_posix
 def test_every_file_derived_from_a_private_one_is_private(tmp_path):
     write_records(path := tmp_path / "memory.jsonl", [entity("a"), "damaged"])
     path.chmod(0o600)
@@ -308,6 +311,7 @@ def test_every_file_derived_from_a_private_one_is_private(tmp_path):
     assert modes == {(True, 0o700), (False, 0o600)}
 
 
+@needs_posix
 def test_a_child_forked_during_a_write_can_write_too(path):
     graph = leangraph.open(path)
     inside, forked = threading.Event(), threading.Event()
@@ -327,6 +331,7 @@ def test_a_child_forked_during_a_write_can_write_too(path):
     assert (child.exitcode, facts_of(graph)) == (0, {**AFTER, "c": ["parent"]})
 
 
+@needs_posix
 def test_eight_writers_under_random_kills_lose_no_acknowledged_write(path, monkeypatch):
     monkeypatch.setattr(commit, "_SMALLEST_TAIL", 4_000)
     monkeypatch.setattr("leangraph._stores.jsonl.locks._STALE_EMPTY", 0.2)
@@ -382,7 +387,7 @@ def test_a_peers_lock_is_waited_for_and_never_blocks_reads(path, pid, monkeypatc
     assert (facts_of(graph), lock.exists()) == (AFTER, False)
 
 
-@pytest.mark.parametrize("why", ["dead", "old"])
+@pytest.mark.parametrize("why", [pytest.param("dead", marks=needs_posix), "old"])
 def test_a_stale_peer_lock_is_broken(path, why):
     gone = subprocess.Popen([sys.executable, "-c", ""])
     gone.wait()

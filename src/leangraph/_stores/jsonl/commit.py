@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import threading
 import zlib
 from collections.abc import Callable, Iterable
@@ -90,7 +89,7 @@ class Committer:
             self.rewrite_journal()
         # This comes last, because a Change whose staged file is missing counts as committed.
         for path in self._layout.folder.glob(f"{disk.STAGED}*"):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            disk.remove(path)
 
     def commit(self, change: Change, after: Overlay, backups_kept: int | None) -> None:
         cache = self._cache
@@ -144,20 +143,27 @@ class Committer:
         layout, state = self._layout, self._cache.state
         staged, start = disk.staged_path(layout.folder), state.cursor
         assert start is not None
+
+        def replace_if_unchanged() -> bool:
+            if not self._still_locked():
+                raise StoreError(
+                    f"Another program broke the lock on {layout.graph}.", written=False
+                )
+            if not disk.holds(layout.graph, data):
+                return False
+            self.written = None
+            staged.replace(layout.graph)
+            return True
+
         try:
             disk.write(staged, [new_data], self.access)
             line = journal.change_line(
                 change, staged=staged.name, dropped=dropped, graph=checksum()
             )
             self._append(line)
-            if not self._still_locked():
-                raise StoreError(
-                    f"Another program broke the lock on {layout.graph}.", written=False
-                )
-            if not disk.holds(layout.graph, data):
+            # The program that has the file open may be saving it, so each try checks again.
+            if not disk.when_free(replace_if_unchanged):
                 return None
-            self.written = None
-            disk.rename(staged, layout.graph)
             self.written = True
         finally:
             if not self.written and staged.exists():
@@ -165,7 +171,7 @@ class Committer:
                 # If the line cannot be cut, the staged file must stay to show it uncommitted.
                 state.cursor = start
                 disk.truncate(layout.journal, start.offset)
-                staged.unlink()
+                disk.remove(staged)
         disk.sync_folder(layout.graph.parent)
         state.unmarked = change.revision
         with suppress(OSError, StoreError):

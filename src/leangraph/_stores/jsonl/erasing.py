@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -155,8 +154,7 @@ class Erasure:
             disk.write_atomically(
                 layout.unreadable, [line + b"\n" for line in kept if line], access, layout.folder
             )
-        if layout.cache.exists():
-            shutil.rmtree(layout.cache)
+        disk.remove(layout.cache)
 
     def places_left(self) -> list[str]:
         """The files that still have the text, for example under another program's key."""
@@ -184,7 +182,7 @@ class Erasure:
 
     def _scrub_backup(self, layout: Layout, access: os.stat_result | None) -> None:
         for staged in layout.folder.glob(f"{disk.STAGED}*"):
-            staged.unlink()
+            disk.remove(staged)
         cache = GraphFileCache(layout)
         cache.refresh()
         tables, file = cache.state.tables, cache.file

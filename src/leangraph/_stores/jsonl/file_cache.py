@@ -1,7 +1,6 @@
 """The contents of the graph file and the journal, cached and refreshed without taking a lock."""
 
 import os
-import sys
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -169,17 +168,10 @@ class GraphFileCache:
         """Both files as of one instant. Parsing comes later, so that this fits between writes."""
         for attempt in range(_READ_ATTEMPTS):
             started, stamps = time.time_ns(), stamps_of(self.layout)
-            try:
-                data = self.data
-                if data is None or not disk.holds(self.layout.graph, data):
-                    data = disk.read(self.layout.graph)
-                unread = journal.read_after(self.layout.journal, self.state.cursor)
-            except PermissionError:
-                # On Windows, a file cannot be opened at the moment that it is replaced.
-                if sys.platform != "win32" or attempt > 20:
-                    raise
-                time.sleep(0.02)
-                continue
+            data = self.data
+            if data is None or not disk.holds(self.layout.graph, data):
+                data = disk.read(self.layout.graph)
+            unread = journal.read_after(self.layout.journal, self.state.cursor)
             staged = os.listdir(self.layout.folder) if unread and unread.data else []  # noqa: PTH208
             if stamps == stamps_of(self.layout):
                 settled = all(stamp.settled(started) for stamp in stamps if stamp)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from leangraph._model import Change, Record
+from leangraph._stores import disk
 from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import StoreError
 from leangraph.protocols import _rows as rows
@@ -60,7 +61,7 @@ def change_lines(path: Path, through: int) -> dict[int, bytes]:
     """The intact Changes up to a revision, undecoded and oldest first."""
     found = {}
     try:
-        with path.open("rb") as file:
+        with disk.open_to_read(path) as file:
             for line in file:
                 match = _CHANGE.match(line)
                 if match and int(match[1]) <= through and is_intact(line.rstrip(b"\n")):
@@ -119,7 +120,7 @@ class Unread(NamedTuple):
 def read_after(path: Path, cursor: Cursor | None) -> Unread | None:
     """`None` if there is no journal."""
     try:
-        file = path.open("rb")
+        file = disk.open_to_read(path)
     except FileNotFoundError:
         return None
     with file:

@@ -47,7 +47,8 @@ class FileLocks:
     def acquire(
         self, ours: Path, peers: Sequence[Path], access: os.stat_result | None, deadline: float
     ) -> None:
-        if not ours.exists():
+        # This gives it the graph's mode. On Windows, filelock deletes the file after each use.
+        if sys.platform != "win32" and not ours.exists():
             disk.write(ours, (), access, append=True, sync=False)
         self._peers = peers
         threading.Thread(target=self._hold, args=(ours, deadline), daemon=True).start()
@@ -124,22 +125,27 @@ def _create(path: Path, body: bytes) -> bool:
 
 def _take(path: Path, body: bytes, gave_up: Callable[[], bool]) -> None:
     breaker = Path(f"{path}.break")
+
+    def remove_if_stale() -> None:
+        if _is_stale(path):
+            path.unlink(missing_ok=True)
+
     while not _create(path, body):
         if _is_stale(path):
             if _create(breaker, body):
                 try:
-                    if _is_stale(path):
-                        path.unlink(missing_ok=True)
+                    disk.when_free(remove_if_stale)
                 finally:
-                    breaker.unlink(missing_ok=True)
+                    disk.remove(breaker)
             elif _is_stale(breaker):
-                breaker.unlink(missing_ok=True)
+                disk.remove(breaker)
         if gave_up():
             raise _timed_out(path)
         time.sleep(_POLL)
 
 
 def _is_stale(path: Path) -> bool:
+    age = 0.0  # Windows refuses even the status of a file that is being deleted.
     try:
         age = time.time() - path.stat().st_mtime
         holder = json.loads(path.read_bytes())
@@ -166,6 +172,10 @@ def _is_running(pid: int) -> bool:
 
 
 def _release(path: Path, body: bytes) -> None:
-    with suppress(OSError):
+    def remove_if_ours() -> None:
         if disk.holds(path, body):
             path.unlink()
+
+    # A writer that waits for the lock keeps reading it, and Windows deletes no file that is open.
+    with suppress(OSError):
+        disk.when_free(remove_if_ours)

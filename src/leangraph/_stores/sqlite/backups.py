@@ -62,4 +62,4 @@ class Backups:
 
 def _remove(database: Path) -> None:
     for ending in ("-journal", "-wal", "-shm", ""):
-        Path(f"{database}{ending}").unlink(missing_ok=True)
+        disk.remove(Path(f"{database}{ending}"))

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from leangraph._stores.disk import sqlite_uri
 from leangraph._stores.sql.session import Rows
 
 if sys.platform != "win32":
@@ -51,7 +52,7 @@ class Connection:
         self.is_unlocked = not writable and not self._wal_path.exists()
         self._unchanged_since = self._file if self.is_unlocked else None
         self._sqlite = sqlite3.connect(
-            f"{path.as_uri()}?{'mode=ro&immutable=1' if self.is_unlocked else 'mode=rw'}",
+            sqlite_uri(path, "mode=ro&immutable=1" if self.is_unlocked else "mode=rw"),
             uri=True,
             timeout=0,
             isolation_level=None,
@@ -150,7 +151,7 @@ class Connection:
         """Open a read-only connection, which cannot delete the WAL. Say if the file has a WAL."""
         self._close_reader()
         with suppress(sqlite3.Error):
-            uri = f"{self._path.as_uri()}?mode=ro"
+            uri = sqlite_uri(self._path, "mode=ro")
             self._reader = sqlite3.connect(uri, uri=True, timeout=1, check_same_thread=False)
             self._reader.execute("PRAGMA schema_version").fetchall()
             return self._reader.execute("PRAGMA journal_mode").fetchall() == [("wal",)]

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from leangraph import _limits
+from leangraph._stores import disk
 from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
 from leangraph._stores.sql.session import Session
@@ -91,7 +93,7 @@ class SqliteDatabase(Database):
     def copy_into(self, target: Path) -> None:
         """Write the last committed state to an empty file. A damaged database fails here."""
         with self.explained("back up"), closing(self._connections.open()) as connection:
-            copy = partial(connection.run, "VACUUM INTO ?", (target.as_uri(),))
+            copy = partial(connection.run, "VACUUM INTO ?", (disk.sqlite_uri(target),))
             _retry_while_busy(copy, _limits.LOCK_SECONDS)
 
     def integrity_faults(self) -> list[str]:
@@ -120,6 +122,13 @@ class SqliteDatabase(Database):
             self._connections.close_stale()  # The WAL may have changed while we waited.
         connection.begin(script, write=write)
 
+    def _wait_for_file(self, *, write: bool) -> None:
+        """SQLite takes a file that a Windows program is keeping it out of for a read-only one.
+
+        Only on Windows may we open the file ourselves: elsewhere, closing it drops SQLite's locks.
+        """
+        os.close(disk.open_descriptor(self._path, os.O_RDWR if write else os.O_RDONLY))
+
     def _exists(self, verb: str) -> bool:
         with self.explained(verb):
             if self._path.exists():
@@ -134,6 +143,8 @@ class SqliteDatabase(Database):
             return self._version(connection)
 
         with self.explained(verb):
+            if sys.platform == "win32" and seconds:
+                self._wait_for_file(write=verb == "write")
             connection = self._connections.open()
         with closing(connection):
             with self.explained(verb):

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from leangraph._model import Record
+from leangraph._stores import disk
 from leangraph._stores.sql.store import SqlStore, before_commit
 from leangraph._stores.sql.writer import SqlWriter
 from leangraph._stores.sqlite.backups import Backups
@@ -85,11 +86,8 @@ class SqliteStore(SqlStore[SqliteDatabase]):
 
     def _erase_from_copies(self, records: Collection[Record]) -> Iterator[str]:
         """Erase from the cache and the backups, and yield each place where that failed."""
-        import shutil
-
         try:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(self.cache_folder)
+            disk.remove(self.cache_folder)
             self._backups.remove_unfinished()
         except OSError as error:
             yield f"{error.filename} ({error.strerror})"

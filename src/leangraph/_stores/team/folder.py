@@ -1,7 +1,6 @@
 """Reads and replaces the committed files. No link is followed, so nothing outside is touched."""
 
 import os
-import shutil
 import stat
 import time
 from collections.abc import Mapping
@@ -65,7 +64,7 @@ class Folder:
                 raise ValueError("it is a link or a folder, not a file")
             if status.st_size > LARGEST_FILE:
                 raise ValueError(f"it has more than {LARGEST_FILE:,} bytes")
-            return path.read_bytes()
+            return disk.read(path)
         except FileNotFoundError:
             return b""
         except PermissionError:
@@ -123,7 +122,7 @@ class Folder:
                 for path in list(staged.iterdir()):
                     disk.rename(path, target / path.name)
                 disk.sync_folder(target)
-        shutil.rmtree(self._staged)
+        disk.remove(self._staged)
 
 
 def _stamp(status: os.stat_result, now: int) -> str:
