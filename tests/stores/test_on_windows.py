@@ -1,5 +1,6 @@
 """What only Windows does to files: one that is open cannot be replaced, and shares have names."""
 
+import io
 import os
 import sys
 import tempfile
@@ -11,6 +12,7 @@ import pytest
 
 import leangraph
 from leangraph import StoreError, _limits
+from leangraph._project.tree import Tree
 from leangraph._stores.team import layout
 from tests.support import unavailable
 from tests.support.files import entity, facts_of, write_records
@@ -108,6 +110,24 @@ def test_a_lock_that_is_being_read_is_not_left_behind(tmp_path):
     assert not lock.exists()
 
 
+def test_waiting_for_a_lock_never_stops_its_holder_from_deleting_it(tmp_path, monkeypatch):
+    path, lock = seeded(tmp_path / "memory.jsonl"), tmp_path / "memory.jsonl.lock"
+    lock.touch()
+    deleted = []
+
+    def open_then_delete(*arguments, **options):
+        file = io.open(*arguments, **options)  # noqa: SIM115, UP020
+        if os.path.samestat(os.fstat(file.fileno()), status) and not deleted:
+            deleted.append(lock.unlink())
+        return file
+
+    status = lock.stat()
+    monkeypatch.setattr("builtins.open", open_then_delete)
+    with leangraph.open(path) as graph:
+        graph.remember("two", entity="a")
+    assert (len(deleted), facts_at(path)) == (1, {"a": ["one", "two"]})
+
+
 @pytest.mark.parametrize("name", ["memory.jsonl.lock", "memory.jsonl.leangraph/staged-0"])
 def test_what_a_dead_writer_left_is_removed_once_it_is_closed(tmp_path, name):
     path = seeded(tmp_path / "memory.jsonl")
@@ -123,6 +143,13 @@ def test_an_export_waits_for_the_file_that_it_replaces(tmp_path):
     with leangraph.open(seeded(tmp_path / "memory.db")) as graph, held(target, 0.5):
         leangraph.export_to(graph, target)
     assert b'"one"' in target.read_bytes()
+
+
+def test_a_citation_of_a_share_is_refused_before_the_share_is_looked_up(tmp_path, monkeypatch):
+    tree, looked_up = Tree(tmp_path), []
+    monkeypatch.setattr(os.path, "realpath", lambda path: looked_up.append(path) or path)
+    assert (tree.relative("//server/share/a.py"), tree.relative("a.py")) == (None, "a.py")
+    assert looked_up == [tmp_path / "a.py"]
 
 
 @pytest.fixture

@@ -24,7 +24,10 @@ def on_disk(folder):
     return subprocess.check_output([sys.executable, "-S", "-c", script, *files])
 
 
-@pytest.mark.parametrize("name", ["a.db", "a.sqlite", "A.SQLITE3", "new/what? 100% #é.db"])
+ODD_NAME = "new/what 100% #é.db" if os.name == "nt" else "new/what? 100% #é.db"
+
+
+@pytest.mark.parametrize("name", ["a.db", "a.sqlite", "A.SQLITE3", ODD_NAME])
 def test_these_names_are_sqlite_files_in_wal_mode(tmp_path, name):
     with leangraph.open(tmp_path / name) as graph:
         graph.remember("kept")

@@ -82,11 +82,13 @@ class Tree:
     def relative(self, path: str) -> str | None:
         """The path with its links resolved, or None if that leads outside."""
         if path not in self._resolved:
-            try:
-                real = Path(os.path.realpath(self.root / path.replace("\\", "/")))
-                self._resolved[path] = real.relative_to(self.root).as_posix()
-            except (OSError, ValueError):
-                self._resolved[path] = None
+            self._resolved[path], given = None, self.root / path.replace("\\", "/")
+            # Windows would resolve a NUL, and would call on the server that a UNC path names.
+            on_a_server = given.drive.startswith("\\") and not given.is_relative_to(self.root)
+            if "\0" not in path and not on_a_server:
+                with suppress(OSError, ValueError):
+                    real = Path(os.path.realpath(given))
+                    self._resolved[path] = real.relative_to(self.root).as_posix()
         return self._resolved[path]
 
     def exists(self, path: str) -> bool:
@@ -103,7 +105,9 @@ class Tree:
             with suppress(OSError, ValueError):
                 found = os.lstat(f"{self.root}/{path}")
                 if stat.S_ISREG(found.st_mode):
-                    self._statuses[path] = Status(found.st_size, found.st_ctime_ns)
+                    # On Windows, ctime is when the file was created.
+                    changed = max(found.st_ctime_ns, found.st_mtime_ns)
+                    self._statuses[path] = Status(found.st_size, changed)
         return self._statuses[path]
 
     def text(self, path: str) -> str | None:

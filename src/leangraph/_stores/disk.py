@@ -86,6 +86,23 @@ def read(path: Path) -> bytes:
         return b""
 
 
+def read_without_holding(path: Path) -> bytes:
+    """Read a file that its owner may delete at any moment, which Python on Windows prevents."""
+    if sys.platform != "win32":
+        return path.read_bytes()
+    import ctypes
+    import msvcrt
+
+    create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+    create_file.restype = ctypes.c_ssize_t
+    read_data, share_everything, open_existing = 1, 7, 3
+    handle = create_file(str(path), read_data, share_everything, None, open_existing, 0, None)
+    if handle == -1:
+        raise ctypes.WinError(ctypes.get_last_error())
+    with open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb") as file:
+        return file.read()
+
+
 def holds(path: Path, data: bytes) -> bool:
     """Whether a file has exactly these bytes. Small reads spare a large allocation."""
     try:

@@ -185,11 +185,11 @@ def test_a_real_size_limit_fails_the_write_and_the_next_one_works(path):
 
 
 def test_a_failure_after_the_commit_says_that_the_write_was_saved(path, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(errno.EIO, "Input/output error")
 
     graph = leangraph.open(path)
-    monkeypatch.setattr(commit, "rewrite_journal", fail)
+    monkeypatch.setattr(commit.Committer, "rewrite_journal", fail)
     with pytest.raises(StoreError, match="Purge again") as caught:
         graph.purge("a")
     assert (caught.value.written, facts_of(graph)) == (True, {"b": ["two"]})

@@ -148,7 +148,7 @@ def _is_stale(path: Path) -> bool:
     age = 0.0  # Windows refuses even the status of a file that is being deleted.
     try:
         age = time.time() - path.stat().st_mtime
-        holder = json.loads(path.read_bytes())
+        holder = json.loads(disk.read_without_holding(path))
         pid, here = int(holder["pid"]), holder["hostname"] == _hostname()
     except FileNotFoundError:
         return False
