@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -190,6 +191,7 @@ def test_unknown_clients_and_toolsets_are_refused(cli):
     assert "engram" in cli.fails(2, "setup", "cursor", "--tools", "engrams")
 
 
+@pytest.mark.skipif(not find_spec("mcp"), reason="starts the server, which needs mcp")
 def test_one_command_installs_everything_and_proves_it(cli, memory):
     memory.remember("Never push to main", pinned=True)
     out, err = cli.run("setup", "claude-code", "--write")

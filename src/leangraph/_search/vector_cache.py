@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from leangraph._stores.jsonl.disk import ignore_in_git
+from leangraph._stores.disk import ignore_in_git
 
 _AT_ONCE = 500
 _SELECT = "SELECT digest, vector FROM vectors WHERE model = ?"

@@ -260,7 +260,7 @@ def test_compact_is_the_remedy_that_doctor_names(name, tmp_path):
 @pytest.mark.parametrize("purge_between", [False, True])
 def test_unknown_keys_survive_a_rewrite_and_an_undone_delete(tmp_path, purge_between):
     relation = '{"type":"relation","from":"a","to":"a","relationType":"r","weight":0.8}'
-    (path := tmp_path / "memory.jsonl").write_text(f'{A[:-1]},"w":1e999}}\n{relation}\n', "utf-8")
+    (path := tmp_path / "memory.jsonl").write_bytes(f'{A[:-1]},"w":1e999}}\n{relation}\n'.encode())
     before = path.read_bytes()
     revision = leangraph.open(path).delete_entity("a").revision
     graph = leangraph.open(path)
