@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 
 import leangraph
-from tests.support import program
+from tests.support import program, unavailable
 
 _OF_THE_DEVELOPER = (
     "XDG_",
@@ -36,6 +37,8 @@ class Shell:
         self.env["HF_HUB_OFFLINE"] = "1"
 
     def start(self, *arguments, name="leangraph", env=(), **options):
+        if (name == "leangraph-mcp" or arguments[:1] == ("mcp",)) and not find_spec("mcp"):
+            unavailable("the server needs mcp, which is not installed")
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
             [program(name), *map(str, arguments)],

@@ -99,7 +99,7 @@ def read_without_holding(path: Path) -> bytes:
     handle = create_file(str(path), read_data, share_everything, None, open_existing, 0, None)
     if handle == -1:
         raise ctypes.WinError(ctypes.get_last_error())
-    with open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb") as file:
+    with open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb") as file:  # noqa: PTH123
         return file.read()
 
 
