@@ -234,8 +234,8 @@ for fact in {[*ENGLISH, "The de-duplication job runs in LA"]}:
     graph.remember(fact)
 for query in ("why do workers die?", "war file", "unheard-of scripting", "is the café open?"):
     graph.context(query)
-print("stopwordsiso" in sys.modules)
-""") == ["False"]
+print(sys.modules["leangraph._text.languages"]._published_stop_words.cache_info().currsize)
+""") == ["0"]
 
 
 def test_words_are_stemmed_without_the_compiled_stemmer():

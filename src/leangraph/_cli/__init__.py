@@ -11,6 +11,7 @@ from leangraph._cli.command import Exit
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 
 _HOOKS = ("hook", "inject")
+_LOOK_UPS = ("brief", "context", "search")
 _CODES = {InputError: Exit.USAGE, NotFoundError: Exit.NOT_FOUND, ConflictError: Exit.CONFLICT}
 
 
@@ -20,7 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     name, arguments = catalog.split(sys.argv[1:] if argv is None else argv)
     # The hook runs before every prompt, so it saves the time of garbage collection and cleanup.
     is_hook_process = name in _HOOKS and argv is None
-    if is_hook_process:
+    is_short_process = is_hook_process or (name in _LOOK_UPS and argv is None)
+    if is_short_process:
         gc.disable()
     try:
         command = catalog.find(name)
@@ -32,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if is_hook_process:
         terminal.flush_or_drop_output()
         os._exit(0)
+    if is_short_process:
+        gc.freeze()  # Python collects once more as it exits, even so.
     # A prompt hook that exits with 2 blocks the user's prompt.
     return 0 if name in _HOOKS else int(code)
 

@@ -6,7 +6,6 @@ notebook keeps the last traceback. Clearing the traceback's local variables lets
 """
 
 import functools
-import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -24,7 +23,7 @@ def interruptible(function: Callable[P, T]) -> Callable[P, T]:
         try:
             return function(*args, **kwargs)
         except _INTERRUPTS as error:
-            traceback.clear_frames(error.__traceback__)
+            _clear_frames(error)
             raise
 
     return call
@@ -52,4 +51,10 @@ class InterruptibleBlock(Generic[T]):
 
     def _abandon(self, error: BaseException) -> None:
         del self._block
-        traceback.clear_frames(error.__traceback__)
+        _clear_frames(error)
+
+
+def _clear_frames(error: BaseException) -> None:
+    import traceback  # Slow to import, and seldom needed.
+
+    traceback.clear_frames(error.__traceback__)

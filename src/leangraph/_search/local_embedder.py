@@ -90,17 +90,31 @@ class LocalEmbedder:
             raise LeangraphError(missing)
         if folder.is_absolute() or self.name.startswith((".", "~")):
             raise LeangraphError("there is no such folder.")
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from huggingface_hub.errors import RemoteEntryNotFoundError
-
         # Once the model is here, nothing goes to the network again.
         revision = _REVISIONS.get(self.name)
         for name in names:
-            if isinstance(kept := try_to_load_from_cache(self.name, name, revision=revision), str):
+            if kept := _downloaded(self.name, name, revision):
                 return kept
         if not self._download:
             raise LeangraphError("it has not been downloaded. `leangraph setup` fetches it.")
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
         for name in names:
             with suppress(RemoteEntryNotFoundError):
                 return hf_hub_download(self.name, name, revision=revision)
         raise LeangraphError(missing)
+
+
+def _downloaded(model: str, name: str, revision: str | None) -> str | None:
+    """A file in Hugging Face's cache, found by the cache's documented layout.
+
+    The library's own look-up imports its HTTP client, which takes longer than loading the model.
+    """
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folder = Path(HF_HUB_CACHE, f"models--{model.replace('/', '--')}")
+    with suppress(OSError):
+        path = folder / "snapshots" / (revision or (folder / "refs" / "main").read_text()) / name
+        return str(path) if path.is_file() else None
+    return None

@@ -4,10 +4,13 @@ A few common words and the script tell whether a text is in any of them. Only th
 stop words loaded, which say in which. English text therefore never waits for the lists.
 """
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
 from leangraph._text.common_words import ALSO_ENGLISH, CONTENT_WORDS, MARKERS, REPLIES
@@ -162,7 +165,14 @@ def _is_short(word: str) -> bool:
 @cache
 def _stop_words(language: Language) -> frozenset[str]:
     """With accents and without."""
-    from stopwordsiso import stopwords
+    listed = set(_published_stop_words().get(language.code, ()))
+    listed.difference_update(CONTENT_WORDS.get(language.code, "").split())
+    return frozenset((*listed, *fold("\n".join(listed)).splitlines()))
 
-    listed = stopwords(language.code).difference(CONTENT_WORDS.get(language.code, "").split())
-    return frozenset((*listed, *map(fold, listed)))
+
+@cache
+def _published_stop_words() -> Mapping[str, list[str]]:
+    # Importing the package, which looks up its own version, is several times slower.
+    package = find_spec("stopwordsiso")
+    assert package is not None
+    return dict(json.loads(Path(str(package.origin)).with_name("stopwords-iso.json").read_bytes()))

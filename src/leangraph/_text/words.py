@@ -43,7 +43,8 @@ _SAME_LETTER = str.maketrans(
 # Every combining mark is in this class, and so is every character that decomposes to marks alone.
 _MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32,}+")
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
-_UNSPACED = re.compile(
+# It is slow to compile, so that waits for the first text that is not ASCII.
+_UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
     "\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]"
 )
@@ -84,7 +85,7 @@ def _script(char: str) -> str:
     """Gives "u" for a character of an unspaced word, "s" for one of any other word, else " "."""
     if unicodedata.category(char)[0] not in "LMN":
         return " "
-    return "u" if _UNSPACED.match(char) else "s"
+    return "u" if not char.isascii() and re.match(_UNSPACED, char) else "s"
 
 
 def _token(run: str) -> Token:
@@ -138,7 +139,7 @@ _cached_chunk_words = lru_cache(maxsize=65_536)(_chunk_words)
 
 
 def _has_unspaced(text: str) -> bool:
-    return not text.isascii() and _UNSPACED.search(text) is not None
+    return not text.isascii() and re.search(_UNSPACED, text) is not None
 
 
 def chunk_words(chunk: str) -> tuple[str, ...]:
