@@ -10,7 +10,8 @@ from pathlib import Path
 from unittest import mock
 
 import leangraph
-from tests.benchmarks import quality, scaling, speed, tokens
+from leangraph._text import english
+from tests.benchmarks import assistants, quality, scaling, speed, tokens, weights
 from tests.benchmarks.stdio import StdioServer
 from tests.support import SHARED
 from tests.support.reference import NOT_INSTALLED, reference_command
@@ -40,8 +41,10 @@ def run_quality(args, folder):
 
     hybrid = leangraph.HybridSearcher(leangraph.LocalEmbedder())
     columns = {"By words": scores(), "With embeddings": scores(hybrid)}
-    with mock.patch.multiple("leangraph._search.analysis", stem=str, stem_start=str):
+    with mock.patch.object(english, "snowball_stem", lambda word, _: word):
+        english.stem.cache_clear()
         columns["By words, no stemmer"] = scores()
+    english.stem.cache_clear()
     with ExitStack() as stack:
         servers = {
             n: stack.enter_context(StdioServer(reference_command(), p)) for n, p in paths.items()
@@ -53,6 +56,35 @@ def run_quality(args, folder):
         ["", *columns],
         *([row, *(c.get(row, "") for c in columns.values())] for row in columns["By words"]),
     )
+
+
+def _searchers():
+    return {
+        "By words": None,
+        "With embeddings": leangraph.HybridSearcher(leangraph.LocalEmbedder()),
+    }
+
+
+def run_weights(args, _):
+    searchers = _searchers()
+    scores, chosen = weights.left_out_scores(args.data, searchers)
+    units = ("turns", "observations")
+    table(
+        ["Left out", *searchers], *([u, *(f"{scores[s, u]:.3f}" for s in searchers)] for u in units)
+    )
+    print(f"All five conversations choose {chosen}.\n")
+
+
+def run_context(args, _):
+    columns = {}
+    for name, searcher in _searchers().items():
+        held = assistants.preferences_held(assistants.preference_users(args.data, searcher))
+        columns[name] = {
+            "A request brings up the preference that it would break": f"{held:.0%}",
+            **assistants.corrections(args.data, searcher),
+        }
+    rows = columns["By words"]
+    table(["", *columns], *([row, *(column[row] for column in columns.values())] for row in rows))
 
 
 def _lookup_rows(data, ask):
@@ -72,6 +104,14 @@ def run_tokens(args, folder):
         for asked, texts in answers.items()
     )
     table(["Tokens", *counters], *rows)
+    budgeted = list(tokens.budgeted(args.data, quality.real_graphs(args.data, folder)))
+    table(
+        [f"Of {len(budgeted)} answers", "Fit their budget", "Median count, of the estimate"],
+        *(
+            [name, *(f"{x:.1%}" for x in tokens.honesty(budgeted, c))]
+            for name, c in counters.items()
+        ),
+    )
 
 
 def run_speed(args, folder):
@@ -153,18 +193,20 @@ def plot(results, path):
 
 
 def main():
-    if sys.argv[1:2] == ["databases"]:
-        del sys.argv[1]
-        runpy.run_module("tests.benchmarks.databases", run_name="__main__")
+    if sys.argv[1:2] in (["citations"], ["databases"], ["hook"]):
+        runpy.run_module(f"tests.benchmarks.{sys.argv.pop(1)}", run_name="__main__")
         return
     parts = {
         "quality": run_quality,
+        "weights": run_weights,
+        "context": run_context,
         "tokens": run_tokens,
         "speed": run_speed,
         "scaling": run_scaling,
     }
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog="`databases` is a part with options of its own."
+        description=__doc__,
+        epilog="`citations`, `databases` and `hook` run alone, with their own options.",
     )
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all of them"
@@ -175,9 +217,9 @@ def main():
     chosen = args.parts or list(parts)
     if unknown := set(chosen) - parts.keys():
         parser.error(f"no part {min(unknown)}")
-    if chosen != ["scaling"] and not reference_command():
+    if {"quality", "tokens", "speed"} & set(chosen) and not reference_command():
         parser.error(NOT_INSTALLED)
-    if {"quality", "tokens"} & set(chosen) and not (args.data / "graphs").is_dir():
+    if set(chosen) - {"speed", "scaling"} and not (args.data / "graphs").is_dir():
         parser.error(f"the public data is not at {args.data}; see docs/benchmarks.md")
     for part in chosen:
         with tempfile.TemporaryDirectory() as folder:
