@@ -118,6 +118,13 @@ def test_an_updated_value_in_a_chat_comes_before_the_old_one(graph):
     assert "9876" in graph.context("what is my locker code?").hits[0].fact.text
 
 
+def test_a_message_about_tonight_does_not_bring_all_that_was_saved_today(graph):
+    graph.remember("likes to cook risotto")
+    assert [hit.fact.text for hit in graph.context("cook tonight?").hits] == [
+        "likes to cook risotto"
+    ]
+
+
 def test_debug_logging_shows_what_was_recalled_and_why(graph, caplog):
     with caplog.at_level(logging.DEBUG, "leangraph"):
         graph.context("integration tests")

@@ -16,7 +16,7 @@ from leangraph._search import corrections, wording
 from leangraph._search import neighbours as adjacent
 from leangraph._search.pool import Pool
 from leangraph._search.similarity import word_overlap
-from leangraph._text.dates import periods_of
+from leangraph._text.dates import is_past_tense, periods_of
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import days_of
 
@@ -78,7 +78,14 @@ def date(pool: Pool) -> Amounts:
     def named(day: str) -> bool:
         return not periods.isdisjoint(periods_of(day))
 
-    for fact in pool.facts() if periods else ():
+    # "What should I cook tonight?" does not ask for everything that was saved today.
+    only_events = pool.query.loose and not is_past_tense(pool.query.text)
+    for found in pool.candidates.values() if periods else ():
+        fact = found.fact
+        if not found.score or (
+            only_events and not fact.dated and (not fact.occurred_at or fact.kind == MESSAGE)
+        ):
+            continue
         written = fact.occurred_at or fact.created_at
         if any(map(named, days_of(fact))):
             yield fact, pool.best_relevance

@@ -46,9 +46,13 @@ def named_periods(text: str, today: date) -> list[str]:
     found.extend(_YEAR.findall(text))
     for phrase in _RELATIVE.findall(text):
         # "Never deploy on Friday" is about every Friday.
-        if not phrase.startswith("on ") or _PAST.search(text):
+        if not phrase.startswith("on ") or is_past_tense(text):
             found.extend(_relative(phrase, today))
     return list(dict.fromkeys(found))
+
+
+def is_past_tense(text: str) -> bool:
+    return _PAST.search(text[:2_000].lower()) is not None
 
 
 def without_dates(text: str) -> str:
