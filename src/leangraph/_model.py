@@ -142,7 +142,7 @@ class Relation:
         return f"r{len(self.subject)},{len(self.type)}:{self.subject}{self.type}{self.object}"
 
 
-@attrs.frozen(kw_only=True, weakref_slot=False)
+@attrs.frozen(kw_only=True, weakref_slot=False, repr=False)
 class Fact:
     """One statement about the entity that `entity` names.
 
@@ -176,7 +176,7 @@ class Fact:
     updated_at: datetime | None = None
     archived: bool = False
     superseded_by: str | None = None
-    unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
+    unknown_keys: JsonText = attrs.field(default=JsonText(""))
     doubt: str | None = attrs.field(default=None, eq=False)
     newer: bool = attrs.field(default=False, eq=False)
     layer: str | None = attrs.field(default=None, eq=False)
@@ -212,6 +212,10 @@ class Fact:
 
     def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        state = "" if self.state == "current" else f", state={self.state!r}"
+        return f"Fact(id={self.id!r}, entity={self.entity!r}, text={self.text!r}{state})"
 
 
 @attrs.frozen(kw_only=True, weakref_slot=False)

@@ -10,7 +10,7 @@ import pytest
 
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Link, Record, Relation
 from leangraph._stores.filtering import with_all_filters
-from leangraph.protocols import Reader, Store
+from leangraph.protocols import Reader, Store, to_row
 from leangraph.protocols._terms import index_terms
 from leangraph.protocols._where import Facet, Where, all_classes, facet_values
 from leangraph.testing._samples import (
@@ -86,7 +86,7 @@ class ReadingTests:
         records = varied(1)
         add(store, *records)
         # Times in different zones can be equal, and so can 1 and True.
-        assert list(map(repr, stored(store))) == list(map(repr, records))
+        assert [repr(to_row(r)) for r in stored(store)] == [repr(to_row(r)) for r in records]
 
     def test_scans_and_counts_follow_where_matches(self, store: Store) -> None:
         records = varied(2)
