@@ -48,8 +48,12 @@ class Settings:
         namespace: str | None = None,
         semantic: bool = False,
         embedding_model: str | None = None,
+        with_team: bool = False,
     ) -> Self:
-        """The arguments come from the command line, and win over the environment."""
+        """The arguments come from the command line, and win over the environment.
+
+        A `store` is used alone, without a repository's memory, unless `with_team` is true.
+        """
         defaults = Limits()
         model = embedding_model or os.environ.get("LEANGRAPH_EMBEDDING_MODEL") or None
         limits = Limits(
@@ -67,7 +71,7 @@ class Settings:
             )
         return cls(
             store=location,
-            store_alone=store is not None,
+            store_alone=store is not None and not with_team,
             warning=warning,
             namespace=_open.DEFAULT_NAMESPACE if namespace is None else namespace,
             limits=limits,

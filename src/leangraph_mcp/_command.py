@@ -30,6 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-brief", action="store_true", help="give no brief at the start, as a hook gives it")
     add("--read-only", action="store_true", help="serve no tool that writes")
     add("--semantic", action="store_true", help="also search by meaning (extra: semantic)")
+    add("--with-team", action="store_true", help="use the repository's memory beside --store")
     add("--embedding-model", metavar="MODEL", help="--semantic with this model: a name or folder")
     add("--version", action="version", version=leangraph.__version__)
 
@@ -104,6 +105,7 @@ def _serve(args: argparse.Namespace) -> None:
         namespace=args.namespace,
         semantic=args.semantic,
         embedding_model=args.embedding_model,
+        with_team=args.with_team,
     )
     isolated = args.project is not None
     named = named_folder(args.project) if isolated else None

@@ -103,6 +103,7 @@ def test_the_command_works_with_no_path_and_from_any_folder(cli):
     entry = printed["context_servers"]["leangraph"]
     assert entry["args"] == [
         *ARGS[:2],
+        "--with-team",
         "--store",
         str(cli.folder / "team.jsonl"),
         *ARGS[2:],

@@ -44,6 +44,7 @@ class Call(ExitStack):
             namespace=args.namespace,
             semantic=args.semantic,
             embedding_model=args.embedding_model,
+            with_team=args.with_team,
         )
         with suppress(FileNotFoundError):  # The working folder has been deleted.
             return settings.in_folder(Path.cwd())

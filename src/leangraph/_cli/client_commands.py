@@ -78,7 +78,8 @@ def _store_arguments(call: Call) -> list[str]:
             "The store's URL holds a password, which a config file would expose. "
             "Leave it out and use ~/.pgpass, or write it as ${VARIABLE} in single quotes."
         )
-    return ["--store", store]
+    # A store that a variable names goes with the team's, and one that --store names does not.
+    return [*["--with-team"] * (args.with_team or not args.store), "--store", store]
 
 
 def _portable(call: Call) -> str:

@@ -77,6 +77,7 @@ COMMON = (
     arg("--namespace", "one of the store's separate memories", metavar="NAME"),
     arg("--agent", "who is writing, for the history (default cli)", metavar="NAME"),
     flag("--semantic", "also search by meaning (extra: semantic)"),
+    flag("--with-team", "use the repository's memory beside --store"),
     arg("--embedding-model", "--semantic with this model: a name or folder", metavar="MODEL"),
     flag("--json", "print JSON"),
     flag("-q --quiet", "print no confirmations or progress"),
