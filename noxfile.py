@@ -14,6 +14,11 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 EVERYTHING = f".[{','.join(PROJECT['project']['optional-dependencies'])}]"
 SERVER = "src/leangraph_mcp"
 LOCKED = ("--quiet", "--constraint", str(ROOT / "requirements.lock"))
+API_REFERENCE = ("python", "-m", "tests.api_reference", "build/api")
+FAST_TESTS = [
+    *("tests/graph", "tests/text", "tests/tools"),
+    *(f"tests/search/test_{name}.py" for name in ("brief", "context", "signals")),
+]
 
 # What `windows` runs by default: each store's file handling, and the CLI's pipes and encodings.
 WINDOWS_TESTS = [
@@ -47,7 +52,7 @@ NOT_UNDER_WINE = [
 
 @nox.session
 def checks(session: nox.Session) -> None:
-    """ruff, mypy, import-linter, deptry and the tests. Arguments go to pytest alone."""
+    """The linters, the API reference and the tests. Arguments go to pytest alone."""
     groups = nox.project.dependency_groups(PROJECT, "test", "lint")
     session.install(*LOCKED, "-e", EVERYTHING, "-e", SERVER, *groups)
     if not session.posargs:
@@ -55,6 +60,7 @@ def checks(session: nox.Session) -> None:
         session.run("ruff", "format", "--check")
         session.run("mypy")
         session.run("lint-imports", "--no-cache")
+        session.run(*API_REFERENCE)
         session.run("deptry", "src/leangraph")
         session.run("deptry", SERVER, f"--config={SERVER}/pyproject.toml")
     # The tests start hundreds of processes, which would each compile the source again.
@@ -167,6 +173,22 @@ def lowest(session: nox.Session) -> None:
         session.run("uv", "pip", "freeze", "--exclude-editable", stdout=file, stderr=None)
     session.run(*install, f"--constraint={pins}", "--group=test")
     session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *session.posargs)
+
+
+@nox.session(default=False)
+def fast(session: nox.Session) -> None:
+    """The tests of the library's rules, on the store in memory. They take under a minute."""
+    session.install(*LOCKED, "-e", ".", "hypothesis", "pytest", "pytest-asyncio", "pytest-xdist")
+    others = "not jsonl and not sqlite and not postgres and not random"
+    options = ("-q", "-n", "auto", "-k", others, "-o", "filterwarnings=")
+    session.run("pytest", *options, *FAST_TESTS, env={"PYTHONDONTWRITEBYTECODE": None})
+
+
+@nox.session(default=False)
+def docs(session: nox.Session) -> None:
+    """Build the API reference in build/api."""
+    session.install(*LOCKED, "-e", EVERYTHING, "pdoc", "pytest")
+    session.run(*API_REFERENCE)
 
 
 @nox.session(default=False)

@@ -30,7 +30,7 @@ def server_command() -> list[str]:
 
 @command(
     "--demo",
-    number("--port", "the port on 127.0.0.1 (default: any free one)"),
+    number("--port", "the port on 127.0.0.1 (default: one for each store)"),
     flag("--no-open", "only print the link"),
     flag("--demo", "use a throwaway made-up graph"),
 )

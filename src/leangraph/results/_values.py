@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 @attrs.frozen(kw_only=True, repr=False)
 class Answer(Result):
+    """What every answer has: `text`, which is also its `str()`."""
+
     text: str = attrs.field(repr=False)
 
     def __str__(self) -> str:
