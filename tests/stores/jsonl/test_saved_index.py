@@ -119,6 +119,18 @@ def test_the_index_still_serves_after_writes(path, loads):
     assert found == uncached(path)
 
 
+def test_a_process_that_has_searched_keeps_its_index_of_terms_when_it_writes(path):
+    with leangraph.open(path) as other:
+        other.update(other.find_fact(FIRST, "crossing").id, text="a zebra on the road")
+        other.forget(other.find_fact(SECOND, "zebra left").id)
+        other.remember("another zebra", entity="a new entity")
+    store = JsonlStore(path)
+    answers(store)
+    with store.write():
+        assert store._cache.state.tables.has_terms
+    assert answers(store) == uncached(path)
+
+
 def test_answers_agree_through_writes_hand_edits_undo_and_purge(path):
     rng, open_store = random.Random(1), JsonlStore(path)
     with leangraph.open(path) as graph:

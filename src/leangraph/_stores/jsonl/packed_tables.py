@@ -90,6 +90,14 @@ class PackedTables(Tables):
     def records(self) -> Iterator[Record]:
         return map(self._records.__getitem__, self._records.positions)
 
+    def copy_terms_to(self, tables: Tables) -> None:
+        """Give Tables of the same records our index of terms, which is slow to build."""
+        # One object for each position takes far less memory than one for each entry.
+        same = {at: at for at in tables._rows}.__getitem__
+        for shelf in (shelf for shelf, packed in _PACKED.items() if "terms" in packed):
+            index = self._index(shelf, "terms")
+            tables._indexes[shelf]["terms"] = {term: list(map(same, index[term])) for term in index}
+
     def locate(self, where: Where[Fact], limit: int) -> dict[int, str]:
         positions, owners = self._records.positions, self._parts["owners"].cast("I")
         names, found = self._names, islice(self._positions(where, True), limit)
@@ -105,11 +113,12 @@ class PackedTables(Tables):
         return list(json.loads(bytes(self._parts["names"])))
 
     def _index(self, shelf: str, name: str) -> Index:
-        name = "terms" if name == "flags" else name  # Every flag is a term.
         indexes = self._indexes[shelf]
         if name not in indexes:
             if name in _PACKED[shelf]:
                 indexes[name] = cast("Index", _PackedIndex(self._parts, f"{shelf} {name}"))
+            elif name == "flags" and "terms" in _PACKED[shelf]:  # Every flag is a term.
+                indexes[name] = cast("Index", _PackedIndex(self._parts, f"{shelf} terms"))
             elif name == "texts":
                 indexes[name] = cast("Index", _Lookup(lambda text: self._with_text(shelf, text)))
         return super()._index(shelf, name)

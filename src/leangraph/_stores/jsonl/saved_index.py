@@ -15,7 +15,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from leangraph._model import Change, Fact
+from leangraph._model import Change, Edit, Fact
 from leangraph._stores import disk
 from leangraph._stores.jsonl import journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache, Stamps, stamps_of
@@ -102,6 +102,23 @@ class SavedIndex:
                 self._interrupted = False
                 return True
         return False
+
+    def hand_over(self, cache: GraphFileCache) -> None:
+        """Spare a process that has searched, and now has loaded the files, a new index of terms."""
+        state = cache.state
+        if not self.tables.has_terms or cache.outside or state.damaged:
+            return
+        if self.is_current() and self.cursor == state.cursor:
+            later = self._later.pending()
+            try:
+                state.tables.apply(Edit(edit.after, None) for edit in later if edit.after)
+                state.tables.apply(Edit(None, edit.before) for edit in later if edit.before)
+                self.tables.copy_terms_to(state.tables)
+                state.tables.apply(Edit(edit.before, None) for edit in later if edit.before)
+                state.tables.apply(Edit(None, edit.after) for edit in later if edit.after)
+            except BaseException as error:
+                cache.invalidate(error)
+                raise
 
     def _read_files(self, stamps: Stamps, state: JournalState) -> list[Change] | None:
         """The new Changes, or `None` if they do not account for the files."""

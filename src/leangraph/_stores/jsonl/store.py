@@ -266,6 +266,8 @@ class JsonlStore:
                 self._cache.state.tables = Tables(index.tables.records())
             if not (only_first and self._cache.load_count):
                 self._cache.refresh()
+            if index:
+                index.hand_over(self._cache)
 
     def _reader(self) -> TablesReader:
         cache = self._cache
