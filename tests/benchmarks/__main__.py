@@ -131,8 +131,7 @@ def run_speed(args, folder):
     )
     speed.batch(100, folder)  # The first write imports modules.
     small, large = (speed.batch(size, folder) for size in (1_000, 10_000))
-    first, later = speed.other_process(100_000, folder)
-    injects = {size: speed.inject(size, folder) for size in SIZES[1:]}
+    unindexed, first, later = speed.other_process(100_000, folder)
     handshakes = {size: speed.handshake(size, folder) for size in (SIZES[0], SIZES[-1])}
     table(
         ["", "Measured", "Beside"],
@@ -140,14 +139,11 @@ def run_speed(args, folder):
             [f"Handshake at {size:,} facts", f"{own:.2f} s", f"{bare:.2f} s, a bare SDK server"]
             for size, (own, bare) in handshakes.items()
         ),
-        *(
-            [
-                f"`leangraph inject` at {size:,} facts",
-                f"{ours:.3f} s",
-                f"{theirs:.3f} s, the reference's start and one search",
-            ]
-            for size, (ours, theirs) in injects.items()
-        ),
+        [
+            "A server's first search, 100,000 facts",
+            f"{first:,.0f} ms",
+            f"{unindexed:,.0f} ms, with no saved index",
+        ],
         [
             "Search after another process's write, 100,000 facts",
             f"{later:,.0f} ms",
@@ -157,6 +153,22 @@ def run_speed(args, folder):
     )
     if args.plot:
         plot(results, args.plot)
+
+
+def run_cold(args, folder):
+    results = {f"{size:,} facts": speed.cold(size, folder) for size in SIZES}
+    results["10,000, with embeddings"] = speed.cold(10_000, folder, semantic=True)
+    theirs = [times.pop("reference") for times in results.values()]
+
+    def cells(case):
+        ours = (times[case] for times in results.values())
+        return (f"{a:.2f}: **{a / b:.2f}×**" for a, b in zip(ours, theirs, strict=True))
+
+    table(
+        ["A whole process, s", *results],
+        ["The reference's start and one search", *(f"{seconds:.2f}" for seconds in theirs)],
+        *([case, *cells(case)] for case in next(iter(results.values()))),
+    )
 
 
 def run_scaling(args, folder):
@@ -202,6 +214,7 @@ def main():
         "context": run_context,
         "tokens": run_tokens,
         "speed": run_speed,
+        "cold": run_cold,
         "scaling": run_scaling,
     }
     parser = argparse.ArgumentParser(

@@ -1,14 +1,20 @@
 """Times over stdio, each beside npm's reference server in the same run."""
 
+import json
+import os
 import random
 import shutil
 import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from pathlib import Path
 
 import leangraph
+from leangraph import HybridSearcher, LocalEmbedder
 from leangraph._stores import disk
+from leangraph._stores.jsonl.layout import Layout
 from leangraph.tools import Toolbox
 from tests.benchmarks.graphs import ZipfGraph
 from tests.benchmarks.stdio import StdioServer
@@ -100,17 +106,21 @@ def handshake(facts, folder):
 
 
 def other_process(facts, folder):
-    """Milliseconds for a server's first search, and for one just after another process wrote."""
+    """Milliseconds for a first search without a saved index, one with it, and one after a write."""
     zipf = ZipfGraph(facts)
     path, times = _with_journal(zipf, folder, "other"), []
+    firsts = []
+    for query in zipf.queries(6):
+        with StdioServer(_ours(), path) as server:
+            server.call("search_nodes", query=query)
+            firsts.append(server.seconds * 1000)
     with StdioServer(_ours(), path) as server, leangraph.open(path) as graph:
         server.call("search_nodes", query=zipf.queries(1)[0])
-        first = server.seconds
         for n, name in enumerate(zipf.names(7)):
             graph.remember(f"written elsewhere zq{n}x", entity=name)
             assert f"zq{n}x" in server.call("search_nodes", query=f"zq{n}x").partition("›")[2]
             times.append(server.seconds)
-    return first * 1000, statistics.median(times) * 1000
+    return firsts[0], statistics.median(firsts[1:]), statistics.median(times) * 1000
 
 
 def batch(facts, folder):
@@ -124,19 +134,40 @@ def batch(facts, folder):
         return time.perf_counter() - started
 
 
-def inject(facts, folder):
-    """Seconds for a whole `leangraph inject`, and for the reference to start and search once."""
-    zipf = ZipfGraph(facts)
-    path, ours, theirs = _with_journal(zipf, folder, "inject"), [], []
-    for query in zipf.queries(30)[::2]:
-        started = time.perf_counter()
-        command = [program("leangraph"), "inject", "--store", str(path), query]
-        block = subprocess.run(
-            command, capture_output=True, check=True, stdin=subprocess.DEVNULL
-        ).stdout
-        ours.append(time.perf_counter() - started)
-        assert block.startswith(b"<memory>"), query
+def cold(facts, folder, *, semantic=False):
+    """Seconds for a whole process, by case, and for the reference to start and search once."""
+    zipf, rng = ZipfGraph(facts), random.Random(2)
+    path, times = _with_journal(zipf, folder, "cold"), defaultdict(list)
+    # The hook keeps its record in the home folder. The model stays where it is.
+    home, cache = folder / "home", Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    home.mkdir(exist_ok=True)
+    env = {"HF_HOME": str(cache / "huggingface"), **os.environ}
+    env |= {"HOME": str(home), "USERPROFILE": str(home)}
+    options = ["--store", str(path), *["--semantic"] * semantic]
+
+    def run(case, *arguments, input=b""):
+        command, started = [program("leangraph"), *arguments, *options], time.perf_counter()
+        done = subprocess.run(command, input=input, env=env, cwd=home, capture_output=True)
+        times[case].append(time.perf_counter() - started)
+        assert (done.returncode, done.stderr) == (0, b""), done.stderr
+        return done.stdout
+
+    queries = zipf.queries(18)[::2]
+    if semantic:
+        with leangraph.open(path, searcher=HybridSearcher(LocalEmbedder())) as graph:
+            graph.recall(queries[0])  # This embeds the facts, as `setup` does.
+    for query in queries[:3]:
+        Layout(path).index.unlink(missing_ok=True)
+        run("`context`, with no saved index", "context", query)
+    for query in queries:
+        assert run("`context`", "context", query).startswith(b"<memory>"), query
+        event = {"hook_event_name": "UserPromptSubmit", "prompt": query, "cwd": str(home)}
+        run("`hook`", "hook", "claude-code", input=json.dumps(event).encode())
         with StdioServer(reference_command(), path) as server:
             server.call("search_nodes", query=query)
-            theirs.append(server.handshake + server.seconds)
-    return statistics.median(ours), statistics.median(theirs)
+            times["reference"].append(server.handshake + server.seconds)
+    with leangraph.open(path) as graph:
+        for n, name in enumerate(zipf.names(len(queries))):
+            graph.remember(text := f"zq{n}x {zipf.sentence(rng)}", entity=name)
+            assert text.encode() in run("`context`, just after a write", "context", f"zq{n}x")
+    return {case: statistics.median(seconds) for case, seconds in times.items()}
