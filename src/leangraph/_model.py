@@ -114,12 +114,14 @@ class Entity:
     order of writing. Both are unique across all records, and a position is never reused.
 
     `scopes` lists the scopes whose views created it. Without any, it belongs to no project.
+    `unknown_keys` keeps, as JSON text, the fields that a later release stored.
     """
 
     id: str
     name: str
     type: str
     scopes: tuple[str, ...] = ()
+    unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
     position: int = 0
 
     @property
@@ -135,6 +137,7 @@ class Relation:
     type: str
     object: str
     scopes: tuple[str, ...] = ()
+    unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
     position: int = 0
 
     @property
@@ -225,6 +228,7 @@ class Link:
     source: str
     type: str
     target: str
+    unknown_keys: JsonText = attrs.field(default=JsonText(""), repr=False)
     position: int = 0
 
     @property

@@ -90,3 +90,23 @@ def test_a_row_keeps_unknown_keys_through_edits_and_export(graph):
     assert "unknown_keys" not in plain(graph.get(keeper.id))
     cleared = graph.update(keeper.id, clear=["source"]).fact
     assert from_row(to_row(cleared)) == cleared
+
+
+def test_the_rows_of_entities_and_edges_keep_unknown_keys_too(graph):
+    later = {"colour": "red"}
+    graph.load(
+        from_row(row)
+        for row in (
+            ["e", 1, "e1", "shop", "service", {**later, "scopes": ["project:a"]}],
+            ["r", 2, "shop", "calls", "shop", later],
+            *(["f", n, f"f{n}", "shop", f"fact {n}", {}] for n in (3, 4)),
+            ["l", 5, "f3", "related", "f4", later],
+        )
+    )
+    graph.update_entity("shop", new_name="store")
+    rows = [to_row(record) for record in graph.records()]
+    assert [row[5] for row in rows if row[0] != "f"] == [
+        {**later, "scopes": ["project:a"]},
+        later,
+        later,
+    ]

@@ -162,7 +162,7 @@ class _Loader:
         for key, given in {link.key: link for link in self._links}.items():
             source, target = (self._new_ids.get(end, end) for end in (given.source, given.target))
             link, old = (
-                Link(source=source, type=given.type, target=target),
+                attrs.evolve(given, source=source, target=target),
                 fact_by_id(draft, target),
             )
             # An outside edit can leave a stored link without an end. It is kept as it was, unless

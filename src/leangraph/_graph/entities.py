@@ -173,9 +173,7 @@ class EntityWrites(Adding, Hinting):
             self._let_go(draft, relation)
             subject, object_ = (new if e == old else e for e in (relation.subject, relation.object))
             if loops or subject != object_ or relation.subject == relation.object:
-                draft.ensure(
-                    Relation(subject=subject, type=relation.type, object=object_, scopes=scopes)
-                )
+                draft.ensure(attrs.evolve(relation, subject=subject, object=object_, scopes=scopes))
         return len(facts)
 
 

@@ -597,7 +597,7 @@ class Graph(Protocol):
         """The versions of each fact that both sides of a git merge edited.
 
         To settle one, `forget` the wrong version. If both sides have the same text, there is one
-        version with the details of both, and any `update` to it settles the conflict.
+        version with the details of both, and any change to it settles the conflict.
         """
 
     # Reading

@@ -69,8 +69,11 @@ def to_row(record: Record) -> Row:
     elif isinstance(record, Relation):
         row = ["r", record.position, record.subject, record.type, record.object]
     else:
-        return ["l", record.position, record.source, record.type, record.target]
-    return [*row, {"scopes": list(record.scopes)}] if record.scopes else row
+        row = ["l", record.position, record.source, record.type, record.target]
+    more = json.loads(record.unknown_keys) if record.unknown_keys else {}
+    if not isinstance(record, Link) and record.scopes:
+        more["scopes"] = list(record.scopes)
+    return [*row, more] if more else row
 
 
 def _details(fact: Fact) -> dict[str, Any]:
@@ -90,14 +93,23 @@ def from_row(row: Row) -> Record:
     if letter == "f":
         details = _fact_options(row[5]) if row[5] else row[5]
         return Fact(id=first, entity=second, text=third, position=position, **details)
-    scopes = tuple(row[5].get("scopes", ())) if len(row) > 5 else ()
+    more = _other_options(row[5], has_scopes=letter != "l") if len(row) > 5 else {}
     if letter == "e":
-        return Entity(id=first, name=second, type=third, scopes=scopes, position=position)
+        return Entity(id=first, name=second, type=third, position=position, **more)
     if letter == "r":
-        return Relation(subject=first, type=second, object=third, scopes=scopes, position=position)
+        return Relation(subject=first, type=second, object=third, position=position, **more)
     if letter == "l":
-        return Link(source=first, type=second, target=third, position=position)
+        return Link(source=first, type=second, target=third, position=position, **more)
     raise ValueError(f"unknown record class {letter!r}")
+
+
+def _other_options(given: dict[str, Any], *, has_scopes: bool) -> dict[str, Any]:
+    unknown = dict(given)
+    options: dict[str, Any] = {"scopes": tuple(unknown.pop("scopes", ()))} if has_scopes else {}
+    return {
+        **options,
+        "unknown_keys": json.dumps(unknown, separators=(",", ":")) if unknown else "",
+    }
 
 
 def _fact_options(details: dict[str, Any]) -> dict[str, Any]:
