@@ -46,13 +46,17 @@ def analyse(
     *,
     fragments: bool = False,
     typos: bool = True,
+    foreign_forms: bool = True,
     depth: int = MATCHES,
     today: date | None = None,
 ) -> Query:
-    """With `fragments`, a word matches any part of a stored word, as a search for a name should."""
+    """With `fragments`, a word matches any part of a stored word, as a search for a name should.
+
+    Without `foreign_forms`, only English words find their other forms, which is far quicker.
+    """
     typed = query_tokens(text)
     others, matched, size = batched(
-        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0)
+        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, foreign_forms)
     )
     unknown = [token.whole for token, found in matched if not found]
     fixes = batched(reader, lambda: _corrections(reader, unknown)) if typos and unknown else {}
@@ -104,13 +108,13 @@ def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = M
 
 
 def _look_up(
-    reader: Reader, text: str, tokens: list[Token], depth: int
+    reader: Reader, text: str, tokens: list[Token], depth: int, foreign_forms: bool
 ) -> tuple[OtherLanguages, list[tuple[Token, dict[str, dict[str, float]]]], int]:
     """The query's languages, each token that counts with its variants, and the store's size."""
     others, matched = OtherLanguages(reader, text), []
     for token in _most_distinctive(reader, _content_words(tokens, others)):
         found = _token_variants(reader, token, depth)
-        if not token.unspaced:
+        if foreign_forms and not token.unspaced:
             found = _with_other_languages(reader, others, token.whole, found)
         matched.append((token, found))
     return others, matched, max(reader.count(Where(Fact, states=ANY_STATE)), 1)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 import attrs
 
 from leangraph._model import Entity, Fact, Relation, entities_of
+from leangraph._search.batching import batched
 from leangraph._search.lexical import fact_words, is_relevant, score
 from leangraph._search.rendering import FACTS_PER_HIT, Totals
 from leangraph._search.selection import CUTOFF
@@ -13,7 +14,7 @@ from leangraph._text.words import fold_name, recent_words
 from leangraph.protocols import Reader
 from leangraph.protocols._query import Query
 from leangraph.protocols._terms import name_term, name_words
-from leangraph.protocols._where import Where
+from leangraph.protocols._where import R, Where
 from leangraph.results import EntityHit, Hit
 
 # What a word is worth outside the facts, against 1 inside them.
@@ -105,14 +106,23 @@ class EntityRanking:
         asked += [[group] for group in groups]
         asked += [groups] if len(groups) > 1 else []
         entities = {entity.name: entity for entity in named}
-        for terms in asked:
-            found = list(reader.scan(Where(Entity, terms=terms), limit=depth, reverse=True))
+
+        def newest(where: Where[R]) -> list[R]:
+            return list(reader.scan(where, limit=depth, reverse=True))
+
+        by_words, by_type = batched(
+            reader,
+            lambda: (
+                [newest(Where(Entity, terms=terms)) for terms in asked],
+                [newest(Where(Relation, terms=[group])) for group in groups],
+            ),
+        )
+        for found in by_words:
             self.exact = self.exact and len(found) < depth
             entities.update((entity.name, entity) for entity in found)
         for entity in entities.values():
             self._note_entity(entity)
-        wheres = (Where(Relation, terms=[group]) for group in groups)
-        relations = [r for where in wheres for r in reader.scan(where, limit=depth, reverse=True)]
+        relations = [relation for found in by_type for relation in found]
         ends = {name for relation in relations for name in entities_of(relation)}
         # A relation may point at an entity that does not exist.
         real = (
@@ -141,15 +151,18 @@ class EntityRanking:
 
     def page(self, names: Sequence[str]) -> tuple[list[EntityHit], list[list[float]]]:
         """The hits for some of `self.names`, and the scores of their facts."""
+        self._fetch_facts([name for name in names if not self._of(name).hits])
+        return batched(self._reader, lambda: self._page(names))
+
+    def _page(self, names: Sequence[str]) -> tuple[list[EntityHit], list[list[float]]]:
         reader, states = self._reader, self._query.where.states
         entities = {e.name: e for e in reader.scan(Where(Entity, entities=names))}
         facts = reader.tally(Where(Fact, entities=names, states=states), "entity")
         relations = reader.tally(Where(Relation, entities=names), "entity")
-        self._fetch_facts([name for name in names if not self._of(name).hits])
+        shown = [self._facts_to_show(self._of(name)) for name in names]
         hits, fact_scores = [], []
-        for name in names:
+        for name, best in zip(names, shown, strict=True):
             evidence = self._of(name)
-            best = self._facts_to_show(evidence)
             fact_scores.append([hit.score for hit in best])
             hits.append(
                 EntityHit(

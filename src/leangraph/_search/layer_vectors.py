@@ -2,7 +2,7 @@
 
 import heapq
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, cast
 from weakref import WeakValueDictionary
@@ -75,6 +75,9 @@ class LayerVectors:
 @attrs.frozen
 class _Nearest:
     _indexes: Sequence[tuple[Store, Vectors]]
+
+    def get(self, texts: Collection[str]) -> Mapping[str, Sequence[float]]:
+        return {text: v for _, vectors in self._indexes for text, v in vectors.get(texts).items()}
 
     def nearest(
         self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int

@@ -170,7 +170,8 @@ class Search:
     ) -> list[Fact]:
         """The older facts that are so close to this one that it may be their correction."""
         scopes = None if fact.scope == GLOBAL else (fact.scope, GLOBAL)
-        query = self._analyse(fact.text, Where(Fact, scopes=scopes), typos=False)
+        where = Where(Fact, scopes=scopes)
+        query = self._analyse(fact.text, where, typos=False, foreign_forms=False)
         searcher = LexicalSearcher() if by_words else self.searcher
         found = searcher.candidates(self.reader, query, _HINT_CANDIDATES + len(apart))
 

@@ -1,9 +1,9 @@
 """Readers that show less than their store holds, or show it differently."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import time, tzinfo
 from itertools import islice
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import attrs
 
@@ -12,6 +12,8 @@ from leangraph._stores.tables import Tables
 from leangraph.protocols import Facet, Reader, Where
 from leangraph.protocols._base import tally_of
 from leangraph.protocols._where import R
+
+T = TypeVar("T")
 
 _BATCH = 200
 
@@ -89,6 +91,17 @@ class Scoped(_View):
         if where.of in (Entity, Relation):
             return tally_of(self.scan(where), where, facet)
         return self.base.tally(self._narrowed(where), facet)
+
+    def batched(self, reads: Callable[[], T]) -> T:
+        """A trial may lack facts, so what it concludes about entities must not be kept."""
+        shown = self._shown
+
+        def trial() -> T:
+            self._shown = dict(shown)
+            return reads()
+
+        method = getattr(self.base, "batched", None)
+        return method(trial) if method else reads()
 
     def _narrowed(self, where: Where[R]) -> Where[R]:
         unscoped = where.of is Fact and where.scopes is None

@@ -83,7 +83,8 @@ class UnderGraphTests:
 
     def test_text_is_never_syntax(self, store: Store) -> None:
         graph = leangraph.open(store, limits=leangraph.Limits(fact_chars=None))
-        names = [text for text in ODD_TEXTS if "\n" not in text]
+        # The Graph takes the two spellings of an accent for one name.
+        names = [text for text in ODD_TEXTS if "\n" not in text and "\u0301" not in text]
         with graph.transaction() as tx:
             facts = [tx.remember(text, entity=text).fact for text in names]
         for text, fact in zip(names, facts, strict=True):
