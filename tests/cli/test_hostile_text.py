@@ -90,6 +90,7 @@ COMMANDS = [
     "export out.jsonl; import out.jsonl; import out.jsonl --store b.db; copy memory.db c.db",
     "brief; update ONE 'TIMEOUT in src/gone.py'; check --all-scopes; confirm ONE",
     "prune-history --days 0 -y",
+    "add-messages absent.json; move ONE --to repo; init",
 ]
 SHOW_NO_STORED_TEXT = {"setup", "hook", "protocol", "skill", "ui", "mcp", "help", "version"}
 

@@ -46,17 +46,20 @@ def analyse(
     *,
     fragments: bool = False,
     typos: bool = True,
-    foreign_forms: bool = True,
+    key_words: int | None = None,
     depth: int = MATCHES,
     today: date | None = None,
 ) -> Query:
     """With `fragments`, a word matches any part of a stored word, as a search for a name should.
 
-    Without `foreign_forms`, only English words find their other forms, which is far quicker.
+    With `key_words`, the text is a stored fact's, and only that many of its words count: the rarest
+    that other records have too. That is far quicker.
     """
     typed = query_tokens(text)
+    if key_words:
+        typed = _rarest_shared(reader, typed, key_words)
     others, matched, size = batched(
-        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, foreign_forms)
+        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, not key_words)
     )
     unknown = [token.whole for token, found in matched if not found]
     fixes = batched(reader, lambda: _corrections(reader, unknown)) if typos and unknown else {}
@@ -105,6 +108,16 @@ def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = M
     """The same query for other facts, such as the archived ones."""
     terms = batched(reader, lambda: [_with_matches(reader, t, where, depth) for t in query.terms])
     return attrs.evolve(query, where=where, terms=tuple(terms))
+
+
+def _rarest_shared(reader: Reader, tokens: list[Token], most: int) -> list[Token]:
+    spaced = [t for t in tokens if not t.unspaced and not is_grammar(t.whole)]
+    if len(spaced) <= most:
+        return tokens
+    counts = reader.frequencies([token.whole for token in spaced])
+    # A word that only this fact has may still have another form elsewhere, so it goes last.
+    spaced.sort(key=lambda token: n if (n := counts.get(token.whole, 0)) > 1 else math.inf)
+    return spaced[:most] + [token for token in tokens if token.unspaced]
 
 
 def _look_up(

@@ -40,6 +40,8 @@ def correction_of(fact: Fact, pool: Pool) -> Guess | None:
         overlap = word_overlap(fact, other)
         measure, closeness = ("cosine", cosines[at]) if cosines else ("words", overlap)
         amends = _REPORTS_A_CHANGE.search(other.text) and len(other.text) < 4 * len(fact.text) + 60
+        if not amends and 2 * pool.scores[other.position] < pool.scores[fact.position]:
+            continue
         # People repeat themselves a lot, so in a conversation closeness alone means nothing.
         if not amends and _is_said(other) and overlap < _SAME_STATEMENT["words"]:
             continue

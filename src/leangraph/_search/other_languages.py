@@ -24,7 +24,7 @@ from leangraph._text.languages import (
     stems,
     wording,
 )
-from leangraph._text.words import fold
+from leangraph._text.words import fold, recent_words
 from leangraph.protocols import Reader
 from leangraph.protocols._where import Where
 
@@ -32,6 +32,7 @@ from leangraph.protocols._where import Where
 _WORDS, _CANDIDATES, _FACTS = 48, 32, 3
 _CHARS = 2_000
 _SMALL_MEMORY = 100
+_MIXED = 0.1
 _SHORTEST_PART = 3
 # What may stand between the parts of a compound, as in "Heizung-s-wartung".
 _JOINTS = ("", "s", "n", "e", "en", "es", "er")
@@ -46,13 +47,13 @@ class OtherLanguages:
         self._reader, self._text = reader, both_ends(text, _CHARS)
         self._wording = wording(self._text)
         self._spelled = spellings(self._text)
-        self._holders: dict[str, list[str]] = {}
+        self._texts_by_word: dict[str, list[str]] = {}
         self._looked_up: set[str] = set()
 
     def is_grammar(self, word: str) -> bool:
         if word in self._wording.function_words:
             return True
-        if not self._may_be_foreign(word) or word not in self._prose:
+        if not self._may_be_foreign(word, by_its_facts=False) or word not in self._prose:
             return False
         if not is_function_word(word, possible_languages(word)):
             return False
@@ -114,12 +115,19 @@ class OtherLanguages:
         possible = possible_languages(word)
         return (possible & self._wording.languages) or possible
 
-    def _may_be_foreign(self, word: str) -> bool:
+    def _may_be_foreign(self, word: str, *, by_its_facts: bool = True) -> bool:
         if not word.isascii():
             return bool(possible_languages(word))
         if self._wording.english or not word.isalpha():
             return False
-        return bool(possible_languages(word) & self._wording.languages) or self._memory_has_others
+        if possible_languages(word) & self._wording.languages:
+            return True
+        if not self._marked_facts:
+            return False
+        # In a memory with few foreign facts, a stored word is foreign only if it is in one of them.
+        is_mixed = self._marked_facts >= _MIXED * self._reader.last_position
+        texts = self._texts_with(word) if by_its_facts and not is_mixed else ()
+        return _show_a_language(texts) if texts else self._memory_has_others
 
     def _may_be_compounded(self, word: str) -> bool:
         return word in self._looked_up and word.isascii() and self._may_be_foreign(word)
@@ -139,10 +147,17 @@ class OtherLanguages:
         return set(map(fold, prose_words(self._text)))
 
     @cached_property
+    def _markers(self) -> Mapping[str, int]:
+        return self._reader.frequencies(MARKERS)
+
+    @cached_property
+    def _marked_facts(self) -> int:
+        """About how many records have a word that marks another language."""
+        return sum(self._markers.values())
+
+    @cached_property
     def _memory_has_others(self) -> bool:
-        markers = self._reader.frequencies(MARKERS)
-        texts = self._texts(markers, 4 * _FACTS) if markers else ()
-        return any(wording(text).languages for text in texts)
+        return _show_a_language(self._texts(self._markers, 4 * _FACTS))
 
     @cached_property
     def _memory_has_english(self) -> bool:
@@ -197,13 +212,18 @@ class OtherLanguages:
         return False
 
     def _texts_with(self, stored: str) -> list[str]:
-        if stored not in self._holders:
-            self._holders[stored] = self._texts([stored], _FACTS)
-        return self._holders[stored]
+        if stored not in self._texts_by_word:
+            self._texts_by_word[stored] = self._texts([stored], _FACTS)
+        return self._texts_by_word[stored]
 
     def _texts(self, terms: Iterable[str], limit: int) -> list[str]:
         where = Where(Fact, terms=[list(terms)], states=ANY_STATE)
         return [fact.text[:_CHARS] for fact in self._reader.scan(where, limit=limit, reverse=True)]
+
+
+def _show_a_language(texts: Iterable[str]) -> bool:
+    likely = (t for t in texts if not t.isascii() or not MARKERS.isdisjoint(recent_words(t)))
+    return any(wording(text).languages for text in likely)
 
 
 def _are_alike(one: str, other: str, shortest: int) -> bool:

@@ -25,6 +25,8 @@ from leangraph.results import EntityHit, Found, Hit
 _CANDIDATES = 30
 _RECALL_CANDIDATES = 120
 _HINT_CANDIDATES = 8
+# A hint rests on rare words, so of the facts that have a common one, few need be known.
+_HINT_WORDS, _HINT_MATCHES = 8, 60
 # How many facts a search for symbols reads, since the index has no symbols.
 _SCANNED = 200_000
 
@@ -171,7 +173,9 @@ class Search:
         """The older facts that are so close to this one that it may be their correction."""
         scopes = None if fact.scope == GLOBAL else (fact.scope, GLOBAL)
         where = Where(Fact, scopes=scopes)
-        query = self._analyse(fact.text, where, typos=False, foreign_forms=False)
+        query = self._analyse(
+            fact.text, where, typos=False, key_words=_HINT_WORDS, depth=_HINT_MATCHES
+        )
         searcher = LexicalSearcher() if by_words else self.searcher
         found = searcher.candidates(self.reader, query, _HINT_CANDIDATES + len(apart))
 

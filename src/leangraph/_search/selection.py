@@ -118,7 +118,8 @@ def close_to(fact: Fact, found: Sequence[Candidate], *, likely: bool) -> list[Fa
 
     def is_close(candidate: Candidate) -> bool:
         if candidate.similarity is None:
-            return word_overlap(fact, candidate.fact) >= (0.3 if likely else 0.1)
+            shares_one_word = len(candidate.parts) == 1
+            return word_overlap(fact, candidate.fact) >= (0.3 if likely or shares_one_word else 0.1)
         return candidate.similarity >= (0.6 if likely else 0.3)
 
     return [c.fact for c in found[:3] if c.score >= 0.6 * found[0].score and is_close(c)]

@@ -15,7 +15,7 @@ from leangraph._model import GLOBAL, MESSAGE, Fact
 from leangraph._search import corrections, wording
 from leangraph._search import neighbours as adjacent
 from leangraph._search.pool import Pool
-from leangraph._search.similarity import word_overlap
+from leangraph._search.similarity import content_words, overlap
 from leangraph._text.dates import is_past_tense, periods_of
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import days_of
@@ -160,12 +160,13 @@ def boilerplate(pool: Pool) -> Amounts:
 
 def repetition(pool: Pool) -> Amounts:
     """A fact adds little if a better hit on another entity says nearly the same."""
-    distinct: list[Fact] = []
+    distinct: list[tuple[str, frozenset[str]]] = []
     for fact in pool.ranked(12):
-        if any(o.entity != fact.entity and word_overlap(fact, o) >= 0.7 for o in distinct):
+        words = content_words(fact)
+        if any(name != fact.entity and overlap(words, said) >= 0.7 for name, said in distinct):
             yield fact, pool.scores[fact.position]
         else:
-            distinct.append(fact)
+            distinct.append((fact.entity, words))
 
 
 def context(pool: Pool) -> Amounts:

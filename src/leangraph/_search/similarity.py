@@ -32,11 +32,18 @@ def text_similarity(one: str, other: str) -> float:
     return max(fuzz.ratio(one, other), fuzz.token_sort_ratio(one, other)) / 100
 
 
-def word_overlap(one: Fact, other: Fact) -> float:
-    """The share of two facts' words that both have, stop words aside."""
-    first, second = fact_words(one) - STOP_WORDS, fact_words(other) - STOP_WORDS
+def content_words(fact: Fact) -> frozenset[str]:
+    return fact_words(fact) - STOP_WORDS
+
+
+def overlap(first: frozenset[str], second: frozenset[str]) -> float:
     shared = len(first & second)
     return shared / (len(first) + len(second) - shared or 1)
+
+
+def word_overlap(one: Fact, other: Fact) -> float:
+    """The share of two facts' words that both have, stop words aside."""
+    return overlap(content_words(one), content_words(other))
 
 
 def may_differ(one: Fact, other: Fact) -> bool:
