@@ -40,7 +40,9 @@ def by_deleting_observations(graph: Graph, pairs: Sequence[Correction]) -> str:
         texts.setdefault(fact.entity, []).append(_unique_start(graph, fact))
     deletions = [{"entityName": name, "observations": own} for name, own in texts.items()]
     call = as_json({"deletions": deletions})
-    return f"Similar; retire any now outdated: delete_observations({call})"
+    return (
+        f"Similar, and maybe still true. Delete only what is outdated: delete_observations({call})"
+    )
 
 
 def by_superseding(_: Graph, pairs: Sequence[Correction]) -> str:
@@ -60,6 +62,8 @@ def _similar(pairs: Sequence[Correction]) -> str:
 
 
 def _unique_start(graph: Graph, fact: Fact) -> str:
+    if len(fact.text) <= _PART_CHARS:
+        return fact.text
     with suppress(LeangraphError):
         if graph.find_fact(fact.entity, start := fact.text[:_PART_CHARS]).id == fact.id:
             return start
