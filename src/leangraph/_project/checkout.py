@@ -82,6 +82,8 @@ class Checkout:
 
     def doubt(self, fact: Fact, *, thorough: bool = False) -> Doubt | None:
         """Why the fact may be outdated. `thorough` searches the whole project for moved code."""
+        if not (fact.cites or thorough or mentions.places(fact.text)):
+            return None
         finder = self._thorough if thorough else self._quick
         if not fact.cites:
             missing = missing_mention(fact, finder)

@@ -7,6 +7,9 @@ from leangraph._project.claims import is_compound
 
 _PLACE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?)?", re.DOTALL)
 _CHUNK = re.compile(r"""[^\s"'`,;()<>{}|=，。、（）]+""")
+_PATH_LIKE = re.compile(r"\w[/\\]|\.[A-Za-z]|\w:\d|[a-z]file$")
+# Every text that has a path has one of these. Most have none, and this says so far more quickly.
+_PATH_SIGN = re.compile(r"/|\\|\.[A-Za-z]|:\d|file")
 _IDENTIFIER = re.compile(r"(?<![\w-])([A-Za-z_]\w{3,60})(?![\w*-])(\(\))?", re.ASCII)
 
 
@@ -28,6 +31,8 @@ def place(written: str) -> Place:
 
 def places(text: str) -> list[Place]:
     """Everything in a text that is spelled like a path. Only the tree can say which are."""
+    if not _PATH_SIGN.search(text):
+        return []
     chunks = (
         chunk.partition("::")[0].strip("*[]").rstrip(".:!?") for chunk in _CHUNK.findall(text)
     )
@@ -35,9 +40,7 @@ def places(text: str) -> list[Place]:
 
 
 def _is_path_like(chunk: str) -> bool:
-    return (
-        "://" not in chunk and re.search(r"\w[/\\]|\.[A-Za-z]|\w:\d|[a-z]file$", chunk) is not None
-    )
+    return "://" not in chunk and _PATH_LIKE.search(chunk) is not None
 
 
 def identifiers(text: str) -> list[str]:

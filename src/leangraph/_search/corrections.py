@@ -54,7 +54,7 @@ def _later_candidates(fact: Fact, pool: Pool) -> list[Fact]:
     least = _LEAST_SCORE * pool.scores[fact.position]
     later = (
         other
-        for other in pool.facts()
+        for other in pool.facts
         if pool.scores[other.position] >= least
         and is_later(other, fact)
         and other.state == "current"

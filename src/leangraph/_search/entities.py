@@ -206,9 +206,8 @@ class EntityRanking:
             self._of(hit.fact.entity).hits.append(hit)
 
 
-def totals(current: EntityRanking, found: Collection[tuple[str, bool]]) -> Totals:
-    """`found` is each listed name, and whether it is listed for its archive."""
-    archived = sum(in_archive for _, in_archive in found)
-    complete = sum(name in current.complete for name, _ in found)
-    partial = len(found) - archived - complete
+def totals(current: EntityRanking, found: Collection[str], archived: int) -> Totals:
+    """`archived` is how many entities are listed for their archives, besides those `found`."""
+    complete = len(current.complete.intersection(found))
+    partial = len(found) - complete
     return Totals(complete=complete, partial=partial, archived=archived, exact=current.exact)

@@ -1,7 +1,6 @@
 """BM25 over the terms that every store indexes."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import attrs
@@ -68,11 +67,12 @@ def is_relevant(query: Query, words: frozenset[str]) -> bool:
 
 def _shortlist(reader: Reader, query: Query, limit: int) -> set[int]:
     """The facts worth reading, judged from the index alone. Among equals, the newest."""
-    sums: dict[int, float] = defaultdict(float)
+    sums: dict[int, float] = {}
     for term in query.terms:
         weight = term.weight * max(term.variants.values())
-        for position in term.matches:
-            sums[position] += weight
+        shared = {at: sums[at] + weight for at in sums.keys() & term.matches.keys()}
+        sums |= dict.fromkeys(term.matches, weight)
+        sums |= shared
     groups = [term.variants for term in query.terms]
 
     def newest(*terms: Iterable[str]) -> Iterable[int]:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 from functools import partial
-from itertools import groupby, islice, pairwise
+from itertools import chain, filterfalse, groupby, islice, pairwise
+from operator import itemgetter
 from typing import Any
 
 import attrs
@@ -119,32 +120,33 @@ class Search:
         self, text: str, *, offset: int, limit: int, max_tokens: int | None, fact_chars: int
     ) -> Found[EntityHit]:
         end = offset + limit
-        # Each entity's name and whether it is listed for its archive, with the ranking that has it.
-        found: dict[tuple[str, bool], EntityRanking] = {}
+        # The names in the order that they are listed, each with the ranking that has it.
+        found: dict[str, EntityRanking] = {}
         for depth in _depths(_CANDIDATES):
             matches = max(MATCHES, 10 * depth)
             query = self._analyse(text, Where(Fact), fragments=True, depth=matches)
             current = self._entity_ranking(query, depth)
-            for name in current.names:
-                found.setdefault((name, False), current)
+            found |= dict.fromkeys(filterfalse(found.__contains__, current.names), current)
             if len(found) > end or not (current.saturated or (end > depth and not current.exact)):
                 break
+        archived: dict[str, EntityRanking] = {}
         if archive := self._for_archive(query):
             older = self._entity_ranking(archive, depth)
             wanted = (older.complete if found else set(older.names)) - current.complete
-            found.update(((name, True), older) for name in older.names if name in wanted)
-        if not found:
+            archived = {name: older for name in older.names if name in wanted}
+        if not found and not archived:
             return rendering.nothing_known(query, self.emptiness(), max_tokens)
         hits, fact_scores = [], []
-        for ranking, keys in groupby(list(found)[offset:end], found.__getitem__):
-            some, scores = ranking.page([name for name, _ in keys])
+        listed = islice(chain(found.items(), archived.items()), offset, end)
+        for ranking, pairs in groupby(listed, itemgetter(1)):
+            some, scores = ranking.page([name for name, _ in pairs])
             hits += [self._checked_entity(hit) for hit in some]
             fact_scores += scores
         return rendering.searched(
             query,
             hits,
             fact_scores,
-            totals(current, found),
+            totals(current, found, len(archived)),
             offset=offset,
             max_tokens=max_tokens,
             fact_chars=fact_chars,
@@ -196,8 +198,10 @@ class Search:
         )
 
     def _checked_entity(self, hit: EntityHit) -> EntityHit:
-        facts = sorted(map(self.marked, hit.facts), key=lambda fact: fact.doubt is not None)
-        return attrs.evolve(hit, facts=tuple(facts))
+        facts = list(map(self.marked, hit.facts))
+        if not any(fact.doubt for fact in facts):
+            return hit
+        return attrs.evolve(hit, facts=tuple(sorted(facts, key=lambda f: f.doubt is not None)))
 
     def _unasked(self, query: Query, depth: int) -> list[Hit]:
         """The hits that are sure enough to be told without being asked for."""

@@ -1,6 +1,6 @@
 """The candidates for one query while they are being scored."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from leangraph._model import Fact, now
 from leangraph.protocols import Candidate, Query, Reader
@@ -22,19 +22,23 @@ class Pool:
         self.cosines, self.newer = cosines, set[int]()
         self.reader, self.query, self.now = reader, query, now()
         self.candidates = {found.fact.position: found for found in candidates}
+        self.facts = [found.fact for found in self.candidates.values()]
         self.best_relevance = max((c.score for c in self.candidates.values()), default=0) or 1.0
         self.shares: dict[int, dict[str, float]] = {at: {} for at in self.candidates}
         self.scores = dict.fromkeys(self.candidates, 0.0)
-
-    def facts(self) -> Iterator[Fact]:
-        return (found.fact for found in self.candidates.values())
+        self._ranked: list[Fact] | None = None
 
     def add(self, fact: Fact, signal: str, share: float) -> None:
         shares = self.shares[fact.position]
         shares[signal] = shares.get(signal, 0.0) + share
         self.scores[fact.position] += share
+        self._ranked = None
 
     def ranked(self, most: int | None = None) -> list[Fact]:
         """The facts that score above zero, best first. Among equals, the later one is first."""
-        order = sorted((-round(score, 6), -at) for at, score in self.scores.items() if score > 0)
-        return [self.candidates[-at].fact for _, at in order[:most]]
+        if self._ranked is None:
+            order = sorted(
+                [(round(score, 6), at) for at, score in self.scores.items() if score > 0]
+            )
+            self._ranked = [self.candidates[at].fact for _, at in reversed(order)]
+        return self._ranked[:most]

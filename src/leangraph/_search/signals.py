@@ -66,7 +66,7 @@ def session(pool: Pool) -> Amounts:
                 best[name][word] = max(best[name].get(word, 0.0), part)
     covered = {name: sum(parts.values()) for name, parts in best.items()}
     if len(covered) > 1 and (most := max(covered.values())):
-        for fact in pool.facts():
+        for fact in pool.facts:
             yield fact, pool.best_relevance * covered.get(fact.session, 0.0) / most
 
 
@@ -96,52 +96,52 @@ def date(pool: Pool) -> Amounts:
 
 def entity(pool: Pool) -> Amounts:
     """The query names the fact's entity."""
-    named = pool.query.named({fact.entity for fact in pool.facts()})
-    return ((fact, 1.0) for fact in pool.facts() if fact.entity in named)
+    named = pool.query.named({fact.entity for fact in pool.facts})
+    return ((fact, 1.0) for fact in pool.facts if fact.entity in named)
 
 
 def timed(pool: Pool) -> Amounts:
     """A fact that says when is a report of something that happened. It counts double if the query
     asks when."""
     amount = 2.0 if wording.asks_when(pool.query.text) else 1.0
-    return ((fact, amount) for fact in pool.facts() if wording.of(fact.text).says_when)
+    return ((fact, amount) for fact in pool.facts if wording.of(fact.text).says_when)
 
 
 def specific(pool: Pool) -> Amounts:
     """Names, numbers and titles are what most questions are after."""
-    return ((fact, wording.of(fact.text).specifics) for fact in pool.facts())
+    return ((fact, wording.of(fact.text).specifics) for fact in pool.facts)
 
 
 def question(pool: Pool) -> Amounts:
     """A question has the words of its answer, but is no answer."""
-    return ((fact, wording.of(fact.text).asking) for fact in pool.facts() if "?" in fact.text)
+    return ((fact, wording.of(fact.text).asking) for fact in pool.facts if "?" in fact.text)
 
 
 def message(pool: Pool) -> Amounts:
     """A fact that someone chose to save says more than a raw turn of a conversation."""
-    return ((fact, 1.0) for fact in pool.facts() if fact.kind == MESSAGE)
+    return ((fact, 1.0) for fact in pool.facts if fact.kind == MESSAGE)
 
 
 def importance(pool: Pool) -> Amounts:
     """The writer rated the fact above or below the usual 3."""
-    return ((fact, fact.importance - 3) for fact in pool.facts() if fact.importance != 3)
+    return ((fact, fact.importance - 3) for fact in pool.facts if fact.importance != 3)
 
 
 def pin(pool: Pool) -> Amounts:
     """Someone pinned the fact."""
-    return ((fact, 1.0) for fact in pool.facts() if fact.pinned)
+    return ((fact, 1.0) for fact in pool.facts if fact.pinned)
 
 
 def use(pool: Pool) -> Amounts:
     """A fact that was often wanted lately is likely to be wanted again."""
-    facts = {fact.id: fact for fact in pool.facts()}
+    facts = {fact.id: fact for fact in pool.facts}
     for fact_id, (count, last) in pool.reader.uses(facts).items():
         yield facts[fact_id], count / (count + 5) * _freshness(last, pool.now)
 
 
 def recency(pool: Pool) -> Amounts:
     """A recent fact is more likely to be true still."""
-    for fact in pool.facts():
+    for fact in pool.facts:
         if when := fact.occurred_at or fact.updated_at:
             yield fact, _freshness(when, pool.now)
 
@@ -149,13 +149,13 @@ def recency(pool: Pool) -> Amounts:
 def scope(pool: Pool) -> Amounts:
     """A project's own fact is more specific than a global one."""
     scoped = pool.query.where.scopes is not None
-    return ((fact, 1.0) for fact in pool.facts() if scoped and fact.scope != GLOBAL)
+    return ((fact, 1.0) for fact in pool.facts if scoped and fact.scope != GLOBAL)
 
 
 def boilerplate(pool: Pool) -> Amounts:
     """A text that stands on many entities says little about any of them."""
-    copies = Counter(fact.text for fact in pool.facts())
-    return ((fact, 1 - 2 / copies[fact.text]) for fact in pool.facts() if copies[fact.text] > 2)
+    copies = Counter(fact.text for fact in pool.facts)
+    return ((fact, 1 - 2 / copies[fact.text]) for fact in pool.facts if copies[fact.text] > 2)
 
 
 def repetition(pool: Pool) -> Amounts:

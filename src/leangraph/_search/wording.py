@@ -9,7 +9,8 @@ _SAYS_WHEN = re.compile(
     r"|(?:last|next|this) (?:[a-z]{3,6}day|weekend|night|spring|summer|autumn|fall|winter))\b"
 )
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|date|day|time))\b")
-_SPECIFIC = re.compile(r'(?<=[a-z,] )[A-Z][a-z]|"|(?<!\d)\d')
+_NAME = re.compile(r" (?<=[a-z,] )[A-Z][a-z]")
+_NUMBER = re.compile(r"\d+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 
 
@@ -25,9 +26,10 @@ class Wording(NamedTuple):
 def of(text: str) -> Wording:
     start = text[:600]
     questions = (part for part in _SENTENCE_END.split(start) if part.endswith("?"))
+    specifics = len(_NAME.findall(start)) + len(_NUMBER.findall(start)) + start.count('"')
     return Wording(
         says_when=_SAYS_WHEN.search(start.lower()) is not None,
-        specifics=min(len(_SPECIFIC.findall(start)), 3) / 3,
+        specifics=min(specifics, 3) / 3,
         asking=sum(map(len, questions)) / len(start) if "?" in start else 0.0,
     )
 

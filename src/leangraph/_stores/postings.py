@@ -1,12 +1,15 @@
 """Sorted lists of positions, and lazy set algebra over them."""
 
+import heapq
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 Postings = list[int]
 AnyOf = Sequence[Postings]
 
 _FIRST_WINDOW = 256
+_FEW_LISTS = 4
 
 
 def insert(index: dict[str, Postings], values: Iterable[str], position: int) -> None:
@@ -46,6 +49,18 @@ def regroup(
     for term in unsorted:
         index[term] = sorted(set(index[term]))
     return index
+
+
+def select_any(plans: Sequence[Sequence[AnyOf]], limit: int | None, reverse: bool) -> Iterable[int]:
+    """The positions that `select` gives for any of the plans, which must have none in common."""
+    if limit and len(plans) == 1 and len(plans[0]) == 1 and len(lists := plans[0][0]) <= _FEW_LISTS:
+        # Most reads are of this kind, and the ends of the lists answer it.
+        ends = [postings[: -limit - 1 : -1] if reverse else postings[:limit] for postings in lists]
+        return ends[0] if len(ends) == 1 else sorted(set().union(*ends), reverse=reverse)[:limit]
+    streams = [chain.from_iterable(select(plan, reverse=reverse)) for plan in plans]
+    return islice(
+        streams[0] if len(streams) == 1 else heapq.merge(*streams, reverse=reverse), limit
+    )
 
 
 def select(conditions: Sequence[AnyOf], *, reverse: bool) -> Iterator[Postings]:

@@ -1,9 +1,8 @@
 """Records in memory, with indexes that are built when first needed and then kept in step."""
 
-import heapq
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain, islice, repeat
 from typing import Any, cast
 
 from leangraph._model import Edit, Entity, Fact, Link, Record, Relation
@@ -87,19 +86,19 @@ class Tables:
     def scan(
         self, where: Where[R], *, limit: int | None = None, reverse: bool = False
     ) -> Iterable[R]:
-        found = islice(self._positions(where, reverse), limit)
+        found = self._positions(where, limit, reverse)
         return cast("Iterable[R]", map(self._rows.__getitem__, found))
 
     def locate(self, where: Where[Fact], limit: int) -> dict[int, str]:
         facts = cast("dict[int, Fact]", self._rows)
-        return {at: facts[at].entity for at in islice(self._positions(where, True), limit)}
+        return {at: facts[at].entity for at in self._positions(where, limit, True)}
 
     def count(self, where: Where[R]) -> int:
         if where.keys is None and where.positions is None and not other_tests(where):
-            plans = [self._plan(where, shelf) for shelf in _shelves(where)]
+            plans = self._plans(where)
             if all(len(plan) == 1 and len(plan[0]) < 2 for plan in plans):
                 return sum(len(found) for plan in plans for found in plan[0])
-        return sum(1 for _ in self._positions(where, False))
+        return sum(1 for _ in self._positions(where, None, False))
 
     def tally(self, where: Where[R], facet: Facet) -> dict[str, int]:
         wanted = where.entities if facet == "entity" else None
@@ -117,9 +116,9 @@ class Tables:
         counts: dict[str, int] = {}
         for shelf in _SEARCHED:
             index = self._index(shelf, "terms")
-            for term in index.keys() & terms if len(terms) > len(index) else terms:
-                if term in index:
-                    counts[term] = counts.get(term, 0) + len(index[term])
+            few = len(terms) <= len(index)
+            for term in filter(index.__contains__, terms) if few else index.keys() & terms:
+                counts[term] = counts.get(term, 0) + len(index[term])
         return counts
 
     def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> list[str]:
@@ -132,25 +131,24 @@ class Tables:
             unused = unused.difference(index)
         return shortest(found - unused, limit)
 
-    def _positions(self, where: Where[R], reverse: bool) -> Iterator[int]:
-        named = self._named(where)
+    def _positions(self, where: Where[R], limit: int | None, reverse: bool) -> Iterable[int]:
+        named, rows = self._named(where), self._rows
         if named is not None:
-            return (at for at in sorted(named, reverse=reverse) if where.matches(self._rows[at]))
-        streams = [
-            chain.from_iterable(postings.select(self._plan(where, shelf), reverse=reverse))
-            for shelf in _shelves(where)
-        ]
-        found = streams[0] if len(streams) == 1 else heapq.merge(*streams, reverse=reverse)
+            in_order = sorted(named, reverse=reverse)
+            return islice((at for at in in_order if where.matches(rows[at])), limit)
+        if not (plans := self._plans(where)):
+            return ()
         if tests := other_tests(where):
-            return (at for at in found if all(test(self._rows[at]) for test in tests))
-        return found
+            found = postings.select_any(plans, None, reverse)
+            return islice((at for at in found if all(test(rows[at]) for test in tests)), limit)
+        return postings.select_any(plans, limit, reverse)
 
     def _named(self, where: Where[R]) -> Collection[int] | None:
         """The few positions to check one by one, or `None` if the indexes should answer."""
         if where.keys is not None:
             return {self.by_key[key].position for key in where.keys if key in self.by_key}
         if where.positions is not None:
-            return {at for at in where.positions if at in self._rows}
+            return set(filter(self._rows.__contains__, where.positions))
         if where.entities is not None and (where.texts is not None or where.dated is not None):
             indexes = [self._index(shelf, "entities") for shelf in _shelves(where)]
             lists = [index.get(name, ()) for index in indexes for name in where.entities]
@@ -158,12 +156,19 @@ class Tables:
                 return set().union(*lists)
         return None
 
-    def _plan(self, where: Where[R], shelf: str) -> list[AnyOf]:
-        given = [(self._index(shelf, _index_for(n, v)), v) for n, v in lookups(where)]
-        return [
-            [index[value] for value in values if value in index]
-            for index, values in given or [(self._index(shelf, "all"), ("",))]
-        ]
+    def _plans(self, where: Where[R]) -> list[list[AnyOf]]:
+        """For each shelf that may have a match: the lists that meet each condition."""
+        asked, plans = lookups(where) or [("all", ("",))], []
+        for shelf in _shelves(where):
+            plan: list[AnyOf] = []
+            for name, values in asked:
+                index = self._index(shelf, _index_for(name, values))
+                if not (lists := list(filter(None, map(index.get, values)))):
+                    break
+                plan.append(lists)
+            else:
+                plans.append(plan)
+        return plans
 
     def _index(self, shelf: str, name: str) -> Index:
         indexes = self._indexes[shelf]
@@ -194,7 +199,8 @@ class Tables:
 
 def _index_for(name: str, values: Collection[str]) -> str:
     # The index of all terms is slow to build, and most reads that ask for a flag need no other.
-    return "flags" if name == "terms" and all(v.startswith(FLAG) for v in values) else name
+    is_flag = map(str.startswith, values, repeat(FLAG))
+    return "flags" if name == "terms" and all(is_flag) else name
 
 
 def _shelves(where: Where[R]) -> Collection[str]:

@@ -16,6 +16,7 @@ your yours
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 _PARTICLES = "的了是在吗嗎呢吧什么麼怎哪谁誰我你他她们們这這那何"
+_GRAMMAR_CHARACTERS = frozenset((*_PARTICLES, *map(chr, range(ord("ぁ"), ord("ゟ") + 1))))
 
 # Common in questions, and rare enough in notes that their frequency would overrate them.
 _VAGUE = """
@@ -46,7 +47,7 @@ def stem(word: str) -> str:
 
 def is_grammar(word: str) -> bool:
     """Whether a word only holds a sentence together. Hiragana and Chinese particles do too."""
-    return word in STOP_WORDS or all("ぁ" <= char <= "ゟ" or char in _PARTICLES for char in word)
+    return word in STOP_WORDS or _GRAMMAR_CHARACTERS.issuperset(word)
 
 
 def is_vague(word: str) -> bool:

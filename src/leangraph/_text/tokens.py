@@ -7,6 +7,7 @@ import string
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from operator import mul
 
 from leangraph.errors import InputError
 
@@ -31,16 +32,17 @@ _CLASSES = "".join(map(_class_of, range(256))).encode()
 # Fortieths of a token for each run of character classes. A BPE tokenizer starts a token at each
 # word, sign and group of digits, and at each hump of an identifier. "X" is the first byte of a
 # character outside ASCII, and "x" each further byte.
-_PRICES = (
+_RUNS, _PRICES = zip(
     *((b"a", 3), (b"A", 4), (b" ", 29), (b".", 40), (b"0", 13), (b"X", 10), (b"x", 20)),
     *((b"aA", 30), (b"a0", 40), (b"A0", 40), (b"0a", 30), (b" 0", 40), (b".0", 40)),
     *((b"  ", -40), (b"..", -20)),
+    strict=True,
 )
 
 
 def _estimate(text: str) -> int:
     classes = text.encode("utf-8", "replace").translate(_CLASSES)
-    priced = sum([classes.count(run) * price for run, price in _PRICES])
+    priced: int = sum(map(mul, map(classes.count, _RUNS), _PRICES))
     # Never over four characters a token, which covers long words and other languages.
     return max(-(-priced // 10), 2 * len(classes) - len(text))
 

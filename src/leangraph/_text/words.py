@@ -152,7 +152,9 @@ def chunk_words(chunk: str) -> tuple[str, ...]:
 
 def words(text: str) -> set[str]:
     """Every word of a text, with the parts of its identifiers, paths and versions."""
-    return set(chain.from_iterable(map(chunk_words, text.split())))
+    chunks = text.split()
+    all_cached = text.isascii() and max(map(len, chunks), default=0) <= _LONGEST
+    return set().union(*map(_cached_chunk_words if all_cached else chunk_words, chunks))
 
 
 def _frozen_words(text: str) -> frozenset[str]:
@@ -166,7 +168,8 @@ _cached_unspaced_words = lru_cache(maxsize=256)(_frozen_words)
 
 def recent_words(text: str) -> frozenset[str]:
     """`words`, cached for the short texts that ranking reads several times."""
-    return (_cached_unspaced_words if _has_unspaced(text) else _cached_words)(text)
+    is_spaced = text.isascii() or not _has_unspaced(text)
+    return _cached_words(text) if is_spaced else _cached_unspaced_words(text)
 
 
 _SEPARATORS = re.compile(r"[\s\-_./:\\]+")

@@ -119,7 +119,10 @@ class Where(Generic[R]):
             return False
         if isinstance(record, Fact) and record.state not in self.states:
             return False
-        return all(test(record) for test in self._tests)
+        for test in self._tests:  # noqa: SIM110 (a generator would double the time)
+            if not test(record):
+                return False
+        return True
 
     @cached_property
     def _tests(self) -> list[Callable[[Record], bool]]:
@@ -138,8 +141,16 @@ FIRST_FILTERS = frozenset(
     ("keys", "positions", "texts", "ends", "entities", "terms", "tags", "types", "scopes", "dated")
 )
 _BY_CLASS = {
-    of: [(name, meaning) for name, meaning in FILTERS.items() if meaning.of in (None, of)]
+    of: {name: meaning for name, meaning in FILTERS.items() if meaning.of in (None, of)}
     for of in (Entity, Relation, Fact, Link)
+}
+_INDEXED = {
+    of: [(name, meaning.groups) for name, meaning in filters.items() if not meaning.test]
+    for of, filters in _BY_CLASS.items()
+}
+_TESTED = {
+    of: [(name, meaning.test) for name, meaning in filters.items() if meaning.test]
+    for of, filters in _BY_CLASS.items()
 }
 
 
@@ -147,18 +158,18 @@ def lookups(where: Where[Any]) -> list[tuple[str, Collection[Any]]]:
     """The conditions that an index can answer: a filter's name, and the values that pass it."""
     return [
         (name, group)
-        for name, meaning in _BY_CLASS[where.of]
-        if (given := getattr(where, name)) is not None and not meaning.test
-        for group in meaning.groups(given)
+        for name, groups in _INDEXED[where.of]
+        if (given := getattr(where, name)) is not None
+        for group in groups(given)
     ]
 
 
 def other_tests(where: Where[Any]) -> list[Callable[[Record], bool]]:
     """The conditions that no index can answer."""
     return [
-        lambda record, test=meaning.test, given=given: test(record, given)  # type: ignore[misc]
-        for name, meaning in _BY_CLASS[where.of]
-        if meaning.test and (given := getattr(where, name)) is not None
+        lambda record, test=test, given=given: test(record, given)  # type: ignore[misc]
+        for name, test in _TESTED[where.of]
+        if (given := getattr(where, name)) is not None
     ]
 
 

@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain
 from typing import Any, cast
 
 from leangraph._model import Fact, Record
@@ -100,7 +100,7 @@ class PackedTables(Tables):
 
     def locate(self, where: Where[Fact], limit: int) -> dict[int, str]:
         positions, owners = self._records.positions, self._parts["owners"].cast("I")
-        names, found = self._names, islice(self._positions(where, True), limit)
+        names, found = self._names, self._positions(where, limit, True)
         return {at: names[owners[bisect_left(positions, at)]] for at in found}
 
     def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> list[str]:
@@ -162,11 +162,19 @@ class _PackedIndex(Mapping[str, Sequence[int]]):
         self._values: list[str] = json.loads(bytes(parts[f"{name} values"]))
         self._starts, self._positions = parts[f"{name} starts"].cast("I"), parts[name].cast("I")
 
-    def __getitem__(self, value: str) -> Sequence[int]:
+    def get(self, value: str, default: Any = None) -> Any:
         at = bisect_left(self._values, value)
         if at == len(self._values) or self._values[at] != value:
-            raise KeyError(value)
+            return default
         return self._positions[self._starts[at] : self._starts[at + 1]]
+
+    def __contains__(self, value: Any) -> bool:
+        return self.get(value) is not None
+
+    def __getitem__(self, value: str) -> Sequence[int]:
+        if (found := self.get(value)) is None:
+            raise KeyError(value)
+        return cast("Sequence[int]", found)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -179,10 +187,10 @@ class _Lookup:
     """The part of a dictionary that Tables need where they never list the keys."""
 
     def __init__(self, find: Callable[[str], object]) -> None:
-        self._find = find
+        self.get = find
 
     def __contains__(self, key: str) -> bool:
-        return bool(self._find(key))
+        return bool(self.get(key))
 
     def __getitem__(self, key: str) -> object:
-        return self._find(key)
+        return self.get(key)
