@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
+from operator import attrgetter, is_
 from typing import Any, Literal, NamedTuple, NewType, TypeAlias
 
 import attrs
@@ -246,6 +247,13 @@ OPTIONAL_FIELDS = {
     if field.default is not attrs.NOTHING and field.eq and field.name != "position"
 }
 DETAILS = {name: field for name, field in OPTIONAL_FIELDS.items() if field.metadata}
+_optional_values = attrgetter(*(field.name for field in OPTIONAL_FIELDS.values()))
+_DEFAULTS = [field.default for field in OPTIONAL_FIELDS.values()]
+
+
+def is_bare(fact: Fact) -> bool:
+    """Whether a fact sets no optional field, as in a graph file. Bulk work skips much for these."""
+    return all(map(is_, _optional_values(fact), _DEFAULTS))
 
 
 def combined(keeper: Fact, repeat: Fact) -> dict[str, Any]:
@@ -302,8 +310,10 @@ class Edit:
     @property
     def about(self) -> frozenset[str]:
         """The entity names and fact ids under which history lists this edit."""
-        names = {name for record in self.versions for name in entities_of(record)}
         record = self.record
+        names = set(entities_of(record))
+        if self.before is not None:
+            names.update(entities_of(self.before))
         if isinstance(record, Link):
             names.update((record.source, record.target))
         elif not isinstance(record, Relation):

@@ -20,6 +20,7 @@ from leangraph._model import (
     Record,
     Relation,
     Source,
+    is_bare,
     is_notes,
 )
 from leangraph._text.credentials import credential_in
@@ -180,7 +181,7 @@ def loaded_fact(fact: Fact, *, stored: bool) -> Fact:
     checked: dict[str, Any] = {}
     if fact.doubt or fact.newer or fact.layer:
         checked.update(doubt=None, newer=False, layer=None)
-    for key, field in OPTIONAL_FIELDS.items():
+    for key, field in () if is_bare(fact) else OPTIONAL_FIELDS.items():
         if (value := getattr(fact, field.name)) is field.default:
             continue
         if field.type in (str, str | None):
@@ -266,6 +267,8 @@ def texts_of(record: Record) -> Iterator[str]:
     """All the caller's own text in a record."""
     if isinstance(record, Fact):
         yield from (record.text, record.entity, record.unknown_keys)
+        if is_bare(record):
+            return
         yield from (part for cite in record.cites for part in (cite.path, cite.text, cite.evidence))
         for field in DETAILS.values():
             value = getattr(record, field.name)

@@ -27,6 +27,8 @@ _KINDS = {
     _URL_PASSWORD: r"://[^\s:/?#\[]{0,100}:(?!\d*[/?#])(?P<secret>[^\s@]{1,200})"
     r"@(?!sha256:)[\w\[]",
 }
+# Every kind but the URL has such a run. Most texts have none, and need no other pattern.
+_LONG_RUN = re.compile(r"[\w+/-]{16}", re.ASCII)
 _PLACEHOLDER = (
     # A template's slot, or a variable as shells and PowerShell spell it.
     r"^(?:[<{%\[]|\$[{(]|\$env:|\$[A-Za-z_]+$|\$[A-Z][A-Z\d_]*$|\$[a-z][a-z\d]*(?:_[a-z\d]+)+$)"
@@ -70,6 +72,8 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 
 def credential_in(text: str) -> str | None:
     """The kind of the first credential in a text, never its value."""
+    if "://" not in text and not _LONG_RUN.search(text):
+        return None
     for kind, pattern in _patterns().items():
         if not all(_is_harmless(kind, match["secret"]) for match in pattern.finditer(text)):
             return kind

@@ -26,6 +26,7 @@ from leangraph._model import (
     Record,
     Relation,
     Source,
+    is_bare,
 )
 
 Row = list[Any]
@@ -77,6 +78,8 @@ def to_row(record: Record) -> Row:
 
 
 def _details(fact: Fact) -> dict[str, Any]:
+    if is_bare(fact):
+        return {}
     details = {
         key: encode(value) if encode else value
         for key, name, default, encode in _ENCODERS

@@ -33,7 +33,7 @@ def facet_values(record: Record, facet: Facet) -> tuple[str, ...]:
         return (record.type,) if facet == "type" else ()
     if facet == "tag":
         return record.tags
-    return ({"type": record.kind, "scope": record.scope, "text": record.text}[facet],)
+    return (record.kind if facet == "type" else getattr(record, facet),)
 
 
 @attrs.frozen(kw_only=True)
