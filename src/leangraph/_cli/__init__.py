@@ -12,6 +12,7 @@ from leangraph.errors import ConflictError, InputError, LeangraphError, NotFound
 
 _HOOKS = ("hook", "inject")
 _LOOK_UPS = ("brief", "context", "search")
+_BULK = ("import", "copy")
 _CODES = {InputError: Exit.USAGE, NotFoundError: Exit.NOT_FOUND, ConflictError: Exit.CONFLICT}
 
 
@@ -24,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     is_short_process = is_hook_process or (name in _LOOK_UPS and argv is None)
     if is_short_process:
         gc.disable()
+    elif name in _BULK and argv is None:
+        gc.set_threshold(100_000)  # These make millions of objects, and hardly any in a cycle.
     try:
         command = catalog.find(name)
         with Call(command.parse(arguments)) as call:

@@ -35,6 +35,7 @@ from leangraph.results import Loaded
 from leangraph.results._lines import record_line
 
 _BATCH = 2_000
+_SHARED_ID_CHARS = 3
 _PLURALS = {Entity: "entities", Relation: "relations", Fact: "facts", Link: "links"}
 _REQUIRED = {
     kind: [field.name for field in attrs.fields(kind) if field.default is attrs.NOTHING]
@@ -127,10 +128,10 @@ class _Loader:
                 records.append(self._checked(record, number))
             except InputError as error:
                 self.problems.append(str(error))
-        draft = self._draft
+        draft, self._id_start = self._draft, new_id()[:_SHARED_ID_CHARS]
         facts = [record for record in records if isinstance(record, Fact)]
         names = {f.entity for f in facts} | {r.name for r in records if isinstance(r, Entity)}
-        keys = {record.key for record in records}
+        keys = {record.key for record in records} - {""}
         self._names = {entity.name for entity in draft.scan(Where(Entity, entities=names))}
         self._by_key = {
             record.key: record
@@ -254,12 +255,19 @@ class _Loader:
         self._by_key[record.key] = record
         return record
 
+    def _new_id(self) -> str:
+        """The ids of a batch start alike, so that a database can add them all in one place."""
+        while (made := self._id_start + new_id()[_SHARED_ID_CHARS:]) in self._by_key:
+            pass
+        return made
+
     def _take_entity(self, entity: Entity) -> None:
         if entity.name in self._names:
             self.present += 1
             return
         self._names.add(entity.name)
-        self._add(entity, id=entity.id if entity.id and entity.id not in self._by_key else new_id())
+        is_free = entity.id and entity.id not in self._by_key
+        self._add(entity, id=entity.id if is_free else self._new_id())
 
     def _take_fact(self, fact: Fact) -> None:
         given = fact.id
@@ -283,7 +291,7 @@ class _Loader:
             if fact.entity not in self._names:
                 self._names.add(self._draft.ensure_entity(fact.entity).name)
                 self.added[Entity] += 1
-            existing = self._add(fact, id=fact.id if given else new_id())
+            existing = self._add(fact, id=fact.id if given else self._new_id())
             self._by_text[fact.entity, fact.text, fact.state] = existing
             if fact.superseded_by is not None:
                 self._successors[existing.id] = fact.superseded_by

@@ -43,3 +43,21 @@ def test_a_writer_finds_and_removes_the_words_that_it_has_just_added(graph):
         writer.apply([Edit(None, fourth)])
         writer.apply([Edit(fourth, None)])
         assert writer.frequencies(["word7", "port"]) == {"port": 3}
+
+
+def test_records_may_arrive_in_any_order_of_blocks(graph, monkeypatch):
+    monkeypatch.setattr("leangraph._stores.sql.writer._BATCH", 3)
+    positions = [1, 5_000, 2, 9_000, 5_001, 3, 9_001, 4]
+    scattered = [Fact(id=f"f{at}", entity="e", text="port", position=at) for at in positions]
+    with graph._store.write() as writer:
+        writer.apply([Edit(None, fact) for fact in scattered])
+        found = writer.locate(Where(Fact, terms=[("port",)]), 100)
+        assert list(found) == sorted(positions, reverse=True)
+        assert writer.frequencies(["port"]) == {"port": len(positions)}
+
+
+def test_an_import_never_gives_one_id_twice(graph, monkeypatch):
+    drawn = iter(f"{n // 2:014x}" for n in range(100))
+    monkeypatch.setattr("leangraph._graph.bulk.new_id", lambda: next(drawn))
+    graph.load(Fact(id="", entity="e", text=f"fact {n}") for n in range(10))
+    assert len({fact.id for fact in graph.facts(limit=20)}) == 10

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 
+from leangraph._model import Record
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.session import Session
 
@@ -25,6 +26,15 @@ def place_of(position: int) -> tuple[int, str]:
     """A position's block, and the character that stands for it there."""
     block, offset = divmod(position, BLOCK)
     return block, chr(FIRST_CHARACTER + offset)
+
+
+def grouped(records: Iterable[Record]) -> dict[tuple[str, int], dict[str, Record]]:
+    """For each partition and block, its records by the characters that stand for them."""
+    groups: dict[tuple[str, int], dict[str, Record]] = defaultdict(dict)
+    for record in records:
+        block, member = place_of(record.position)
+        groups[labels.partition_of(record), block][member] = record
+    return groups
 
 
 def are_rare(wanted: list[str]) -> bool:
@@ -95,6 +105,10 @@ class Index:
             for label, members in by_label.items()
         ]
         rows.sort(key=itemgetter(1))  # In the table's order, each page is visited once.
+        self.add_rows(rows)
+
+    def add_rows(self, rows: list[tuple[int, str, int, str]]) -> None:
+        """No two of them may be for one label and block."""
         self._put(rows, "leangraph_postings.members || excluded.members")
 
     def remove(self, postings: Postings) -> None:

@@ -5,7 +5,8 @@ field, and the value. Labels are stored, so changing their form needs a migratio
 """
 
 from base64 import b64encode
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from hashlib import blake2b
 from typing import Any
 
@@ -68,15 +69,16 @@ _FIELDS = {
 }
 
 
-def field_labels(record: Record) -> list[str]:
-    """A record's labels, except those for its terms."""
-    partition = partition_of(record)
-    found = [
-        f"{partition}{letter}{spell(value)}"
-        for letter, values, spell in _FIELDS[type(record)]
-        for value in values(record)
-    ]
-    return [*found, partition + ALL]
+def members_by_field(partition: str, records: Mapping[str, Record]) -> dict[str, str]:
+    """The labels of a partition's records, except for terms, each with its records' keys joined."""
+    found = {partition + ALL: "".join(records)}
+    for letter, values, spell in _FIELDS[type(next(iter(records.values())))]:
+        by_value: dict[Any, str] = defaultdict(str)
+        for member, record in records.items():
+            for value in values(record):
+                by_value[value] += member
+        found.update({f"{partition}{letter}{spell(v)}": having for v, having in by_value.items()})
+    return found
 
 
 def conditions(where: Where[Any]) -> list[list[str]]:

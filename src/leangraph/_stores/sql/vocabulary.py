@@ -1,11 +1,12 @@
 """The terms in use, findable by their start or, through trigrams, by any part."""
 
-from collections.abc import Collection, Mapping
-from operator import itemgetter
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 
-from leangraph._stores.sql.session import Rows, Session
+from leangraph._stores.sql.session import Rows, Session, batches
 from leangraph._text.display import storable
 
+_BATCH = 4_000
 _LAST_CHARACTER = "\U0010ffff"
 _FREQUENCY = "SELECT records FROM leangraph_terms WHERE namespace = t.namespace AND term = t.term"
 
@@ -54,7 +55,8 @@ class Vocabulary:
             "(namespace, term) DO UPDATE SET records = excluded.records",
         )
         new = [term for term, count in after.items() if count > 0 and term not in before]
-        session.insert("leangraph_trigrams", sorted(self._trigram_rows(new), key=itemgetter(1)))
+        for rows in batches(self._trigram_rows(new), _BATCH):
+            session.insert("leangraph_trigrams", rows)
         if unused := [term for term, count in after.items() if count <= 0]:
             session.run(
                 "DELETE FROM leangraph_terms WHERE namespace = ? AND term IN ?", namespace, unused
@@ -62,13 +64,15 @@ class Vocabulary:
             session.run_each(
                 "DELETE FROM leangraph_trigrams "
                 "WHERE namespace = ? AND trigram = ? AND size = ? AND term = ?",
-                self._trigram_rows(unused),
+                list(self._trigram_rows(unused)),
             )
 
-    def _trigram_rows(self, terms: list[str]) -> list[tuple[int, str, int, str]]:
+    def _trigram_rows(self, terms: list[str]) -> Iterator[tuple[int, str, int, str]]:
+        """In the table's order, if the terms are sorted."""
         # The empty trigram lists every term, shortest first, for parts too short to have one.
-        return [
-            (self._namespace, trigram, len(term), term)
-            for term in terms
-            for trigram in {"", *(term[at : at + 3] for at in range(len(term) - 2))}
-        ]
+        having = defaultdict(list, {"": sorted(terms, key=len)})
+        for term in having[""]:
+            for trigram in {term[at : at + 3] for at in range(len(term) - 2)}:
+                having[trigram].append(term)
+        for trigram in sorted(having):
+            yield from [(self._namespace, trigram, len(term), term) for term in having[trigram]]

@@ -9,7 +9,7 @@ import attrs
 
 from leangraph._model import Change, Edit, Record, entities_of
 from leangraph._stores.sql import labels
-from leangraph._stores.sql.index import Postings
+from leangraph._stores.sql.index import Postings, grouped
 from leangraph._stores.sql.new_terms import NewTerms
 from leangraph._stores.sql.reader import SqlReader
 from leangraph._stores.sql.session import Namespace, Session, as_json, batches
@@ -150,20 +150,21 @@ class SqlWriter(SqlReader):
 
     def _index_new(self, records: Sequence[Record]) -> None:
         added, counts = Postings(), self.namespace.counts
-        for record in records:
-            added.add(record.position, labels.field_labels(record))
-        for partition, count in Counter(map(labels.partition_of, records)).items():
-            counts[partition] = counts.get(partition, 0) + count
+        for (partition, block), group in grouped(records).items():
+            added.blocks[block].update(labels.members_by_field(partition, group))
+            counts[partition] = counts.get(partition, 0) + len(group)
+            self._new_terms.add(partition, block, group)
         self._index.add(added)
-        self._new_terms.add(records)
         if self._new_terms.is_full:
             self._store_new_terms()
 
     def _store_new_terms(self) -> None:
-        if self._new_terms.counts:
+        if self._new_terms:
             waiting, self._new_terms = self._new_terms, NewTerms()
-            self._index.add(waiting.postings)
-            self._vocabulary.adjust(waiting.counts)
+            counts = waiting.finish()
+            for rows in batches(waiting.rows(self.namespace.id), _BATCH):
+                self._index.add_rows(rows)
+            self._vocabulary.adjust(counts)
 
     def _reindex(self, edits: Iterable[Edit]) -> None:
         """Index edits of stored records, none of which changes a record's position."""
@@ -191,7 +192,7 @@ class SqlWriter(SqlReader):
             self.namespace.counts,
         )
         counts[partition] = counts.get(partition, 0) + step
-        record_labels = set(labels.field_labels(record))
+        record_labels = set(labels.members_by_field(partition, {"": record}))
         record_labels.update([partition + labels.TERM + labels.short(term) for term in terms])
         return terms, record_labels
 

@@ -49,8 +49,8 @@ class SqliteSession:
             if part:
                 slots = ", ".join([f"({', '.join('?' * len(part[0]))})"] * size)
                 conflict = on_conflict and f" ON CONFLICT {on_conflict}"
-                values = list(batches(chain.from_iterable(part), size * len(part[0])))
-                self.run_each(f"INSERT INTO {table} VALUES {slots}{conflict}", values)
+                values = batches(chain.from_iterable(part), size * len(part[0]))
+                self._run(f"INSERT INTO {table} VALUES {slots}{conflict}", values, many=True)
 
     def commit(self) -> None:
         if self.ended:
