@@ -59,7 +59,7 @@ class Hnsw:
     def nearest(self, session: Session, vector: str, most: int) -> dict[str, float]:
         """About the `most` nearest texts, with their cosines. `vector` is in pgvector's form."""
         settings = {
-            "hnsw.ef_search": min(max(most, _NARROWEST), _WIDEST),
+            "hnsw.ef_search": min(max(2 * most, _NARROWEST), _WIDEST),
             "hnsw.iterative_scan": "relaxed_order",
             "hnsw.max_scan_tuples": 20 * MOST_NEIGHBOURS,
             "hnsw.scan_mem_multiplier": 16,

@@ -31,6 +31,8 @@ _TABLES = (
 )
 _IN_SCOPE = "WHERE namespace = ? AND model = ?"
 _BATCH = 2_000
+# Finding one more neighbour takes about as long as scoring this many facts.
+_NEIGHBOUR_COST = 2
 _EDITS_FOLLOWED = 10_000
 _EVERY_FACT = Where(Fact, states=ANY_STATE)
 
@@ -126,8 +128,9 @@ class PgVectors:
             # If many facts pass the filter, look among the nearest texts. Otherwise score them all.
             passing, facts = reader.count(where), self._size(session)
             most = math.ceil(2 * limit * facts / max(passing, 1))
-            indexed = most < passing and self._index.is_ready(session, facts, len(vector))
-            while most < passing:
+            worthwhile = passing / _NEIGHBOUR_COST
+            indexed = most < worthwhile and self._index.is_ready(session, facts, len(vector))
+            while most < worthwhile:
                 if indexed := indexed and most <= MOST_NEIGHBOURS:
                     cosines = self._index.nearest(session, values[0], most)
                 else:
