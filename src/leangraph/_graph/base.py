@@ -189,10 +189,13 @@ class Base:
     def _reading(self) -> Iterator[Reader]:
         """A snapshot as answers show it: this view's scopes, with no expired fact."""
         with self._reading_all() as reader:
-            # Neither a transaction nor the past has a revision of its own to keep a result under.
-            apart = self._transaction or self._rewind
-            shown = self._visible(reader, ExpiredFacts() if apart else self._expired)
-            yield cast("Reader", InZone(shown, self._clock.zone)) if self._clock.chosen else shown
+            yield self._as_shown(reader)
+
+    def _as_shown(self, reader: Reader) -> Reader:
+        # Neither a transaction nor the past has a revision of its own to keep a result under.
+        apart = self._transaction or self._rewind
+        shown = self._visible(reader, ExpiredFacts() if apart else self._expired)
+        return cast("Reader", InZone(shown, self._clock.zone)) if self._clock.chosen else shown
 
     def _visible(self, reader: Reader, expired: ExpiredFacts | None = None) -> Reader:
         """The part of a snapshot or a draft that this view shows. Get it anew after an edit."""

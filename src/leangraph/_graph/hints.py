@@ -1,7 +1,7 @@
 """Tells a writer which stored facts a new one may outdate. It is a hint, and hides nothing."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TypeVar
 
 import attrs
@@ -11,7 +11,7 @@ from leangraph._graph.lookup import need_fact
 from leangraph._graph.searching import Searching
 from leangraph._model import MESSAGE, Fact, is_structured
 from leangraph._text.display import counted, label, quoted
-from leangraph.protocols import Where
+from leangraph.protocols import Reader, Where
 from leangraph.results import Correction, Listing, Outcome, Remembered
 from leangraph.results import _browsing as browsing
 from leangraph.results._lines import with_hints
@@ -25,10 +25,16 @@ HINTED, _REVIEWED = 10, 50
 class Hinting(Searching):
     def corrections(self, *fact_ids: str, max_tokens: int | None = None) -> Listing[Correction]:
         checks.paging(max_tokens)
-        with self._reading_all() if fact_ids else self._reading() as reader:
-            facts = [need_fact(reader, fact_id) for fact_id in checks.strings(fact_ids, "ids")]
-            facts = facts or list(reader.scan(Where(Fact), limit=_REVIEWED, reverse=True))
-        found = self._corrections(facts, among_themselves=not fact_ids)
+        ids = checks.strings(fact_ids, "ids")
+        with self._reading_all() as reader:
+            shown = self._as_shown(reader)
+            facts = [need_fact(reader, fact_id) for fact_id in ids]
+            facts = facts or list(shown.scan(Where(Fact), limit=_REVIEWED, reverse=True))
+            # Embedding must wait until the snapshot has ended. Without any, the searches share it.
+            if shares_snapshot := self._searcher.meaning is None:
+                found = self._corrections(facts, among_themselves=not ids, reader=shown)
+        if not shares_snapshot:
+            found = self._corrections(facts, among_themselves=not ids)
         return browsing.listing(
             counted(len(found), "possible correction") + (":" if found else "."),
             found,
@@ -42,14 +48,20 @@ class Hinting(Searching):
             fetch="raise max_tokens",
         )
 
-    def _corrections(self, facts: Sequence[Fact], *, among_themselves: bool) -> list[Correction]:
+    def _corrections(
+        self, facts: Sequence[Fact], *, among_themselves: bool, reader: Reader | None = None
+    ) -> list[Correction]:
         apart = set() if among_themselves else {fact.id for fact in facts}
         found = []
         for fact in facts:
             if fact.kind != MESSAGE and not is_structured(fact):
                 # A hint is not worth waiting for another thread's embedding, or for a long backlog.
                 by_words = not among_themselves and not self._searcher.is_quick()
-                with self._searching(fact.text, prepare=not by_words) as search:
+                with (
+                    self._searching(fact.text, prepare=not by_words)
+                    if reader is None
+                    else nullcontext(self._search_of(reader))
+                ) as search:
                     older = search.outdated_by(
                         fact, apart, likely=among_themselves, by_words=by_words
                     )

@@ -16,6 +16,7 @@ from leangraph._search.rendering import explanation
 from leangraph._search.selection import CUTOFF
 from leangraph._text.display import counted, quoted
 from leangraph.errors import InputError
+from leangraph.protocols import Reader
 from leangraph.results import EntityHit, Found, Hit, Listing
 from leangraph.results import _browsing as browsing
 from leangraph.results._lines import fact_details, record_line
@@ -27,10 +28,14 @@ _LONGEST_QUERY = 1_000_000
 
 class Searching(Citing, Filtering):
     def warnings(self) -> tuple[str, ...]:
-        status = self._searcher.status()
+        self._check_open()
+        status = tuple(filter(None, [self._searcher.status()]))
+        # Every tool call asks, so a database is spared a transaction that could find nothing.
+        if getattr(self._store, "never_warns", False) and not self._layered:
+            return status
         with self._reading_all() as reader:
             done = self._odd_files.take_notices() if self._odd_files else ()
-            return (*reader.warnings(), *done, *filter(None, [status]))
+            return (*reader.warnings(), *done, *status)
 
     def recall(
         self,
@@ -140,13 +145,16 @@ class Searching(Citing, Filtering):
         if prepare and not self._transaction:
             self._searcher.prepare(query, facts)
         with self._reading() as reader:
-            yield Search(
-                reader=reader,
-                searcher=self._searcher,
-                today=self._clock.today(),
-                marked=self._marker(),
-                emptiness=lambda: emptiness(reader, self.location),
-            )
+            yield self._search_of(reader)
+
+    def _search_of(self, reader: Reader) -> Search:
+        return Search(
+            reader=reader,
+            searcher=self._searcher,
+            today=self._clock.today(),
+            marked=self._marker(),
+            emptiness=lambda: emptiness(reader, self.location),
+        )
 
 
 def _logged(asked: str, found: Found[Hit]) -> Found[Hit]:

@@ -53,7 +53,7 @@ def analyse(
     """With `fragments`, a word matches any part of a stored word, as a search for a name should.
 
     With `key_words`, the text is a stored fact's, and only that many of its words count: the rarest
-    that other records have too. That is far quicker.
+    that other records have too, and not as parts of other words. That is far quicker.
     """
     typed = query_tokens(text)
     if key_words:
@@ -61,6 +61,8 @@ def analyse(
     others, matched, size = batched(
         reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, not key_words)
     )
+    if key_words:
+        matched = [(token, _only_whole_words(found)) for token, found in matched]
     unknown = [token.whole for token, found in matched if not found]
     fixes = batched(reader, lambda: _corrections(reader, unknown)) if typos and unknown else {}
     corrected = [(word, fixes[word][0]) for word in unknown if word in fixes]
@@ -118,6 +120,11 @@ def _rarest_shared(reader: Reader, tokens: list[Token], most: int) -> list[Token
     # A word that only this fact has may still have another form elsewhere, so it goes last.
     spaced.sort(key=lambda token: n if (n := counts.get(token.whole, 0)) > 1 else math.inf)
     return spaced[:most] + [token for token in tokens if token.unspaced]
+
+
+def _only_whole_words(found: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    whole = ((w, {v: fit for v, fit in g.items() if fit >= SAME_STEM}) for w, g in found.items())
+    return {word: group for word, group in whole if group}
 
 
 def _look_up(

@@ -27,7 +27,7 @@ _CANDIDATES = 30
 _RECALL_CANDIDATES = 120
 _HINT_CANDIDATES = 8
 # A hint rests on rare words, so of the facts that have a common one, few need be known.
-_HINT_WORDS, _HINT_MATCHES = 8, 60
+_HINT_WORDS, _HINT_MATCHES = 8, 30
 # How many facts a search for symbols reads, since the index has no symbols.
 _SCANNED = 200_000
 

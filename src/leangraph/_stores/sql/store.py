@@ -24,6 +24,7 @@ D = TypeVar("D", bound=Database)
 
 
 class SqlStore(ABC, Generic[D]):
+    never_warns = True
     _reader_class = SqlReader
     _writer_class = SqlWriter
 
