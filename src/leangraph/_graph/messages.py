@@ -21,7 +21,7 @@ from leangraph.results import Outcome
 
 # The length of a piece where facts have no limit. Longer ones cost tokens and embed badly.
 _PIECE_CHARS = 300
-_SENTENCE_END = re.compile(r"[.!?…][\"')\]”’]* |[。！？؟।]")
+_SENTENCE_END = r"[.!?…][\"')\]”’]* |[。！？؟।]"
 
 
 class Messages(Base):
@@ -90,7 +90,8 @@ def _split(text: str, most: int) -> Iterator[str]:
     """Pieces of at most `most` characters, cut after a sentence, or else between words."""
     start = 0
     while len(text) - start > most:
-        ends = [match.end() for match in _SENTENCE_END.finditer(text, start, start + most)]
+        found = re.compile(_SENTENCE_END).finditer(text, start, start + most)
+        ends = [match.end() for match in found]
         end = ends[-1] if ends else text.rfind(" ", start, start + most + 1) + 1
         end = end if end > start else start + most
         if piece := text[start:end].strip():

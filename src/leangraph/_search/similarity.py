@@ -18,7 +18,7 @@ NEAR_DUPLICATE = 0.85
 _FEW = 64
 _KEY_WORDS = 4
 _WINDOW = 12
-_WORD_OR_SIGN = re.compile(r"-?\d+(?:[.,:]\d+)*|[^\W\d_]+|[<>=≠≤≥+#%$€£¬~]|!(?=[=\w])")
+_WORD_OR_SIGN = r"-?\d+(?:[.,:]\d+)*|[^\W\d_]+|[<>=≠≤≥+#%$€£¬~]|!(?=[=\w])"
 _SMALL_WORDS = frozenset(
     ("a", "an", "the", "is", "are", "and", "also", "too", "again", "please", "just", "very", "that")
 )
@@ -57,7 +57,7 @@ def may_differ(one: Fact, other: Fact) -> bool:
 
 
 def _statement(text: str) -> list[str]:
-    found = _WORD_OR_SIGN.findall(text)
+    found = re.findall(_WORD_OR_SIGN, text)
     # "A" in "plan A" is a name, but at the start of a sentence it is an article.
     kept = (w for at, w in enumerate(found) if (w if at else w.lower()) not in _SMALL_WORDS)
     return [word.casefold() for word in kept]

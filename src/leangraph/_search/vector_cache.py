@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from leangraph._stores.disk import ignore_in_git
 
 _AT_ONCE = 500
-_SELECT = "SELECT digest, vector FROM vectors WHERE model = ?"
+_SELECT = "SELECT digest, vector FROM vectors"
 
 
 def _digest(text: str) -> bytes:
@@ -24,13 +25,9 @@ class VectorCache:
         found: dict[str, bytes] = {}
         if texts and self._path.exists():
             wanted = {_digest(text): text for text in texts}
-            digests = list(wanted)
             with self._tolerant(), self._connected() as db:
-                for at in range(0, len(digests), _AT_ONCE):
-                    some = digests[at : at + _AT_ONCE]
-                    marks = ",".join("?" * len(some))
-                    query = f"{_SELECT} AND digest IN ({marks})"
-                    found.update((wanted[d], v) for d, v in db.execute(query, [self._model, *some]))
+                rows = self._rows_among(db, list(wanted))
+                found.update((wanted[digest], v) for digest, v in rows if digest in wanted)
         return found
 
     def put(self, vectors: Mapping[str, bytes]) -> None:
@@ -42,6 +39,18 @@ class VectorCache:
             self._path.touch(0o600)
             with self._connected() as db:
                 db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    def _rows_among(self, db: sqlite3.Connection, digests: list[bytes]) -> Iterator[Any]:
+        """At least the rows with these digests."""
+        [(size,)] = db.execute("SELECT coalesce(max(rowid), 0) FROM vectors")
+        if 2 * len(digests) > size:
+            # A new process wants nearly all, and reading the table in order is far quicker.
+            yield from db.execute(f"{_SELECT} NOT INDEXED WHERE model = ?", [self._model])
+            return
+        for at in range(0, len(digests), _AT_ONCE):
+            some = digests[at : at + _AT_ONCE]
+            query = f"{_SELECT} WHERE model = ? AND digest IN ({','.join('?' * len(some))})"
+            yield from db.execute(query, [self._model, *some])
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

@@ -72,7 +72,7 @@ class ScannedVectors:
     def _new_texts(self, reader: Reader) -> Iterable[str]:
         everything = Where(Fact, states=ANY_STATE)
         if self._seen is None or not 0 <= reader.revision - self._seen[0] <= _CHANGES_FOLLOWED:
-            yield from (fact.text for fact in reader.scan(everything))
+            yield from reader.tally(everything, "text")
             return
         revision, position = self._seen
         newest = reader.scan(everything, reverse=True)

@@ -10,6 +10,11 @@ def shortest(terms: Iterable[str], limit: int) -> list[str]:
     return sorted(sorted(terms), key=len)[:limit]
 
 
+def starting_with(prefix: str, sorted_terms: list[str]) -> list[str]:
+    start = bisect_left(sorted_terms, prefix)
+    return sorted_terms[start : bisect_left(sorted_terms, prefix + "\U0010ffff", start)]
+
+
 class Vocabulary:
     """Every term that was ever added. The caller knows which are still in use."""
 
@@ -29,8 +34,7 @@ class Vocabulary:
     def find(self, prefix: str, containing: str) -> Iterable[str]:
         if containing and not prefix:
             return self._containing(containing)
-        start = bisect_left(self._sorted, prefix)
-        found = self._sorted[start : bisect_left(self._sorted, prefix + "\U0010ffff", start)]
+        found = starting_with(prefix, self._sorted)
         return [term for term in found if containing in term] if containing else found
 
     def _containing(self, part: str) -> Iterator[str]:

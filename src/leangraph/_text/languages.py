@@ -52,7 +52,7 @@ _LONGEST_FUNCTION_WORD = 6
 _PUNCTUATION = "\"'()[]*,.:;!?¡¿«»“”„‘’…،؟।"
 _WITHIN_PHRASE = re.compile("['’-]")
 # Snowball has no Hebrew. These are the prefixed particles, and the endings of number and gender.
-_HEBREW = re.compile("ו?ש?(?:[בכלמ]?ה?)(.{3,}?)(?:ימ|ות|ה|ת)?")
+_HEBREW = "ו?ש?(?:[בכלמ]?ה?)(.{3,}?)(?:ימ|ות|ה|ת)?"
 
 
 class Wording(NamedTuple):
@@ -128,7 +128,7 @@ def stems(word: str, language: Language) -> frozenset[str]:
     """A word's folded stems. Stemmers expect accents and people omit them, so both are tried."""
     if language.name == "hebrew":
         # A first letter may be a particle or belong to the word.
-        bare = _HEBREW.fullmatch(word := fold(word))
+        bare = re.fullmatch(_HEBREW, word := fold(word))
         return frozenset([re.sub("(?<=...)(?:ימ|ות|ה|ת)$", "", word), bare[1] if bare else word])
     if language.name not in algorithms():
         return frozenset()

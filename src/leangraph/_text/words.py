@@ -23,7 +23,7 @@ _SIGNED = re.compile(r"(?<![A-Za-z0-9])[A-Za-z](?:\+\+|#)(?![A-Za-z+#])")
 _ASCII_RUN = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # Accents, Hebrew points, Arabic vowel marks with hamza and tatweel, and variation selectors.
-_ACCENT = re.compile(
+_ACCENT = (
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
     "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\ufe00-\ufe0f]"
 )
@@ -41,7 +41,7 @@ _SAME_LETTER = str.maketrans(
     }
 )
 # Every combining mark is in this class, and so is every character that decomposes to marks alone.
-_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32,}+")
+_MANY_MARKS = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32,}+"
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 # It is slow to compile, so that waits for the first text that is not ASCII.
 _UNSPACED = (
@@ -63,8 +63,8 @@ def _plain(text: str) -> str:
     """Text without accents, ligatures, or variants of a letter or of its width."""
     if text.isascii():
         return text
-    text = _MANY_MARKS.sub(_with_sorted_marks, text)
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    text = re.sub(_MANY_MARKS, _with_sorted_marks, text)
+    bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare.translate(_SAME_LETTER))
 
 
@@ -75,7 +75,9 @@ def fold(word: str) -> str:
 
 def _with_sorted_marks(run: re.Match[str]) -> str:
     """`normalize` takes quadratic time to put a long run of marks in order, so this sorts first."""
-    decomposed = _ACCENT.sub("", "".join(unicodedata.normalize("NFKD", char) for char in run[0]))
+    decomposed = re.sub(
+        _ACCENT, "", "".join(unicodedata.normalize("NFKD", char) for char in run[0])
+    )
     groups = groupby(decomposed, lambda char: unicodedata.combining(char) > 0)
     return "".join("".join(sorted(chars, key=unicodedata.combining)) for _, chars in groups)
 

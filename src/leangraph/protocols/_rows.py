@@ -6,7 +6,7 @@ because opening a store decodes every row.
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -104,6 +104,10 @@ def from_row(row: Row) -> Record:
     if letter == "l":
         return Link(source=first, type=second, target=third, position=position, **more)
     raise ValueError(f"unknown record class {letter!r}")
+
+
+def fact_texts_in(rows: Iterable[Row]) -> Iterator[str]:
+    return (row[4] for row in rows if row[0] == "f")
 
 
 def _other_options(given: dict[str, Any], *, has_scopes: bool) -> dict[str, Any]:

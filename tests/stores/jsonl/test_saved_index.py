@@ -78,10 +78,12 @@ def answers(store):
         found = [reader.revision, reader.last_position, records, list(reader.warnings())]
         for where in wheres:
             found += [list(reader.scan(where, limit=9, reverse=True)), reader.count(where)]
-            found += [reader.tally(where, facet) for facet in ("entity", "type")]
+            found += [reader.tally(where, facet) for facet in ("entity", "type", "text")]
             found.append(list(reader.locate(where, 7).items()) if where.of is Fact else None)
         found += [reader.frequencies({*QUERIES}), reader.terms(prefix="ze", limit=99)]
         found += [reader.terms(containing="ebr", limit=9), list(reader.changes(about=[FIRST]))]
+        found += [reader.terms(containing=part, limit=99) for part in ("a", "a\nb", "=n", "")]
+        found.append(reader.terms(prefix="z", containing="ra", limit=9))
         found.append(list(reader.edits(reader.revision)))
     graph = leangraph.open(store)
     return [*found, *(str(graph.context(query)) for query in QUERIES), str(graph.brief())]
@@ -190,7 +192,7 @@ def test_an_edit_that_a_write_had_to_merge_is_seen(path, monkeypatch):
         lambda data: b"",
         lambda data: data[: len(data) // 2],
         lambda data: data.replace(b"crossing", b"painting"),
-        lambda data: data.replace(b"index 1", b"index 9"),
+        lambda data: data.replace(b"leangraph index ", b"leangraph index 9"),
     ],
 )
 def test_a_damaged_index_is_ignored_and_replaced(path, loads, damage):

@@ -4,16 +4,17 @@ import json
 import zlib
 from array import array
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any, cast
 
-from leangraph._model import Fact, Record
+from leangraph._model import ANY_STATE, Fact, Record
 from leangraph._stores.tables import Index, Tables
-from leangraph._stores.vocabulary import Vocabulary, shortest
-from leangraph.protocols._rows import from_row, to_row
-from leangraph.protocols._where import Where
+from leangraph._stores.vocabulary import shortest, starting_with
+from leangraph.protocols._rows import fact_texts_in, from_row, to_row
+from leangraph.protocols._where import Facet, R, Where
 
 _ROWS_PER_PAGE = 8
 # Any other index is built from the records when a read asks for it, as in all Tables.
@@ -25,6 +26,7 @@ _PACKED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("entity", "relation"), ("all", "terms", "entities", "types")),
     "link": ("all", "ends", "types"),
 }
+_WITH_TERMS = [shelf for shelf, packed in _PACKED.items() if "terms" in packed]
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -57,7 +59,8 @@ def pack(tables: Tables) -> dict[str, bytes]:
             parts[f"{shelf} {name} values"] = _encode(values).encode()
             parts[f"{shelf} {name} starts"] = _starts(lists)
             parts[f"{shelf} {name}"] = _numbers(list(chain.from_iterable(lists)))
-    parts["vocabulary"] = _encode(list(dict.fromkeys(sorted(vocabulary)))).encode()
+    # No term has a line break. A part of one is found in this text without decoding a list.
+    parts["vocabulary"] = "\n".join(["", *set(vocabulary), ""]).encode("utf-8", "surrogatepass")
     return parts
 
 
@@ -78,6 +81,15 @@ def _by_hash(positions: Iterable[tuple[str, int]]) -> bytes:
     return array("Q", sorted([_hash(text) | at for text, at in positions])).tobytes()
 
 
+def _lines_with(part: str, text: str) -> Iterator[str]:
+    """The text begins and ends with a line break."""
+    at = -1 if "\n" in part else text.find(part)
+    while at >= 0:
+        end = text.index("\n", at)
+        yield text[text.rindex("\n", 0, at) + 1 : end]
+        at = text.find(part, end)
+
+
 class PackedTables(Tables):
     """Answers as the Tables that were packed did. It cannot be changed."""
 
@@ -94,7 +106,7 @@ class PackedTables(Tables):
         """Give Tables of the same records our index of terms, which is slow to build."""
         # One object for each position takes far less memory than one for each entry.
         same = {at: at for at in tables._rows}.__getitem__
-        for shelf in (shelf for shelf, packed in _PACKED.items() if "terms" in packed):
+        for shelf in _WITH_TERMS:
             index = self._index(shelf, "terms")
             tables._indexes[shelf]["terms"] = {term: list(map(same, index[term])) for term in index}
 
@@ -103,10 +115,22 @@ class PackedTables(Tables):
         names, found = self._names, self._positions(where, limit, True)
         return {at: names[owners[bisect_left(positions, at)]] for at in found}
 
+    def tally(self, where: Where[R], facet: Facet) -> dict[str, int]:
+        if facet == "text" and where == Where(Fact, states=ANY_STATE):
+            # A search by meaning starts with this, so it must not wait for every fact to be built.
+            return Counter(fact_texts_in(self._records.rows()))
+        return super().tally(where, facet)
+
     def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> list[str]:
-        if self._vocabulary is None:
-            self._vocabulary = Vocabulary(json.loads(bytes(self._parts["vocabulary"])))
-        return shortest(self._vocabulary.find(prefix, containing), limit)
+        if containing and not prefix:
+            return shortest(_lines_with(containing, self._term_lines), limit)
+        indexes = [cast("_PackedIndex", self._index(shelf, "terms")) for shelf in _WITH_TERMS]
+        found = set().union(*(starting_with(prefix, index.sorted_values) for index in indexes))
+        return shortest([term for term in found if containing in term], limit)
+
+    @cached_property
+    def _term_lines(self) -> str:
+        return str(self._parts["vocabulary"], "utf-8", "surrogatepass")
 
     @cached_property
     def _names(self) -> list[str]:
@@ -117,7 +141,7 @@ class PackedTables(Tables):
         if name not in indexes:
             if name in _PACKED[shelf]:
                 indexes[name] = cast("Index", _PackedIndex(self._parts, f"{shelf} {name}"))
-            elif name == "flags" and "terms" in _PACKED[shelf]:  # Every flag is a term.
+            elif name == "flags" and shelf in _WITH_TERMS:  # Every flag is a term.
                 indexes[name] = cast("Index", _PackedIndex(self._parts, f"{shelf} terms"))
             elif name == "texts":
                 indexes[name] = cast("Index", _Lookup(lambda text: self._with_text(shelf, text)))
@@ -151,20 +175,27 @@ class _Records(dict[int, Record]):
     def __missing__(self, position: int) -> Record:
         page, row = divmod(bisect_left(self.positions, position), _ROWS_PER_PAGE)
         if self._last_page[0] != page:
-            data = self._pages[self._starts[page] : self._starts[page + 1]]
-            self._last_page = (page, json.loads(str(data, "ascii")))
+            self._last_page = (page, self._page(page))
         record = self[position] = from_row(self._last_page[1][row])
         return record
+
+    def rows(self) -> Iterator[Any]:
+        return chain.from_iterable(map(self._page, range(len(self._starts) - 1)))
+
+    def _page(self, number: int) -> Any:
+        return json.loads(
+            str(self._pages[self._starts[number] : self._starts[number + 1]], "ascii")
+        )
 
 
 class _PackedIndex(Mapping[str, Sequence[int]]):
     def __init__(self, parts: Mapping[str, memoryview], name: str) -> None:
-        self._values: list[str] = json.loads(bytes(parts[f"{name} values"]))
+        self.sorted_values: list[str] = json.loads(bytes(parts[f"{name} values"]))
         self._starts, self._positions = parts[f"{name} starts"].cast("I"), parts[name].cast("I")
 
     def get(self, value: str, default: Any = None) -> Any:
-        at = bisect_left(self._values, value)
-        if at == len(self._values) or self._values[at] != value:
+        at = bisect_left(self.sorted_values, value)
+        if at == len(self.sorted_values) or self.sorted_values[at] != value:
             return default
         return self._positions[self._starts[at] : self._starts[at + 1]]
 
@@ -177,10 +208,10 @@ class _PackedIndex(Mapping[str, Sequence[int]]):
         return cast("Sequence[int]", found)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
+        return iter(self.sorted_values)
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self.sorted_values)
 
 
 class _Lookup:
