@@ -6,6 +6,7 @@ It exits with 1 if a target is missed.
 """
 
 import argparse
+import multiprocessing
 import random
 import statistics
 import subprocess
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import leangraph
@@ -229,6 +230,27 @@ def _writes_a_second(zipf, location, namespaces):
         return sum(threads.map(keep_busy, servers, generators)) / _LOAD_SECONDS
 
 
+def _keep_writing(location, namespace, in_transaction, everyone_ready):
+    zipf, rng = ZipfGraph(_NAMESPACE_SIZE), random.Random()  # A repeat would write nothing.
+    with leangraph.open(location, namespace=namespace) as graph:
+        graph.recall(zipf.queries(1)[0])
+        everyone_ready.wait()
+        calls, end = 0, time.perf_counter() + _LOAD_SECONDS
+        while time.perf_counter() < end:
+            with graph.transaction() if in_transaction else nullcontext(graph) as target:
+                target.remember(zipf.sentence(rng), entity=zipf.name(rng.randrange(zipf.entities)))
+            calls += 1
+    return calls
+
+
+def _library_writes_a_second(location, namespaces, in_transaction):
+    """Each namespace has a process that calls `remember`. In a transaction, that gives no hints."""
+    with multiprocessing.Manager() as manager, multiprocessing.Pool(len(namespaces)) as pool:
+        ready = manager.Barrier(len(namespaces))
+        work = [(location, namespace, in_transaction, ready) for namespace in namespaces]
+        return sum(pool.starmap(_keep_writing, work, chunksize=1)) / _LOAD_SECONDS
+
+
 def postgres(folder, facts):
     """Print the figures."""
     with Cluster(durable=True) as cluster:
@@ -243,9 +265,18 @@ def postgres(folder, facts):
         for namespace in namespaces:
             with leangraph.open(location, namespace=namespace) as graph:
                 leangraph.import_from(graph, _source(_NAMESPACE_SIZE, folder))
-        for some in (namespaces[:1], namespaces):
-            rate = _writes_a_second(ZipfGraph(_NAMESPACE_SIZE), location, some)
-            print(f"Writes a second with {len(some)} of {_CLIENTS} clients: {rate:.0f}", flush=True)
+        zipf = ZipfGraph(_NAMESPACE_SIZE)
+        rates = {
+            f"{len(some)} at once": {
+                "`add_observations`": _writes_a_second(zipf, location, some),
+                "`remember`": _library_writes_a_second(location, some, in_transaction=False),
+                "`remember` in a transaction": _library_writes_a_second(
+                    location, some, in_transaction=True
+                ),
+            }
+            for some in (namespaces[:1], namespaces)
+        }
+        _table("Writes a second", rates)
 
 
 def meaning(folder, facts):
@@ -253,8 +284,8 @@ def meaning(folder, facts):
     from tests.benchmarks import vectors  # It needs numpy.
 
     with Cluster() as cluster:
-        cluster.sql("ALTER SYSTEM SET maintenance_work_mem = '1GB'")
-        cluster.sql("ALTER SYSTEM SET shared_buffers = '1GB'")
+        for setting in ("maintenance_work_mem", "shared_buffers"):
+            cluster.sql(f"ALTER SYSTEM SET {setting} = '{max(1, 4 * facts // 10**6)}GB'")
         cluster.sql("ALTER SYSTEM SET max_parallel_maintenance_workers = 0")
         cluster.stop()
         cluster.start()
