@@ -26,6 +26,7 @@ from leangraph._model import (
     Record,
     Relation,
     derived_id,
+    is_bare,
     new_id,
 )
 from leangraph._text.display import counted
@@ -223,6 +224,8 @@ class _Loader:
         subject = f"Record {number}"
         for name in _REQUIRED[type(record)]:
             given = getattr(record, name)
+            if type(given) is str and given.isprintable():
+                continue
             if (checked := checks.string(given, f"{subject}'s {name}")) != given:
                 changes: dict[str, Any] = {name: checked}
                 record = attrs.evolve(record, **changes)
@@ -250,7 +253,11 @@ class _Loader:
 
     def _add(self, record: Record, **changes: Any) -> Any:
         self.added[type(record)] += 1
-        record = attrs.evolve(record, position=self._draft.last_position + 1, **changes)
+        position = self._draft.last_position + 1
+        if isinstance(record, Fact) and is_bare(record):  # This is three times as quick.
+            record = Fact(entity=record.entity, text=record.text, position=position, **changes)
+        else:
+            record = attrs.evolve(record, position=position, **changes)
         self._draft.apply([Edit(None, record)])
         self._by_key[record.key] = record
         return record
@@ -280,9 +287,8 @@ class _Loader:
             existing = self._by_key.get(fact.id) or fact_by_id(self._draft, fact.id)
         if existing is None and (fact.state == "current" or not given):
             # Without an id, the same text in any state counts as the same fact.
-            states = ("current",) if given else ANY_STATE
-            twins = (self._by_text.get((fact.entity, fact.text, state)) for state in states)
-            existing = next(filter(None, twins), None)
+            for state in CURRENT if given else ANY_STATE:
+                existing = existing or self._by_text.get((fact.entity, fact.text, state))
             if existing and (twin := fact_by_id(self._draft, existing.id)):
                 self.widened += (
                     self._draft.absorb(twin, attrs.evolve(fact, position=0)).scope != twin.scope

@@ -34,9 +34,10 @@ def stored_spelling(reader: Reader, name: str) -> str:
 
 def with_stored_spelling(record: R, spell: Callable[[str], str]) -> R:
     """A record with `spell` applied to each entity name in it."""
-    fields = _NAME_FIELDS.get(type(record), ())
-    given = {field: getattr(record, field) for field in fields}
-    names: dict[str, Any] = {f: spell(name) for f, name in given.items() if not name.isascii()}
+    names: dict[str, Any] = {}
+    for field in _NAME_FIELDS.get(type(record), ()):
+        if not (name := getattr(record, field)).isascii():
+            names[field] = spell(name)
     return attrs.evolve(record, **names) if names else record
 
 

@@ -147,7 +147,7 @@ def _has_unspaced(text: str) -> bool:
 def chunk_words(chunk: str) -> tuple[str, ...]:
     """The distinct words of a run of text without spaces, in no particular order."""
     # A long chunk or an unspaced sentence seldom comes again, and its words take much memory.
-    if len(chunk) > _LONGEST or _has_unspaced(chunk):
+    if len(chunk) > _LONGEST or (not chunk.isascii() and _has_unspaced(chunk)):
         return _chunk_words(chunk)
     return _cached_chunk_words(chunk)
 

@@ -24,7 +24,8 @@ T = TypeVar("T")
 
 _READ = "PRAGMA cache_size = -8000; PRAGMA fullfsync = ON; BEGIN"
 _DURABLE = "PRAGMA cache_size = -48000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
-_WRITE = f"{_DURABLE}; BEGIN IMMEDIATE"
+# SQLite copies each page that a statement changes, in case it fails. By default it uses a file.
+_WRITE = f"{_DURABLE}; PRAGMA temp_store = MEMORY; BEGIN IMMEDIATE"
 _TOUCH = "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; BEGIN IMMEDIATE"
 
 
