@@ -1,7 +1,7 @@
 """Reads a query against a store's vocabulary: which stored words count as each of its words."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 
 import attrs
@@ -59,10 +59,8 @@ def analyse(
     if key_words:
         typed = _rarest_shared(reader, typed, key_words)
     others, matched, size = batched(
-        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, not key_words)
+        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, bool(key_words))
     )
-    if key_words:
-        matched = [(token, _only_whole_words(found)) for token, found in matched]
     unknown = [token.whole for token, found in matched if not found]
     fixes = batched(reader, lambda: _corrections(reader, unknown)) if typos and unknown else {}
     corrected = [(word, fixes[word][0]) for word in unknown if word in fixes]
@@ -128,13 +126,17 @@ def _only_whole_words(found: dict[str, dict[str, float]]) -> dict[str, dict[str,
 
 
 def _look_up(
-    reader: Reader, text: str, tokens: list[Token], depth: int, foreign_forms: bool
+    reader: Reader, text: str, tokens: list[Token], depth: int, is_stored: bool
 ) -> tuple[OtherLanguages, list[tuple[Token, dict[str, dict[str, float]]]], int]:
     """The query's languages, each token that counts with its variants, and the store's size."""
     others, matched = OtherLanguages(reader, text), []
-    for token in _most_distinctive(reader, _content_words(tokens, others)):
+    # A stored fact is a whole sentence, and shows its language without the help of other facts.
+    is_foreign_grammar = others.is_plainly_grammar if is_stored else others.is_grammar
+    for token in _most_distinctive(reader, _content_words(tokens, is_foreign_grammar)):
         found = _token_variants(reader, token, depth)
-        if foreign_forms and not token.unspaced:
+        if is_stored:
+            found = _only_whole_words(found)
+        elif not token.unspaced:
             found = _with_other_languages(reader, others, token.whole, found)
         matched.append((token, found))
     return others, matched, max(reader.count(Where(Fact, states=ANY_STATE)), 1)
@@ -159,14 +161,14 @@ def _with_matches(reader: Reader, term: Term, where: Where[Fact], depth: int) ->
     return attrs.evolve(term, matches=matches, complete=len(matches) < depth)
 
 
-def _content_words(tokens: list[Token], others: OtherLanguages) -> list[Token]:
+def _content_words(tokens: list[Token], is_foreign_grammar: Callable[[str], bool]) -> list[Token]:
     """The tokens without grammar, unless that is all there is."""
     kept = [
         token._replace(parts=tuple(part for part in token.parts if not is_grammar(part)))
         if token.unspaced
         else token
         for token in tokens
-        if not (is_grammar(token.whole) or others.is_grammar(token.whole))
+        if not (is_grammar(token.whole) or is_foreign_grammar(token.whole))
     ]
     return kept or tokens
 

@@ -50,8 +50,12 @@ class OtherLanguages:
         self._texts_by_word: dict[str, list[str]] = {}
         self._looked_up: set[str] = set()
 
+    def is_plainly_grammar(self, word: str) -> bool:
+        """Whether the text itself shows that this is a function word."""
+        return word in self._wording.function_words
+
     def is_grammar(self, word: str) -> bool:
-        if word in self._wording.function_words:
+        if self.is_plainly_grammar(word):
             return True
         if not self._may_be_foreign(word, by_its_facts=False) or word not in self._prose:
             return False

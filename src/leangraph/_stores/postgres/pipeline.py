@@ -36,8 +36,9 @@ def as_text(value: object) -> bytes:
     """A number, a string, or a list of either."""
     if isinstance(value, list):
         if value and isinstance(value[0], str):
-            escaped = (item.replace("\\", "\\\\").replace('"', '\\"') for item in value)
-            value = '{"' + '","'.join(escaped) + '"}'
+            if '"' in (whole := "".join(value)) or "\\" in whole:
+                value = [item.replace("\\", "\\\\").replace('"', '\\"') for item in value]
+            value = '{"' + '","'.join(value) + '"}'
         else:
             value = "{" + ",".join(map(str, value)) + "}"
     text = str(value).encode()

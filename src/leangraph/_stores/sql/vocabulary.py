@@ -16,7 +16,9 @@ class Vocabulary:
         self._session, self._namespace = session, namespace
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
-        wanted = sorted(term for term in terms if storable(term) == term)
+        wanted = sorted(terms)
+        if not "".join(wanted).isprintable():
+            wanted = [term for term in wanted if storable(term) == term]
         statement = "SELECT term, records FROM leangraph_terms WHERE namespace = ? AND term IN ?"
         return dict(self._session.run(statement, self._namespace, wanted)) if wanted else {}
 
