@@ -14,6 +14,7 @@ import attrs
 from leangraph import Graph, LeangraphError
 from leangraph.programs import Settings
 from leangraph.tools import Toolbox
+from leangraph_mcp._pace import Pace
 from leangraph_mcp._updates import Updates
 
 _log = logging.getLogger("leangraph")
@@ -23,8 +24,8 @@ _LOADER_SECONDS = 1.5
 class Memory:
     """One namespace's graph, its queue of writes and its subscribers."""
 
-    def __init__(self, graph: Graph, after_write: Callable[[], None]) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, after_write: Callable[[], None], pace: Pace) -> None:
+        self.graph, self.pace = graph, pace
         self.after_write = after_write
         self.updates = Updates(graph)
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
@@ -90,7 +91,9 @@ class Memories:
         if namespace not in self._open:
             settings = attrs.evolve(self._settings, namespace=namespace)
             after_write = settings.project.record_scopes if self._writes_scopes else lambda: None
-            self._open[namespace] = memory = Memory(settings.open(self._searcher), after_write)
+            pace = Pace(is_steady="://" not in settings.store and not settings.semantic)
+            memory = Memory(settings.open(self._searcher), after_write, pace)
+            self._open[namespace] = memory
             self._closing.callback(memory.close)
         return self._open[namespace]
 

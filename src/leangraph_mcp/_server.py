@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import anyio
@@ -38,10 +39,16 @@ class Caller(NamedTuple):
     def turn(self, *, writes: bool = False) -> AbstractAsyncContextManager[None]:
         return self.order.turn(writes=writes) if self.order else nullcontext()
 
-    async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
-        """Do work on the graph in a thread, when it is this request's turn."""
+    async def run(self, work: Callable[[], T], *, writes: bool = False, tool: str = "") -> T:
+        """Do work on the graph when it is this request's turn, in a thread unless it is quick."""
+        pace = self.memory.pace
         try:
             async with self.turn(writes=writes):
+                # Only over stdio, where a call that turns out slow delays no other client.
+                if tool and self.order and not writes:
+                    if pace.is_quick(tool):
+                        return pace.timed(tool, work)
+                    work = partial(pace.timed, tool, work)
                 limiter = self.memory.writers if writes else None
                 return await to_thread.run_sync(work, limiter=limiter)
         except leangraph.LeangraphError:
@@ -93,7 +100,7 @@ class _Handlers:
         if writes := not tool.read_only:
             graph = graph.using(agent=_agent_name(request, caller.name), session=caller.session)
         reply = await caller.run(
-            lambda: toolbox.call(graph, tool.name, params.arguments), writes=writes
+            lambda: toolbox.call(graph, tool.name, params.arguments), writes=writes, tool=tool.name
         )
         if writes:
             memory.updates.check_soon()
