@@ -11,7 +11,7 @@ from leangraph._stores.postings import AnyOf, Postings
 from leangraph._stores.vocabulary import Vocabulary, shortest
 from leangraph.protocols._base import tally_of
 from leangraph.protocols._terms import FLAG, flags, piece_terms, pieces
-from leangraph.protocols._where import FILTERS, Facet, R, Where, lookups, other_tests
+from leangraph.protocols._where import FILTERS, Facet, R, Where, counts_add_up, lookups, other_tests
 
 Index = dict[str, Postings]
 
@@ -96,7 +96,7 @@ class Tables:
     def count(self, where: Where[R]) -> int:
         if where.keys is None and where.positions is None and not other_tests(where):
             plans = self._plans(where)
-            if all(len(plan) == 1 and len(plan[0]) < 2 for plan in plans):
+            if all(len(plan) == 1 and len(plan[0]) < 2 for plan in plans) or counts_add_up(where):
                 return sum(len(found) for plan in plans for found in plan[0])
         return sum(1 for _ in self._positions(where, None, False))
 
@@ -163,7 +163,7 @@ class Tables:
             plan: list[AnyOf] = []
             for name, values in asked:
                 index = self._index(shelf, _index_for(name, values))
-                if not (lists := list(filter(None, map(index.get, values)))):
+                if not (lists := list(filter(None, map(index.get, set(values))))):
                     break
                 plan.append(lists)
             else:

@@ -46,6 +46,7 @@ class Filter:
         groups: Splits the field into groups. A record must have one value of each group.
         test: Whether a record passes, for a condition that no index of values can answer.
         unset: The value that sets no condition.
+        single: Whether no record has two values, so that the counts for its values add up.
     """
 
     of: type | None = Fact
@@ -53,6 +54,7 @@ class Filter:
     groups: Callable[[Any], Iterable[Collection[Any]]] = lambda given: (given,)
     test: Callable[[Any, Any], bool] | None = None
     unset: Any = None
+    single: bool = False
 
 
 def _filter(**meaning: Any) -> Any:
@@ -103,8 +105,10 @@ class Where(Generic[R]):
     entities: Collection[str] | None = _filter(of=None, values=entities_of)
     terms: Sequence[Collection[str]] = _filter(of=None, values=index_terms, groups=iter, unset=())
     tags: Collection[str] = _filter(values=lambda fact: set(fact.tags), groups=zip, unset=())
-    types: Collection[str] | None = _filter(of=None, values=lambda r: facet_values(r, "type"))
-    scopes: Collection[str] | None = _filter(values=lambda fact: (fact.scope,))
+    types: Collection[str] | None = _filter(
+        of=None, values=lambda r: facet_values(r, "type"), single=True
+    )
+    scopes: Collection[str] | None = _filter(values=lambda fact: (fact.scope,), single=True)
     dated: bool | None = _filter(values=lambda fact: (fact.dated,), groups=lambda on: [(on,)])
     sessions: Collection[str] | None = _filter(values=lambda fact: (fact.session,))
     since: datetime | None = _filter(test=_time_is(operator.ge))
@@ -162,6 +166,12 @@ def lookups(where: Where[Any]) -> list[tuple[str, Collection[Any]]]:
         if (given := getattr(where, name)) is not None
         for group in groups(given)
     ]
+
+
+def counts_add_up(where: Where[Any]) -> bool:
+    """Whether it has just one lookup, and no record has two of that lookup's values."""
+    asked = lookups(where)
+    return len(asked) == 1 and (FILTERS[asked[0][0]].single or len(asked[0][1]) == 1)
 
 
 def other_tests(where: Where[Any]) -> list[Callable[[Record], bool]]:

@@ -17,7 +17,7 @@ from leangraph._stores.sql.session import Namespace, Session, batches
 from leangraph._stores.sql.vocabulary import Vocabulary
 from leangraph.protocols._base import tally_of
 from leangraph.protocols._rows import from_row
-from leangraph.protocols._where import Facet, R, Where, facet_values
+from leangraph.protocols._where import Facet, R, Where, counts_add_up, facet_values
 
 PAGE = 1_000
 _MOST_COUNTED = 50
@@ -59,6 +59,8 @@ class SqlReader:
             return sum(1 for _ in self.scan(where))
         if labels.conditions(where) == [[labels.ALL]]:
             return sum(self.namespace.counts[partition] for partition in self._partitions(where))
+        if counts_add_up(where):
+            return sum(self._index.sizes(self._conditions(where)[0]).values())
         return self._index.count(self._conditions(where), self.last_position)
 
     def tally(self, where: Where[R], facet: Facet) -> Mapping[str, int]:
