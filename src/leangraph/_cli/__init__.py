@@ -25,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     is_short_process = is_hook_process or (name in _LOOK_UPS and argv is None)
     if is_short_process:
         gc.disable()
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting numpy's threads is slow.
     elif name in _BULK and argv is None:
         gc.set_threshold(100_000)  # These make millions of objects, and hardly any in a cycle.
     try:

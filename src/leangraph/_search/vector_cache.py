@@ -21,14 +21,14 @@ class VectorCache:
     def __init__(self, folder: Path, model: str) -> None:
         self._path, self._model = folder / "vectors.db", model
 
-    def get(self, texts: Collection[str]) -> dict[str, bytes]:
-        found: dict[str, bytes] = {}
+    def get(self, texts: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        """Those of the texts that have a vector, each with it."""
         if texts and self._path.exists():
             wanted = {_digest(text): text for text in texts}
             with self._tolerant(), self._connected() as db:
-                rows = self._rows_among(db, list(wanted))
-                found.update((wanted[digest], v) for digest, v in rows if digest in wanted)
-        return found
+                for digest, vector in self._rows_among(db, list(wanted)):
+                    if digest in wanted:
+                        yield wanted[digest], vector
 
     def put(self, vectors: Mapping[str, bytes]) -> None:
         rows = [(self._model, _digest(text), vector) for text, vector in vectors.items()]

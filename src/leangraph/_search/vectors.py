@@ -34,14 +34,14 @@ class ScannedVectors:
             # The revisions of different stores cannot be compared.
             self._seen = (reader.revision, reader.last_position) if self._one_store else None
             self._waiting.update(fresh)
-            cached = self._cache.get(fresh) if self._cache else {}
-            self._keep({t: v for t, v in cached.items() if len(v) == 4 * self._dimensions})
+            cached = self._cache.get(fresh) if self._cache else ()
+            self._keep(pair for pair in cached if len(pair[1]) == 4 * self._dimensions)
             return list(self._waiting)
 
     def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
         packed = {text: array("f", vector).tobytes() for text, vector in vectors.items()}
         with self._lock:
-            self._keep(packed)
+            self._keep(packed.items())
         if self._cache:
             self._cache.put(packed)
 
@@ -82,8 +82,8 @@ class ScannedVectors:
             edits = reader.edits(change.revision)
             yield from (edit.after.text for edit in edits if isinstance(edit.after, Fact))
 
-    def _keep(self, packed: Mapping[str, bytes]) -> None:
-        for text, vector in packed.items():
+    def _keep(self, packed: Iterable[tuple[str, bytes]]) -> None:
+        for text, vector in packed:
             self._waiting.pop(text, None)
             if text not in self._rows:
                 self._rows[text] = len(self._texts)

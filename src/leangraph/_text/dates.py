@@ -10,21 +10,23 @@ _NAMES = (
 _MONTHS = [name[:3] for name in _NAMES.split("|")]
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
 _ISO = re.compile(r"(?<!\d)((?:19|20)\d\d)-(\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
-_WORDS = re.compile(
-    rf"\b(?:(in|on|of|during|since) )?(?:{_DAY} (?:of )?)?({_NAMES})\b\.?"
-    rf"(?: {_DAY}\b)?(?:,? ?((?:19|20)\d\d)\b)?",
-    re.ASCII,
+# The next two patterns take milliseconds to compile, which a hook spends only if it may need them.
+_WORDS = (
+    rf"(?a)\b(?:(in|on|of|during|since) )?(?:{_DAY} (?:of )?)?({_NAMES})\b\.?"
+    rf"(?: {_DAY}\b)?(?:,? ?((?:19|20)\d\d)\b)?"
 )
 _YEAR = re.compile(r"\b(?:in|of|during) ((?:19|20)\d\d)\b(?!-)", re.ASCII)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("a", "two", "three", "four", "five", "six", "seven")
 _COUNT = rf"(?:\d{{1,2}}|{'|'.join(_NUMBERS)})"
-_RELATIVE = re.compile(
+_RELATIVE = (
     r"\b((?:the )?day before yesterday|today|tonight|yesterday|tomorrow|last night"
     r"|this (?:morning|afternoon|evening)|(?:this|last|next) (?:week|month|year)"
     rf"|{_COUNT} (?:day|week)s? ago|(?:last|past) {_COUNT} days"
     rf"|(?:on|last) (?:{'|'.join(_WEEKDAYS)}))\b"
 )
+# Each of those phrases has one of these.
+_IN_RELATIVE = ("day", "night", "morrow", "morning", "noon", "evening", "week", "month", "year")
 _PAST = re.compile(r"\b(?:did|was|were|happened|changed)\b")
 
 
@@ -37,14 +39,15 @@ def named_periods(text: str, today: date) -> list[str]:
     """ISO days, months and years. Where no year was given: "--03-02" and "--03"."""
     text = text.lower()
     found = ["-".join(filter(None, match)) for match in _ISO.findall(text)]
-    for preposition, before, month, after, year in _WORDS.findall(text):
+    in_words = re.findall(_WORDS, text) if any(month in text for month in _MONTHS) else ()
+    for preposition, before, month, after, year in in_words:
         day = before or after
         # On their own, "may" and "march" are ordinary words.
         if preposition or day or year:
             period = f"{year or '-'}-{_MONTHS.index(month[:3]) + 1:02}"
             found.append(f"{period}-{int(day):02}" if day else period)
     found.extend(_YEAR.findall(text))
-    for phrase in _RELATIVE.findall(text):
+    for phrase in re.findall(_RELATIVE, text) if any(p in text for p in _IN_RELATIVE) else ():
         # "Never deploy on Friday" is about every Friday.
         if not phrase.startswith("on ") or is_past_tense(text):
             found.extend(_relative(phrase, today))
@@ -58,7 +61,7 @@ def is_past_tense(text: str) -> bool:
 def without_dates(text: str) -> str:
     text = text.lower()
     for pattern in (_ISO, _RELATIVE, _WORDS, _YEAR):
-        text = pattern.sub(" ", text)
+        text = re.sub(pattern, " ", text)
     return text
 
 

@@ -167,7 +167,8 @@ def _stop_words(language: Language) -> frozenset[str]:
     """With accents and without."""
     listed = set(_published_stop_words().get(language.code, ()))
     listed.difference_update(CONTENT_WORDS.get(language.code, "").split())
-    return frozenset((*listed, *fold("\n".join(listed)).splitlines()))
+    unfolded = (word for word in listed if not (word.isascii() and word.islower()))
+    return frozenset((*listed, *fold("\n".join(unfolded)).splitlines()))
 
 
 @cache
