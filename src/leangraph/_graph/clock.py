@@ -2,8 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-
-import attrs
+from typing import NamedTuple
 
 from leangraph._graph import checks
 from leangraph._model import now
@@ -22,8 +21,7 @@ _UNITS = {
 _PART = rf"(\d{{1,9}}(?:\.\d{{1,9}})?) ?({'|'.join(_UNITS)})s?(?![a-z]) ?"
 
 
-@attrs.frozen
-class Clock:
+class Clock(NamedTuple):
     """`zone` is `None` for the machine's own. Unless it was `chosen`, times keep their offsets."""
 
     zone: tzinfo | None = UTC

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
-
-import attrs
+from typing import Any, NamedTuple
 
 from leangraph import _limits
 from leangraph._graph import checks
@@ -17,8 +15,7 @@ _NOT_SPEAKERS = ("system", "developer", "tool", "function")
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
 
 
-@attrs.frozen(kw_only=True)
-class Turn:
+class Turn(NamedTuple):
     """What one speaker said in one message, on a single line."""
 
     speaker: str

@@ -4,9 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-import attrs
+from typing import Any, NamedTuple
 
 from leangraph._graph import checks
 from leangraph._graph.adding import saved_facts
@@ -51,8 +49,7 @@ Conversation:
 {conversation}"""
 
 
-@attrs.frozen(kw_only=True)
-class _Plan:
+class _Plan(NamedTuple):
     """`add` holds arguments for `remember`, and `replace` each old fact with its new text."""
 
     add: list[dict[str, Any]]

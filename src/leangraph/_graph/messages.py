@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import attrs
-
 from leangraph._graph import adding, checks, conversation
 from leangraph._graph.base import Base
 from leangraph._graph.conversation import Turn
@@ -30,7 +28,7 @@ class Messages(Base):
         said, secret = self._turns(messages)
         with self._writing("add messages") as draft:
             names = {name: stored_spelling(draft, name) for name in {t.speaker for t in said}}
-            said = [attrs.evolve(turn, speaker=names[turn.speaker]) for turn in said]
+            said = [turn._replace(speaker=names[turn.speaker]) for turn in said]
             fresh = _not_yet_kept(draft, said, (self._write_scope, session or ""))
             # The speakers come first, because ranking finds a reply by its position.
             for speaker in dict.fromkeys(turn.speaker for turn in fresh.values()):

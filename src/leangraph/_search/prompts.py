@@ -23,13 +23,12 @@ great hello hey hi hmm k keep lgtm next nice nope now oh ok okay perfect proceed
 sounds stop sure thank thx wait well y yeah yep yes yup
 """
 _REPLIES = frozenset(_REPLY_WORDS.split())
-_RESUMES = re.compile(
-    r"\b(?:where (?:were|was|are) (?:we|i)\b(?: at| up to)?"
+_RESUMES = (
+    r"(?i)\b(?:where (?:were|was|are) (?:we|i)\b(?: at| up to)?"
     r"|where did (?:we|i) (?:leave off|stop|get to)"
     r"|what (?:were|was) (?:we|i) (?:doing|working on)|where (?:we|i) left off"
     r"|what(?:'s|’s| is) (?:left|pending|still open)(?: to do)?|catch me up)"
-    r"(?: last time| again| yesterday)?\W*$",
-    re.I,
+    r"(?: last time| again| yesterday)?\W*$"
 )
 
 
@@ -59,7 +58,7 @@ def typed_by_user(prompt: str) -> str:
 
 def asks_to_resume(prompt: str) -> bool:
     """Whether it is "where were we?", which names no subject and is answered by the brief."""
-    return len(prompt) < 80 and _RESUMES.search(prompt) is not None
+    return len(prompt) < 80 and re.search(_RESUMES, prompt) is not None
 
 
 def both_ends(text: str, most: int) -> str:

@@ -1,7 +1,7 @@
 """The text of ranked answers: `recall`, `context` and `search_entities`."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import attrs
 
@@ -141,8 +141,7 @@ def memory_block(
     return _found(page.text(closing) if shown else "", shown, len(hits) - len(shown), query)
 
 
-@attrs.frozen(kw_only=True)
-class Totals:
+class Totals(NamedTuple):
     """How many entities a search found. `exact` is false when common words hid some."""
 
     complete: int

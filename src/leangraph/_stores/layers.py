@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import attrs
 
@@ -22,8 +22,7 @@ SPAN = 2**42
 _BATCH = 500
 
 
-@attrs.frozen
-class Part:
+class Part(NamedTuple):
     """One layer's share of a snapshot.
 
     Attributes:
@@ -35,7 +34,7 @@ class Part:
     reader: Reader
     name: str | None
     offset: int
-    doubts: Mapping[str, str] = attrs.field(factory=dict)
+    doubts: Mapping[str, str] = {}
 
     def shown(self, record: R) -> R:
         if self.name and isinstance(record, Fact):
