@@ -132,9 +132,7 @@ class Repeats:
             ]
             self._last = state, hidden
         return [
-            attrs.evolve(
-                part, reader=cast("Reader", Without(reader, gone)) if gone.by_key else reader
-            )
+            part._replace(reader=cast("Reader", Without(reader, gone)) if gone.by_key else reader)
             for part, reader, gone in zip(parts, readers, hidden, strict=True)
         ]
 
