@@ -55,11 +55,7 @@ def _import(source, location):
 
 def _timed(server, tool, calls):
     """Milliseconds for each call after the warm-up."""
-    times = []
-    for arguments in calls:
-        server.call(tool, **arguments)
-        times.append(server.seconds * 1000)
-    return times[_WARM_UP:]
+    return server.times_ms(tool, calls)[_WARM_UP:]
 
 
 def _queries(zipf, count=_CALLS):

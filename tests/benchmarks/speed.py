@@ -9,6 +9,8 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 import leangraph
@@ -22,6 +24,7 @@ from tests.support import program
 from tests.support.reference import reference_command
 
 OPERATIONS = ("search", "open", "add one fact")
+_WARM_UP = 20
 _BARE_SERVER = """
 import anyio
 from mcp.server.lowlevel import Server
@@ -65,19 +68,26 @@ def _round(facts, folder):
         {"entityName": name, "contents": [zipf.sentence(rng)]} for name in zipf.names(count)
     ]
     work = {
-        "search": ("search_nodes", [{"query": query} for query in zipf.queries(count + 20)]),
-        "open": ("open_nodes", [{"names": [name]} for name in zipf.names(count + 20)]),
+        "search": ("search_nodes", [{"query": query} for query in zipf.queries(count + _WARM_UP)]),
+        "open": ("open_nodes", [{"names": [name]} for name in zipf.names(count + _WARM_UP)]),
         "add one fact": ("add_observations", [{"observations": [one]} for one in additions]),
     }
-    results = {}
-    for name, command in (("reference", reference_command()), ("leangraph", _ours())):
-        with StdioServer(command, _fresh(zipf, folder, name)) as server:
-            results[name] = {}
-            for operation, (tool, arguments) in work.items():
-                server.median_ms(tool, arguments[:20])  # Both servers warm up.
-                results[name][operation] = server.median_ms(tool, arguments[20:])
-            results[name]["peak MB"] = server.peak_mb()
-    return results
+    with ExitStack() as stack:
+        servers = {
+            name: stack.enter_context(StdioServer(command, _fresh(zipf, folder, name)))
+            for name, command in (("reference", reference_command()), ("leangraph", _ours()))
+        }
+        results = {name: {} for name in servers}
+        for operation, (tool, arguments) in work.items():
+            # Reads take turns, so that the machine's changing speed affects both alike. Writes do
+            # not, because our syncs would also wait for the reference's unsynced files.
+            step = len(arguments) if tool == "add_observations" else _WARM_UP
+            times = defaultdict(list)
+            for at, (name, server) in product(range(0, len(arguments), step), servers.items()):
+                times[name] += server.times_ms(tool, arguments[at : at + step])
+            for name in servers:
+                results[name][operation] = statistics.median(times[name][_WARM_UP:])
+        return {name: {**results[name], "peak MB": servers[name].peak_mb()} for name in servers}
 
 
 def disk_alone(facts, folder):
@@ -152,7 +162,7 @@ def cold(facts, folder, *, semantic=False):
         assert (done.returncode, done.stderr) == (0, b""), done.stderr
         return done.stdout
 
-    queries = zipf.queries(18)[::2]
+    queries = zipf.queries(30)[::2]
     if semantic:
         with leangraph.open(path, searcher=HybridSearcher(LocalEmbedder())) as graph:
             graph.recall(queries[0])  # This embeds the facts, as `setup` does.

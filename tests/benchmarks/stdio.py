@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import time
 
@@ -52,12 +51,12 @@ class StdioServer:
         assert not result.get("isError"), result
         return result["content"][0]["text"]
 
-    def median_ms(self, tool, calls):
+    def times_ms(self, tool, calls):
         times = []
         for arguments in calls:
             self.call(tool, **arguments)
-            times.append(self.seconds)
-        return statistics.median(times) * 1000
+            times.append(self.seconds * 1000)
+        return times
 
     def peak_mb(self):
         """The most that the process has had resident; on macOS, what it has now."""
