@@ -32,6 +32,10 @@ class Memory:
         self.writers = anyio.CapacityLimiter(1)
         self._loader: threading.Timer | None = None
 
+    @property
+    def is_loading(self) -> bool:
+        return self._loader is not None and self._loader.is_alive()
+
     def warm_up(self) -> None:
         """Load and index the graph in the background, ahead of the first question."""
         if self._loader is None:

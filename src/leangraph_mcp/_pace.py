@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
-T = TypeVar("T")
+from leangraph.tools import Reply
 
 _QUICK_SECONDS = 0.025
 
@@ -23,9 +22,10 @@ class Pace:
     def is_quick(self, tool: str) -> bool:
         return self._is_steady and self._seconds.get(tool, _QUICK_SECONDS) < _QUICK_SECONDS
 
-    def timed(self, tool: str, work: Callable[[], T]) -> T:
+    def timed(self, tool: str, work: Callable[[], Reply]) -> Reply:
         started = time.perf_counter()
-        try:
-            return work()
-        finally:
+        self._seconds.pop(tool, None)
+        reply = work()
+        if not reply.is_error:  # A refusal is quick, however slow the tool is.
             self._seconds[tool] = time.perf_counter() - started
+        return reply

@@ -15,7 +15,7 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 import leangraph
-from leangraph.tools import Tool, Toolbox
+from leangraph.tools import Reply, Tool, Toolbox
 from leangraph_mcp._memories import Memory
 from leangraph_mcp._order import RequestOrder
 
@@ -39,16 +39,30 @@ class Caller(NamedTuple):
     def turn(self, *, writes: bool = False) -> AbstractAsyncContextManager[None]:
         return self.order.turn(writes=writes) if self.order else nullcontext()
 
-    async def run(self, work: Callable[[], T], *, writes: bool = False, tool: str = "") -> T:
+    async def call(self, tool: Tool, work: Callable[[], Reply]) -> Reply:
+        # Over HTTP, a call that turned out slow would delay other clients.
+        if not tool.read_only or not (order := self.order):
+            return await self.run(work, writes=not tool.read_only)
+        memory = self.memory
+
+        def is_quick() -> bool:
+            # Another read, or the loader, may hold the store for long.
+            return order.reads == 1 and not memory.is_loading and memory.pace.is_quick(tool.name)
+
+        return await self.run(partial(memory.pace.timed, tool.name, work), is_quick=is_quick)
+
+    async def run(
+        self,
+        work: Callable[[], T],
+        *,
+        writes: bool = False,
+        is_quick: Callable[[], bool] = lambda: False,
+    ) -> T:
         """Do work on the graph when it is this request's turn, in a thread unless it is quick."""
-        pace = self.memory.pace
         try:
             async with self.turn(writes=writes):
-                # Only over stdio, where a call that turns out slow delays no other client.
-                if tool and self.order and not writes:
-                    if pace.is_quick(tool):
-                        return pace.timed(tool, work)
-                    work = partial(pace.timed, tool, work)
+                if is_quick():
+                    return work()
                 limiter = self.memory.writers if writes else None
                 return await to_thread.run_sync(work, limiter=limiter)
         except leangraph.LeangraphError:
@@ -99,9 +113,7 @@ class _Handlers:
         memory.warm_up()
         if writes := not tool.read_only:
             graph = graph.using(agent=_agent_name(request, caller.name), session=caller.session)
-        reply = await caller.run(
-            lambda: toolbox.call(graph, tool.name, params.arguments), writes=writes, tool=tool.name
-        )
+        reply = await caller.call(tool, lambda: toolbox.call(graph, tool.name, params.arguments))
         if writes:
             memory.updates.check_soon()
             if not reply.is_error:

@@ -39,7 +39,7 @@ def measured(graph, stands_for, questions):
             for column, signal in enumerate(_USED):
                 for fact, amount in signal.measure(pool):
                     amounts[number, rows[fact.position], column] = amount
-        for row, fact in enumerate(pool.facts()):
+        for row, fact in enumerate(pool.facts):
             for column, turn in enumerate(sorted(evidence)):
                 shares[number, row, column] = (turn in stands_for[fact.id]) / len(evidence)
     return amounts, shares

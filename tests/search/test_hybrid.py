@@ -229,3 +229,21 @@ def test_a_slow_embedder_holds_up_no_other_thread(location, wrapper, method):
         finally:
             release.set()
         search.result(10)
+
+
+def test_a_review_embeds_outside_its_snapshots_once_it_knows_of_a_wrapped_embedder(tmp_path):
+    with leangraph.open(path := tmp_path / "m.jsonl") as graph:
+        graph.add_facts(graph.remember("login", entity="shop").fact.entity, OTHERS)
+    inside = []
+
+    def embed(texts):
+        with ThreadPoolExecutor(1) as other:
+            is_free = other.submit(graph._store._reading.acquire, False).result()
+            if is_free:
+                other.submit(graph._store._reading.release).result()
+        inside.append(not is_free)
+        return Topics().embed(texts)
+
+    with leangraph.open(path, searcher=Wrapper(HybridSearcher(embed))) as graph:
+        graph.corrections()
+    assert inside[-len(OTHERS) :] == [False] * len(OTHERS)

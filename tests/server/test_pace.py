@@ -1,14 +1,19 @@
 """Which calls run on the server's own thread."""
 
 import threading
+from contextlib import nullcontext
+from functools import partial
 from types import SimpleNamespace
 
 import anyio
 import pytest
 
+from leangraph.tools import Reply
 from leangraph_mcp import _pace
 from leangraph_mcp._order import RequestOrder
 from leangraph_mcp._server import Caller
+
+REFUSED = None
 
 
 @pytest.fixture
@@ -18,22 +23,20 @@ def in_threads(monkeypatch):
     monkeypatch.setattr(_pace, "time", SimpleNamespace(perf_counter=lambda: clock.now))
 
     def taking(seconds):
-        clock.now += seconds
-        return threading.get_ident()
+        clock.now += seconds or 0
+        return Reply(text=threading.current_thread().name, is_error=seconds is REFUSED)
 
-    async def run(calls, is_steady, over_stdio, writes):
-        memory = SimpleNamespace(pace=_pace.Pace(is_steady=is_steady), writers=None)
-        caller = Caller(memory, None, "", order=RequestOrder() if over_stdio else None)
-        return [
-            await caller.run(lambda s=seconds: taking(s), writes=writes, tool=tool)
-            != threading.get_ident()
-            for tool, seconds in calls
-        ]
+    async def run(calls, *, is_steady=True, stdio=True, writes=False, loading=False, busy=False):
+        pace = _pace.Pace(is_steady=is_steady)
+        memory = SimpleNamespace(pace=pace, writers=None, is_loading=loading)
+        caller, threads = Caller(memory, None, "", order=RequestOrder() if stdio else None), []
+        async with caller.turn() if busy else nullcontext():
+            for name, seconds in calls:
+                tool = SimpleNamespace(name=name, read_only=not writes)
+                threads.append((await caller.call(tool, partial(taking, seconds))).text)
+        return [name != threading.current_thread().name for name in threads]
 
-    def call(*calls, is_steady=True, over_stdio=True, writes=False):
-        return anyio.run(run, calls, is_steady, over_stdio, writes)
-
-    return call
+    return lambda *calls, **case: anyio.run(partial(run, calls, **case))
 
 
 def test_a_read_goes_without_a_thread_only_while_that_tool_is_quick(in_threads):
@@ -41,6 +44,13 @@ def test_a_read_goes_without_a_thread_only_while_that_tool_is_quick(in_threads):
     assert in_threads(*calls) == [True, False, True, True, False]
 
 
-@pytest.mark.parametrize("case", [{"is_steady": False}, {"over_stdio": False}, {"writes": True}])
+def test_a_refusal_does_not_make_a_tool_quick(in_threads):
+    assert in_threads(("slow", REFUSED), ("slow", 2)) == [True, True]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [{"is_steady": False}, {"stdio": False}, {"writes": True}, {"loading": True}, {"busy": True}],
+)
 def test_a_call_that_may_wait_or_delay_others_always_gets_a_thread(in_threads, case):
     assert in_threads(("a", 0), ("a", 0), **case) == [True, True]

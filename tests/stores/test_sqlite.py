@@ -2,7 +2,7 @@ import os
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import attrs
 import pytest
@@ -165,3 +165,23 @@ def test_a_fork_inside_a_transaction_is_refused_the_file(graph, monkeypatch):
                 os._exit(2)
         assert os.waitpid(child, 0)[1] == 0
     assert graph.stats().facts == 1
+
+
+def test_a_store_that_wraps_a_database_can_have_warnings(location):
+    class Behind:
+        def __init__(self, inner):
+            self.inner = inner
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+        @contextmanager
+        def read(self):
+            with self.inner.read() as reader:
+                reader.warnings = lambda: ["the replica is behind"]
+                yield reader
+
+    with leangraph.open(location) as graph:
+        graph.remember("the cache is Redis")
+        assert graph.warnings() == ()
+        assert leangraph.open(Behind(graph._store)).warnings() == ("the replica is behind",)

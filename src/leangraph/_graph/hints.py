@@ -31,7 +31,7 @@ class Hinting(Searching):
             facts = [need_fact(reader, fact_id) for fact_id in ids]
             facts = facts or list(shown.scan(Where(Fact), limit=_REVIEWED, reverse=True))
             # Embedding must wait until the snapshot has ended. Without any, the searches share it.
-            if shares_snapshot := self._searcher.meaning is None:
+            if shares_snapshot := self._searcher.is_lexical:
                 found = self._corrections(facts, among_themselves=not ids, reader=shown)
         if not shares_snapshot:
             found = self._corrections(facts, among_themselves=not ids)

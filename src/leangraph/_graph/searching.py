@@ -31,7 +31,8 @@ class Searching(Citing, Filtering):
         self._check_open()
         status = tuple(filter(None, [self._searcher.status()]))
         # Every tool call asks, so a database is spared a transaction that could find nothing.
-        if getattr(self._store, "never_warns", False) and not self._layered:
+        # By its class, because a wrapper with warnings of its own may hand attributes on.
+        if getattr(type(self._store), "never_warns", False) and not self._layered:
             return status
         with self._reading_all() as reader:
             done = self._odd_files.take_notices() if self._odd_files else ()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
+from leangraph._search.lexical import LexicalSearcher
 from leangraph.protocols import Candidate, Query, Reader, ReadsMeaning, Searcher, Store
 
 
@@ -18,6 +19,7 @@ class GraphSearcher:
         self._searcher, self._store = searcher, store
         self._bound: dict[int, tuple[ReadsMeaning, ReadsMeaning]] = {}
         self._lock = threading.Lock()
+        self.is_lexical = type(searcher) is LexicalSearcher
         # By its class, because a wrapper may hand unknown attributes on to what it wraps.
         if issubclass(type(searcher), ReadsMeaning) and isinstance(searcher, ReadsMeaning):
             self._searcher = self._bind(searcher)
