@@ -290,3 +290,12 @@ def test_a_write_that_fails_while_it_reads_says_that_nothing_was_written(tmp_pat
     with pytest.raises(leangraph.StoreError, match=r"Cannot read .*[a-z]\.$") as caught:
         leangraph.open(tmp_path / "memory.jsonl").find_fact("shop", "opens")
     assert caught.value.write_report().endswith("Nothing was written.")
+
+
+def test_an_entity_with_a_line_for_each_of_many_facts_keeps_them_in_order(tmp_path):
+    texts = [f"port {n}" for n in range(5_000)]
+    lines = [{**json.loads(A), "observations": [text, texts[0]], "seen": text} for text in texts]
+    (path := tmp_path / "m.jsonl").write_text("".join(f"{json.dumps(one)}\n" for one in lines))
+    with leangraph.open(path) as graph:
+        graph.add_facts("a", ["last"])
+    assert read_records(path) == [{**lines[0], "observations": [*texts, "last"]}]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain
 
 import attrs
 
@@ -109,6 +110,7 @@ def parse(data: bytes, name: str) -> tuple[GraphFile, Content]:
     for piece in scan(text):
         parser.take(piece)
     del text
+    parser.merge_repeats()
     if parser.conflicts:
         where, file.has_conflict = line_numbers(parser.conflicts), True
         file.problems.append(f"{name} has merge conflict markers at {where}; both sides are kept.")
@@ -135,6 +137,9 @@ class _Parser:
         self.content = Content()
         self.unknown: list[Json] = []
         self.conflicts: list[int] = []
+        # By the place of a record's first line: the later records that repeat it.
+        self._repeats: dict[int, list[Json]] = {}
+        self._repeated_texts: dict[str, list[list[str]]] = {}
 
     def take(self, piece: Piece) -> None:
         if len(piece.text) > LINE_BYTES and "\n" not in piece.text:
@@ -194,9 +199,10 @@ class _Parser:
             name, texts = clean(record["name"]), list(map(clean, record["observations"]))
             at = file.entity_lines.setdefault(name, len(file.lines))
             node = content.entities.setdefault(name, Node(clean(record["entityType"]), []))
-            if at != len(file.lines):
-                file.disputed.update((name, text) for text in set(node.texts) ^ set(texts))
-            node.texts = list(dict.fromkeys(node.texts + texts))
+            if at == len(file.lines):
+                node.texts = list(dict.fromkeys(texts))
+            else:
+                self._repeated_texts.setdefault(name, []).append(texts)
             node.details.update(details)
         if at == len(file.lines):
             # A lone surrogate would make the next server's answers invalid, so a write mends it.
@@ -208,9 +214,23 @@ class _Parser:
         file.oddities.append(
             f"Line {piece.line} of {self._name} repeats an earlier {record['type']}."
         )
-        earlier = STRICT.decode((file.lines[at] or b"").decode())
-        merged = {**earlier, **record, **earlier}
-        if record["type"] == "entity":
-            merged["observations"] = node.texts
-        if merged != earlier:
-            file.lines[at] = file.encode(merged)
+        self._repeats.setdefault(at, []).append(record)
+
+    def merge_repeats(self) -> None:
+        """Done once, at the end, because a program may have added a line for each of many facts."""
+        file, merged_texts = self.file, {}
+        for name, later in self._repeated_texts.items():
+            node = self.content.entities[name]
+            in_all = set(node.texts).intersection(*later)
+            node.texts = list(dict.fromkeys(chain(node.texts, *later)))
+            file.disputed.update((name, text) for text in node.texts if text not in in_all)
+            merged_texts[file.entity_lines[name]] = node.texts
+        for at, repeats in self._repeats.items():
+            earlier = STRICT.decode((file.lines[at] or b"").decode())
+            merged = dict(earlier)
+            for key, value in chain.from_iterable(record.items() for record in repeats):
+                merged.setdefault(key, value)
+            if at in merged_texts:
+                merged["observations"] = merged_texts[at]
+            if merged != earlier:
+                file.lines[at] = file.encode(merged)

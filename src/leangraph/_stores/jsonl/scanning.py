@@ -37,10 +37,11 @@ class Piece(NamedTuple):
 
 def scan(text: str) -> Iterator[Piece]:
     without_commas: str | None = None
-    at, number, attempts = 0, 1, _ATTEMPTS
+    at, end, number, attempts = 0, -1, 1, _ATTEMPTS
     while at < len(text):
-        end = text.find("\n", at)
-        end = len(text) if end < 0 else end
+        if at > end:  # One line may hold many records.
+            end = text.find("\n", at)
+            end = len(text) if end < 0 else end
         if at == 0 or text[at - 1] == "\n":
             line = text[at:end]
             try:
