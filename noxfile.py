@@ -168,7 +168,7 @@ def lowest(session: nox.Session) -> None:
     install = ("uv", "pip", "install", "--quiet")
     session.run(*install, "--resolution=lowest-direct", "-e", EVERYTHING, "-e", SERVER)
     # Without these pins, a test tool could upgrade what is being tested.
-    pins = Path(session.create_tmp(), "pins.txt")
+    pins = Path(session.virtualenv.location, "pins.txt")
     with pins.open("w") as file:
         session.run("uv", "pip", "freeze", "--exclude-editable", stdout=file, stderr=None)
     session.run(*install, f"--constraint={pins}", "--group=test")
