@@ -11,6 +11,7 @@ import pytest
 import leangraph
 from leangraph import Source, StoreError
 from leangraph._stores.team import layout
+from leangraph._stores.team.folder import Folder
 from tests.stores.jsonl.test_faults import AFTER, BEFORE, at_step, run, transfer
 from tests.support import writers
 from tests.support.files import facts_of, files_in
@@ -167,6 +168,49 @@ def test_a_fault_at_every_step_of_a_write_leaves_all_or_nothing(tmp_path, fault)
         if code == 0:
             break
     assert BEFORE in seen
+
+
+@pytest.mark.parametrize("listed", ["staged", "1-1", "facts"])
+def test_a_store_opens_while_another_writer_removes_what_it_staged(tmp_path, monkeypatch, listed):
+    team, scandir = seeded(tmp_path / "shop"), os.scandir
+    (team / "local" / "staged" / "1-1" / "facts").mkdir(parents=True)
+
+    def remove_first(path):
+        if str(path).endswith(listed) and "staged" in str(path):
+            monkeypatch.undo()
+            shutil.rmtree(team / "local" / "staged")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", remove_first)
+    with leangraph.open(team) as graph:
+        transfer(graph)
+    assert outcome(team) == AFTER
+
+
+def test_a_running_graph_can_write_again_once_the_local_folder_can_be_made(tmp_path):
+    team = seeded(tmp_path / "shop")
+    shutil.rmtree(team / "local")
+    (team / "local").touch()
+    with leangraph.open(team) as graph:
+        with pytest.raises(StoreError, match="read-only"):
+            transfer(graph)
+        assert facts_of(graph) == BEFORE
+        (team / "local").unlink()
+        transfer(graph)
+        assert facts_of(graph) == AFTER
+
+
+def test_one_failure_to_open_the_index_does_not_last(tmp_path, monkeypatch):
+    def fail(self):
+        monkeypatch.undo()
+        raise OSError(errno.EIO, "Input/output error")
+
+    with leangraph.open(team := seeded(tmp_path / "shop")) as graph:
+        monkeypatch.setattr(Folder, "prepare_local", fail)
+        with pytest.raises(StoreError, match="Input/output error"):
+            transfer(graph)
+        transfer(graph)
+    assert outcome(team) == AFTER
 
 
 def test_writers_in_several_processes_lose_nothing(tmp_path):

@@ -80,7 +80,7 @@ class Folder:
 
     def prepare_local(self) -> bool:
         """Make the folder that git ignores, and say whether it can be used."""
-        if self.local.is_symlink() or any(path.is_symlink() for path in self.local.rglob("*")):
+        if self.local.is_symlink() or _holds_link(self.local):
             return False
         try:
             self.local.mkdir(exist_ok=True)
@@ -123,6 +123,15 @@ class Folder:
                     disk.rename(path, target / path.name)
                 disk.sync_folder(target)
         disk.remove(self._staged)
+
+
+def _holds_link(folder: Path) -> bool:
+    """Unlike `Path.rglob`, `os.walk` skips a folder that a writer removes in the meantime."""
+    return any(
+        Path(parent, name).is_symlink()
+        for parent, folders, files in os.walk(folder)
+        for name in (*folders, *files)
+    )
 
 
 def _stamp(status: os.stat_result, now: int) -> str:

@@ -137,17 +137,21 @@ class TeamStore:
             raise StoreError(error.reason, written=outcome) from error
 
     def _open(self) -> None:
-        """Open the index, and again if `git clean` removed it. Failing that, keep it in memory."""
+        """Open the index, and again if `git clean` removed it. Until that works, use memory."""
         on_disk = isinstance(self._index, SqliteStore)
-        if self._is_open and (self._index_file.exists() or not on_disk):
+        if on_disk and self._index_file.exists():
             return
-        if on_disk or layout.is_team_store(self.path):
-            self._index.close()
-            self._index, self._manifest = MemoryStore(), Manifest()
-            self._is_open = layout.is_team_store(self.path)
-            if self._is_open and self._folder.prepare_local():
-                self._index = SqliteStore(self._index_file, DEFAULT_NAMESPACE, backups_kept=0)
-                self._manifest = Manifest.load(self._folder, self._clone)
+        exists = layout.is_team_store(self.path)
+        if exists and self._folder.prepare_local():
+            index = SqliteStore(self._index_file, DEFAULT_NAMESPACE, backups_kept=0)
+            self._use(index, Manifest.load(self._folder, self._clone))
+        elif on_disk or exists != self._is_open:
+            self._use(MemoryStore(), Manifest())
+        self._is_open = exists
+
+    def _use(self, index: Store, manifest: Manifest) -> None:
+        self._index.close()
+        self._index, self._manifest, self._checked = index, manifest, ([], 0.0)
 
     def _state(self) -> str:
         with self._index.read() as reader:
