@@ -12,6 +12,7 @@ import itertools, sys, threading, leangraph
 location, name = sys.argv[1:]
 stop = threading.Thread(target=sys.stdin.read, daemon=True)
 stop.start()
+shown = set()
 with leangraph.open(location) as graph:
     for n in itertools.takewhile(lambda _: stop.is_alive(), itertools.count()):
         try:
@@ -20,6 +21,9 @@ with leangraph.open(location) as graph:
                 tx.remember(f"{name} {n} second", entity="shared")
         except leangraph.StoreError as error:
             revision = "failed" if "Nothing was written" in str(error) else repr(error)
+            if str(error) not in shown:  # pytest shows this if the test fails.
+                shown.add(str(error))
+                print(name, n, error, file=sys.stderr, flush=True)
         print(name, n, revision, flush=True)
 """
 
