@@ -1,5 +1,6 @@
 """File operations that survive a crash, wait for a file in use, and keep a store's permissions."""
 
+import errno
 import os
 import stat
 import sys
@@ -204,11 +205,23 @@ def rename(source: Path, target: Path) -> None:
 def remove(path: Path) -> None:
     """Delete a file or a whole folder, if it exists."""
     if path.is_dir():
-        import shutil  # Slow to import, and seldom needed.
-
-        when_free(partial(shutil.rmtree, path))
+        _remove_folder(path)
     else:
         when_free(partial(path.unlink, missing_ok=True))
+
+
+def _remove_folder(path: Path) -> None:
+    """Start again if a file came or went in the meantime: readers fill a cache without a lock."""
+    import shutil  # Slow to import, and seldom needed.
+
+    deadline = time.monotonic() + _limits.HELD_FILE_SECONDS
+    while path.is_dir():
+        try:
+            when_free(partial(shutil.rmtree, path))
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTEMPTY) or time.monotonic() >= deadline:
+                raise
 
 
 def sync_folder(path: Path) -> None:

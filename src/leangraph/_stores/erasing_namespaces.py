@@ -3,14 +3,13 @@
 Copies go before the store itself, so that an erasure which is cut short can be run again.
 """
 
-import shutil
-from collections.abc import Iterable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from leangraph._model import Change, Effects, now
+from leangraph._stores import disk
 from leangraph._stores.jsonl import JsonlStore
 from leangraph._stores.sql.session import Session
 from leangraph._stores.sql.store import SqlStore
@@ -39,8 +38,10 @@ def _from_files(store: JsonlStore) -> list[str]:
     with store.write():
         layout = store._cache.layout
         # The graph file goes before the journal, which an open store would rebuild from it.
-        _remove([layout.backups, layout.unreadable, layout.graph])
-        _remove(path for path in layout.folder.iterdir() if path != layout.lock)
+        for path in (layout.backups, layout.unreadable, layout.graph):
+            disk.remove(path)
+        for path in set(layout.folder.iterdir()) - {layout.lock}:
+            disk.remove(path)
     # The folder's name shows whose it was. It stays if a new write has begun.
     with suppress(OSError):
         layout.lock.unlink(missing_ok=True)
@@ -48,20 +49,12 @@ def _from_files(store: JsonlStore) -> list[str]:
     return []
 
 
-def _remove(paths: Iterable[Path]) -> None:
-    for path in list(paths):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
-
-
 def _from_sqlite(store: SqliteStore) -> list[str]:
     remains: list[str] = []
     if not Path(store.location).exists():
         return remains
     with store._locked() as writer:
-        _remove([store.cache_folder])
+        disk.remove(store.cache_folder)
         store._backups.remove_unfinished()
         for name in store.backups():
             try:
