@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import leangraph
 from leangraph import HybridSearcher
 from leangraph.integrations import Namespaces
 
@@ -24,6 +25,55 @@ class Embedder:
             self.meanwhile()
         self.seen += texts
         return [[1.0, len(text)] for text in texts]
+
+
+def without_a_saved_vector(location, **options):
+    """Those of the two texts that a new process has to embed, once the store has both."""
+    with leangraph.open(location, **options) as graph:
+        graph.remember(SECRET)
+        graph.remember(KEPT)
+    embedder = Embedder()
+    with leangraph.open(location, searcher=HybridSearcher(embedder), **options) as graph:
+        graph.recall("anything")
+    return {SECRET, KEPT} & set(embedder.seen)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
+def test_a_fact_purged_while_it_is_embedded_leaves_no_vector(new_location, kind):
+    location = new_location(kind)
+    with leangraph.open(location) as other:
+        secret, _ = (other.remember(text).fact for text in (SECRET, KEPT))
+        embedder = Embedder(lambda: other.purge(secret.id))
+        with leangraph.open(location, searcher=HybridSearcher(embedder)) as graph:
+            for _ in range(3):
+                assert [hit.fact.text for hit in graph.recall("espresso").hits] == [KEPT]
+    assert embedder.seen.count(SECRET) == 1
+    assert without_a_saved_vector(location) == {SECRET}
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
+def test_a_user_erased_while_embedding_leaves_no_vector_or_folder(new_location, kind, tmp_path):
+    location = new_location(kind)
+    with Namespaces(location) as users:
+        with users.open("quixote") as graph:
+            graph.remember(SECRET)
+        searcher = HybridSearcher(Embedder(lambda: users.erase("quixote")))
+        with leangraph.open(location, namespace="quixote", searcher=searcher) as graph:
+            assert not graph.recall("vertigo").hits
+    assert not list(tmp_path.rglob("*quixote*"))
+    assert SECRET in without_a_saved_vector(location, namespace="quixote")
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
+def test_a_fact_deleted_while_it_is_embedded_is_found_when_it_comes_back(new_location, kind):
+    location = new_location(kind)
+    with leangraph.open(location) as other:
+        secret = other.remember(SECRET).fact
+        searcher = HybridSearcher(Embedder(lambda: other.forget(secret.id)))
+        with leangraph.open(location, searcher=searcher) as graph:
+            assert not any(graph.recall("dizzy spell").hits for _ in range(2))
+            other.undo(other.revision)
+            assert [hit.fact.text for hit in graph.recall("dizzy spell").hits] == [SECRET]
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "sqlite"])

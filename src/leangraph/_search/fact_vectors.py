@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from leangraph._search.embedders import AnyEmbedder
 from leangraph._search.vector_cache import VectorCache
-from leangraph._search.vectors import ScannedVectors
+from leangraph._search.vectors import ScannedVectors, still_stored
 from leangraph.errors import LeangraphError, StoreError
 from leangraph.protocols import KeepsCache, KeepsVectors, Reader, Store, Vectors
 
@@ -109,9 +109,18 @@ class FactVectors:
     def _embed(self, texts: Sequence[str]) -> None:
         for at in range(0, len(texts), _BATCH):
             some = texts[at : at + _BATCH]
-            self._index().add(dict(zip(some, self._embedder.documents(some), strict=True)))
+            vectors = dict(zip(some, self._embedder.documents(some), strict=True))
+            if kept := self._not_erased(some):
+                self._index().add({text: vectors[text] for text in kept})
             if self._progress:
                 self._progress(at + len(some), len(texts))
+
+    def _not_erased(self, texts: Sequence[str]) -> Sequence[str]:
+        """Embedding takes long, and must not put back what a purge has erased in the meantime."""
+        if self.store is None:
+            return texts
+        with self.store.read() as reader:
+            return still_stored(reader, texts)
 
     def _try_to_embed(self, most: int | None = None, *, part: bool = False) -> bool:
         """Embed the backlog, and record a failure.

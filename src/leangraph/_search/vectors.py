@@ -18,6 +18,12 @@ from leangraph.protocols._where import Where
 _CHANGES_FOLLOWED = 200
 
 
+def still_stored(reader: Reader, texts: Collection[str]) -> list[str]:
+    """Those of the texts that a fact has, in any state."""
+    stored = reader.tally(Where(Fact, texts=texts, states=ANY_STATE), "text")
+    return [text for text in texts if text in stored]
+
+
 class ScannedVectors:
     def __init__(self, dimensions: int, cache: VectorCache | None, *, one_store: bool) -> None:
         self._dimensions, self._cache, self._one_store = dimensions, cache, one_store
@@ -30,6 +36,8 @@ class ScannedVectors:
 
     def missing(self, reader: Reader) -> Collection[str]:
         with self._lock:
+            if self._waiting and self._seen != (reader.revision, reader.last_position):
+                self._waiting = dict.fromkeys(still_stored(reader, self._waiting))
             fresh = dict.fromkeys(t for t in self._new_texts(reader) if t not in self._rows)
             # The revisions of different stores cannot be compared.
             self._seen = (reader.revision, reader.last_position) if self._one_store else None
