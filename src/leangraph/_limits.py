@@ -47,7 +47,7 @@ class Limits:
         fact_chars: The longest fact. While it is set, a fact is also a single line.
         facts_per_entity: Past this count, an entity's oldest dated facts are archived.
         note_chars: The longest note or snippet. These may span lines.
-        backups_kept: How many daily backups a JSONL store keeps.
+        backups_kept: How many daily backups a JSONL or SQLite store keeps.
         refuse_credentials: Whether text holding an unmistakable credential is refused.
     """
 

@@ -41,6 +41,10 @@ def test_every_command_that_a_message_or_a_page_names_exists():
     assert named - {*catalog.MODULES, *catalog.ALIASES} == set()
 
 
+def test_help_keeps_a_long_option_apart_from_its_description(cli):
+    assert "  --embedding-model MODEL  --semantic with this model" in cli("help")
+
+
 def test_help_and_version_go_by_every_name(cli):
     assert cli() == cli("--help") == cli("help")
     assert cli.json("help").keys() == catalog.MODULES.keys()

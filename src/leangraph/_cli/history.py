@@ -54,7 +54,7 @@ def undo(call: Call) -> None:
 
 @command("")
 def backups(call: Call) -> None:
-    """List a JSONL store's backups, newest first."""
+    """List a JSONL or SQLite store's backups, newest first."""
     names = call.graph.backups()
     call.print("\n".join(names), names)
     if not call.args.json:

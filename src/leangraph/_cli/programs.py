@@ -74,7 +74,7 @@ def help_(call: Call) -> None:
     lines += ["", "For every command:"]
     for spellings, options in COMMON:
         usage = f"{', '.join(spellings)} {options.get('metavar', '')}"
-        lines.append(f"  {usage:<18}{options['help']}")
+        lines.append(f"  {usage:<23}  {options['help']}")
     lines += ["", "example:", *(f"  {catalog.find(name).example}" for name in ("add", "search"))]
     call.print("\n".join([*lines, "", "`leangraph COMMAND --help` says more."]), summaries)
 
