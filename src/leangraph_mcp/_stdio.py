@@ -36,7 +36,7 @@ class _Transport:
         self._pipes = Pipes()
         self._unanswered: Counter[types.RequestId | None] = Counter()
         self._answered = anyio.Event()
-        self._held: list[types.JSONRPCMessage] = []
+        self._queued: list[types.JSONRPCMessage] = []
         self.bad_input: InputError | None = None
 
     async def serve(self, server: Server[TaskGroup]) -> None:
@@ -77,16 +77,16 @@ class _Transport:
         A client that tires of waiting for our start gives up on `server/discover` and sends
         `initialize`. The SDK would take the first as the choice of protocol, and refuse the second.
         """
-        held = self._held
-        held += [parse(line)] if line.strip() else []
-        methods = [getattr(message, "method", None) for message in held]
+        queued = self._queued
+        queued += [parse(line)] if line.strip() else []
+        methods = [getattr(message, "method", None) for message in queued]
         if methods[:1] == ["server/discover"]:
             if methods[-1] == "initialize":
-                del held[:-1]
-            elif self._pipes.has_next_line and len(held) < 3:
+                del queued[:-1]
+            elif self._pipes.has_next_line and len(queued) < 3:
                 return []
-        self._held = []
-        return held
+        self._queued = []
+        return queued
 
     def _tracked(self, message: types.JSONRPCMessage) -> SessionMessage:
         # A request to listen is not answered until the connection ends.

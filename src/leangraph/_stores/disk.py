@@ -56,8 +56,8 @@ def when_free(attempt: Callable[[], T]) -> T:
             return attempt()
         except PermissionError as error:
             if time.monotonic() >= deadline:
-                held = error.filename2 or error.filename
-                error.strerror = f"{error.strerror} (another program may have {held} open)"
+                in_use = error.filename2 or error.filename
+                error.strerror = f"{error.strerror} (another program may have {in_use} open)"
                 raise
         time.sleep(0.02)
 

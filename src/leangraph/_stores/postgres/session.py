@@ -20,7 +20,7 @@ from leangraph.errors import StoreError
 T = TypeVar("T")
 
 _ARRAYS = {int: "?::bigint[]", str: "?::text[]"}
-_MOST_HELD_BYTES = 1_000_000
+_MOST_QUEUED_BYTES = 1_000_000
 _MOST_KEPT = 200
 _MOST_TRIALS = 12
 
@@ -55,8 +55,8 @@ class PostgresSession:
         self.answers: dict[Statement, Rows] = {}
         self.waits_for_commit = True
         self._location, self._verb = location, verb
-        self._held: list[Statement] = []
-        self._held_bytes = 0
+        self._queued: list[Statement] = []
+        self._queued_bytes = 0
         self._trial: list[Statement] | None = None
         self._in_use = threading.RLock()
 
@@ -65,17 +65,17 @@ class PostgresSession:
             wanted = bound(statement, *values)
             if not statement.startswith("SELECT"):
                 self.answers.clear()
-                self._held.append(wanted)
-                self._held_bytes += sum(map(len, wanted.values))
-                if self._held_bytes > _MOST_HELD_BYTES:
-                    connection.exchange(self._take_held())
+                self._queued.append(wanted)
+                self._queued_bytes += sum(map(len, wanted.values))
+                if self._queued_bytes > _MOST_QUEUED_BYTES:
+                    connection.exchange(self._take_queued())
                 return []
             if wanted in self.answers:
                 return self.answers[wanted]
             if self._trial is not None:
                 self._trial.append(wanted)
                 return []
-            return connection.exchange([*self._take_held(), wanted])[-1]
+            return connection.exchange([*self._take_queued(), wanted])[-1]
 
     def run_and_keep(self, statement: str, *values: object) -> Rows:
         """Run a SELECT whose rows only this transaction can change."""
@@ -123,13 +123,13 @@ class PostgresSession:
     def commit(self) -> None:
         with self._explained() as connection:
             if not self.waits_for_commit:
-                connection.end(self._take_held())
+                connection.end(self._take_queued())
                 return
             # After a failed statement, COMMIT raises no error and rolls back.
             if connection.pgconn.transaction_status == TransactionStatus.INERROR:
                 raise psycopg.OperationalError("an earlier statement failed")
             try:
-                connection.exchange([*self._take_held(), COMMIT])
+                connection.exchange([*self._take_queued(), COMMIT])
             except psycopg.Error as error:
                 if connection.closed:
                     raise CommitLostError(
@@ -137,9 +137,9 @@ class PostgresSession:
                     ) from error
                 raise
 
-    def _take_held(self) -> list[Statement]:
-        held, self._held, self._held_bytes = self._held, [], 0
-        return held
+    def _take_queued(self) -> list[Statement]:
+        queued, self._queued, self._queued_bytes = self._queued, [], 0
+        return queued
 
     @contextmanager
     def _explained(self) -> Iterator[PipelinedConnection]:

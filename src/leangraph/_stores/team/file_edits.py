@@ -46,10 +46,10 @@ class FileEdits:
         for edit in edits:
             if edit.record.key not in retiring:
                 self._take(edit)
-        held = joining.keys_in(self._touched)
-        others = {key for copies in held.values() for key, _ in copies} - self._after.keys()
+        by_file = joining.keys_in(self._touched)
+        others = {key for copies in by_file.values() for key, _ in copies} - self._after.keys()
         records = {**by_key(index, others), **self._after}
-        for file, copies in held.items():
+        for file, copies in by_file.items():
             versions = {
                 key: self._fields(record, copy, key if len(copies) > 1 else copy.id)
                 for key, copy in copies

@@ -236,9 +236,9 @@ class Joining:
 
     def problems(self) -> Iterator[Problem]:
         troubled = {file for file, summary in self.files.items() if summary.problem}
-        for file, held in sorted(self.keys_in(troubled).items()):
+        for file, copies in sorted(self.keys_in(troubled).items()):
             shown, problem = quoted(f"{NAME}/{file}", 80), self.files[file].problem
-            ids = list(dict.fromkeys(key for key, _ in held)) if file.startswith(FACTS) else []
+            ids = list(dict.fromkeys(key for key, _ in copies)) if file.startswith(FACTS) else []
             if problem != CONFLICT:
                 remedy = "Mend the file or delete it."
                 yield Problem("unreadable", f"{shown} is left out: {problem}.", remedy, [])

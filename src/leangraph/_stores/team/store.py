@@ -46,7 +46,7 @@ class TeamStore:
         self._writing, self._checking = threading.Lock(), threading.RLock()
         self._in_write = False
         self._index: Store = MemoryStore()
-        self._is_open = False
+        self._exists = False
         self._manifest = Manifest()
         self._scanned: dict[str, str] | None = None
         self._checked: tuple[list[str], float] = ([], 0.0)
@@ -145,9 +145,9 @@ class TeamStore:
         if exists and self._folder.prepare_local():
             index = SqliteStore(self._index_file, DEFAULT_NAMESPACE, backups_kept=0)
             self._use(index, Manifest.load(self._folder, self._clone))
-        elif on_disk or exists != self._is_open:
+        elif on_disk or exists != self._exists:
             self._use(MemoryStore(), Manifest())
-        self._is_open = exists
+        self._exists = exists
 
     def _use(self, index: Store, manifest: Manifest) -> None:
         self._index.close()
@@ -172,7 +172,7 @@ class TeamStore:
     def _refresh(self) -> None:
         self._open()
         self._scanned = None
-        if not self._is_open or self._is_current():
+        if not self._exists or self._is_current():
             return
         with ExitStack() as stack:
             # A writer that holds the lock for longer has caught up itself.
