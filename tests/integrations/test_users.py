@@ -43,6 +43,23 @@ def test_users_are_listed_by_their_own_names_once_they_have_written(location):
         assert users.names() == names
 
 
+@pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
+def test_no_user_reaches_the_applications_own_memory(new_location, kind):
+    location, exported = new_location(kind), io.BytesIO()
+    with leangraph.open(location) as own, Namespaces(location) as users:
+        own.remember("the console is at /ops")
+        assert users.names() == []
+        with users.open("default") as graph:
+            graph.remember("likes oolong")
+            assert [fact.text for fact in graph.facts()] == ["likes oolong"]
+        assert users.names() == ["default"]
+        users.export("default", exported)
+        assert (b"oolong" in exported.getvalue(), b"/ops" in exported.getvalue()) == (True, False)
+        users.erase("default")
+        assert users.names() == []
+        assert [fact.text for fact in own.facts()] == ["the console is at /ops"]
+
+
 def test_a_user_from_before_is_listed_by_key_until_used(tmp_path):
     for name in (ANA, "Bo"):
         with leangraph.open(tmp_path / "m.db", namespace=name) as graph:

@@ -1,7 +1,7 @@
 """The names of a location's namespaces. Stores keep only a key, which is mostly a digest."""
 
 import json
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from leangraph._graph import StoredGraph
 from leangraph._limits import Limits
@@ -10,8 +10,10 @@ from leangraph._search.lexical import LexicalSearcher
 from leangraph._stores.namespaces import DEFAULT_NAMESPACE, hint_of, namespace_key
 from leangraph.errors import NotFoundError
 
-# The key of the namespace that lists the others. No user's key is without a digest.
+# The key of the namespace that lists the others. No name gives it, since it has no digest.
 _LIST = "names"
+# The key of the user whose id is "default", which elsewhere names the application's own memory.
+_USER_NAMED_DEFAULT = f"{DEFAULT_NAMESPACE}-user"
 _ANY_TEXT = Limits(fact_chars=None, facts_per_entity=None, refuse_credentials=False)
 
 
@@ -22,12 +24,14 @@ class StoredKey(str):
 
 
 def key_of(namespace: str) -> str:
-    return str(namespace) if isinstance(namespace, StoredKey) else namespace_key(namespace)
+    if isinstance(namespace, StoredKey):
+        return str(namespace)
+    return _USER_NAMED_DEFAULT if namespace == DEFAULT_NAMESPACE else namespace_key(namespace)
 
 
 def _is_spelt_out(key: str) -> bool:
     """Whether a key holds the whole name, as that of "alice" does."""
-    return namespace_key(hint_of(key)) == key
+    return key_of(hint_of(key)) == key
 
 
 def needs_a_record(namespace: str) -> bool:
@@ -38,7 +42,7 @@ class Names:
     """The list stays open, because opening a JSONL file reads all of it."""
 
     def __init__(self, location: str, limits: Limits) -> None:
-        self._location, self._limits = location, limits
+        self._location = location
         self._list = StoredGraph(open_keyed(location, _LIST, limits), LexicalSearcher(), _ANY_TEXT)
 
     def record(self, namespace: str) -> None:
@@ -60,15 +64,8 @@ class Names:
         return [
             hint_of(key) if _is_spelt_out(key) else recorded.get(key, StoredKey(key))
             for key in namespace_keys(self._location)
-            if self._is_in_use(key)
+            if key not in (DEFAULT_NAMESPACE, _LIST)
         ]
 
     def close(self) -> None:
         self._list.close()
-
-    def _is_in_use(self, key: str) -> bool:
-        if key != DEFAULT_NAMESPACE:
-            return key != _LIST
-        # This key is listed whether or not anything was ever written under it.
-        with closing(open_keyed(self._location, key, self._limits)) as store, store.read() as old:
-            return bool(old.revision or old.last_position)
