@@ -39,7 +39,10 @@ def without_a_saved_vector(location, **options):
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
-def test_a_fact_purged_while_it_is_embedded_leaves_no_vector(new_location, kind):
+def test_a_fact_purged_while_it_is_embedded_leaves_no_vector(new_location, kind, request):
+    if kind == "postgres":
+        # Without it no vector is saved, so there is none to erase.
+        request.getfixturevalue("postgres").require_pgvector()
     location = new_location(kind)
     with leangraph.open(location) as other:
         secret, _ = (other.remember(text).fact for text in (SECRET, KEPT))
