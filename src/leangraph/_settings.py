@@ -10,10 +10,8 @@ import attrs
 
 from leangraph import _open
 from leangraph._limits import Limits
-from leangraph._project.identity import Project, find_project
-from leangraph._stores.team import layout
 from leangraph.errors import InputError
-from leangraph.protocols import Graph, Searcher
+from leangraph.protocols import Searcher
 
 STORE_VARIABLES = ("LEANGRAPH_STORE", "MEMORY_FILE_PATH")
 _BRACED = r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]{0,4096}))?\}"
@@ -25,7 +23,7 @@ _OFF = ("off", "false", "no", "none", "0")
 class Settings:
     """A program's store and limits. `store` may hold a password, so it is never shown.
 
-    `team` is the repository's memory, which `open` joins to `store`.
+    `with_team` says that a repository's memory is used beside `store`.
     """
 
     store: str = attrs.field(repr=False)
@@ -35,10 +33,8 @@ class Settings:
     instructions: bool
     semantic: bool
     embedding_model: str | None = None
-    project: Project = attrs.field(factory=Project)
-    team: Path | None = None
-    _store_alone: bool = attrs.field(default=False, repr=False)
-    _warning: str = attrs.field(default="", repr=False, eq=False)
+    with_team: bool = True
+    warning: str = attrs.field(default="", repr=False, eq=False)
 
     @classmethod
     def from_environment(
@@ -71,7 +67,7 @@ class Settings:
             )
         return cls(
             store=location,
-            store_alone=store is not None and not with_team,
+            with_team=store is None or with_team,
             warning=warning,
             namespace=_open.DEFAULT_NAMESPACE if namespace is None else namespace,
             limits=limits,
@@ -82,16 +78,6 @@ class Settings:
             or _switch("LEANGRAPH_SEMANTIC", default=False),
             embedding_model=model,
         )
-
-    def in_folder(self, folder: Path) -> Self:
-        """These settings with a folder's project, whose code `open` then cites and checks.
-
-        To read and write as that project, use `graph.using(scope=settings.project.scopes)`.
-        """
-        project = find_project(folder)
-        team = None if self._store_alone or not project.root else layout.find(project.root)
-        is_the_store = team and os.path.realpath(self.store) == str(team)
-        return attrs.evolve(self, project=project, team=None if is_the_store else team)
 
     def searcher(
         self, *, background: bool = False, progress: Callable[[int, int], None] | None = None
@@ -104,24 +90,6 @@ class Settings:
 
         return HybridSearcher(
             LocalEmbedder(self.embedding_model), background=background, progress=progress
-        )
-
-    def open(self, searcher: Searcher | None = None) -> Graph:
-        if self._warning:
-            import logging  # Slow to import, and seldom needed here.
-
-            logging.getLogger("leangraph").warning("%s", self._warning)
-        location: _open.Location = self.store
-        if self.team:
-            personal = _open.open_store(self.store, self.namespace, self.limits)
-            location = _open.with_team(personal, self.team, self.project.scopes)
-        return _open.open(
-            location,
-            namespace=_open.DEFAULT_NAMESPACE if self.team else self.namespace,
-            searcher=searcher or self.searcher(),
-            limits=self.limits,
-            root=self.project.root,
-            timezone="local",
         )
 
 
@@ -181,8 +149,3 @@ def _count(variable: str, default: int | None) -> int | None:
 def _switch(variable: str, *, default: bool) -> bool:
     text = os.environ.get(variable, "").strip().lower()
     return text not in _OFF if text else default
-
-
-def project_scope(folder: Path) -> str:
-    """The default scope for notes written from this folder."""
-    return find_project(folder).scope

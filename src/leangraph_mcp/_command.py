@@ -111,22 +111,22 @@ def _serve(args: argparse.Namespace) -> None:
     named = named_folder(args.project) if isolated else None
     # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
     folder = named or (None if args.http else Path.cwd())
-    settings = settings.in_folder(folder) if folder else settings
+    workspace = programs.Workspace(settings, folder)
     # A repository that has its own memory gets what is saved inside it.
-    isolated = isolated or settings.team is not None
+    isolated = isolated or workspace.team is not None
 
-    def toolbox(settings: programs.Settings, read_only: bool) -> Toolbox:
+    def toolbox(workspace: programs.Workspace, read_only: bool) -> Toolbox:
         return Toolbox(
             args.tools,
             read_only=read_only or args.read_only,
-            scope=settings.project.scopes if folder else None,
+            scope=workspace.project.scopes if folder else None,
             isolate=isolated,
             search_limit=settings.search_limit,
             open_ui=None if args.http else programs.open_ui,
             hide_paths=args.http,
         )
 
-    tools = [tool.name for tool in toolbox(settings, False).tools]
+    tools = [tool.name for tool in toolbox(workspace, False).tools]
     instructions = programs.instructions(settings, tools, folder, isolated=isolated)
     _import_sdk()
     from leangraph_mcp._memories import Memories
@@ -134,13 +134,14 @@ def _serve(args: argparse.Namespace) -> None:
     if threading.current_thread() is threading.main_thread():
         # By default SIGTERM ends the process at once, which would leave the graphs open.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    writes_scopes = isolated or not {"remember", "memory_add"}.isdisjoint(tools)
-    with Memories(settings, toolbox, writes_scopes=writes_scopes) as memories:
+    with Memories(settings, folder, toolbox) as memories:
         asks_client = isolated and named is None
         if instructions and not args.no_brief:
             # One note serves every HTTP client, and a client lists its roots only after the note.
-            unknown = args.http or (asks_client and settings.project.root is None)
-            brief = programs.briefing(settings, tools, None if unknown else memories.default.graph)
+            unknown = args.http or (asks_client and workspace.project.root is None)
+            brief = programs.briefing(
+                settings, tools, None if unknown else memories.default.workspace
+            )
             instructions = f"{instructions}\n{brief}".strip()
         if args.http:
             from leangraph_mcp._http import serve_http

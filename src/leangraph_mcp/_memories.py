@@ -12,7 +12,7 @@ import anyio
 import attrs
 
 from leangraph import Graph, LeangraphError
-from leangraph.programs import Settings
+from leangraph.programs import Settings, Workspace
 from leangraph.tools import Toolbox
 from leangraph_mcp._pace import Pace
 from leangraph_mcp._updates import Updates
@@ -24,10 +24,10 @@ _LOADER_SECONDS = 1.5
 class Memory:
     """One namespace's graph, its queue of writes and its subscribers."""
 
-    def __init__(self, graph: Graph, after_write: Callable[[], None], pace: Pace) -> None:
-        self.graph, self.pace = graph, pace
-        self.after_write = after_write
-        self.updates = Updates(graph)
+    def __init__(self, workspace: Workspace, pace: Pace) -> None:
+        self.workspace, self.pace = workspace, pace
+        self.graph: Graph = workspace.graph
+        self.updates = Updates(self.graph)
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
         self.writers = anyio.CapacityLimiter(1)
         self._loader: threading.Timer | None = None
@@ -48,7 +48,7 @@ class Memory:
         if self._loader:
             self._loader.cancel()
             self._loader.join(_LOADER_SECONDS)
-        self.graph.close()
+        self.workspace.close()
 
     def _load(self) -> None:
         # The first tool call will get the same error, and report it to the client.
@@ -64,39 +64,33 @@ def _log_progress(done: int, total: int) -> None:
 
 
 class Memories:
-    """`writes_scopes` says that the tools store facts under the project's scope."""
-
     def __init__(
-        self,
-        settings: Settings,
-        toolbox: Callable[[Settings, bool], Toolbox],
-        *,
-        writes_scopes: bool = False,
+        self, settings: Settings, folder: Path | None, toolbox: Callable[[Workspace, bool], Toolbox]
     ) -> None:
-        self._toolbox, self._writes_scopes = toolbox, writes_scopes
+        self._settings, self._toolbox = settings, toolbox
         self._searcher = settings.searcher(background=True, progress=_log_progress)
         self._closing = ExitStack()  # One that fails to close must not keep the others open.
-        self._use(settings)
+        self._use(folder)
 
-    def _use(self, settings: Settings) -> None:
-        self._settings = settings
+    def _use(self, folder: Path | None) -> None:
+        self._folder = folder
         self._open: dict[str, Memory] = {}
-        self.toolboxes = {only: self._toolbox(settings, only) for only in (False, True)}
         # A location that can never work should stop the program now.
-        self.default = self.of(settings.namespace)
+        self.default = self.of(self._settings.namespace)
+        workspace = self.default.workspace
+        self.toolboxes = {only: self._toolbox(workspace, only) for only in (False, True)}
 
     def move_to(self, folder: Path) -> None:
         """Serve another folder's project. Call it before any request has used a graph."""
         before = self.default
-        self._use(self._settings.in_folder(folder))
+        self._use(folder)
         before.close()
 
     def of(self, namespace: str) -> Memory:
         if namespace not in self._open:
             settings = attrs.evolve(self._settings, namespace=namespace)
-            after_write = settings.project.record_scopes if self._writes_scopes else lambda: None
             pace = Pace(is_steady="://" not in settings.store and not settings.semantic)
-            memory = Memory(settings.open(self._searcher), after_write, pace)
+            memory = Memory(Workspace(settings, self._folder, self._searcher), pace)
             self._open[namespace] = memory
             self._closing.callback(memory.close)
         return self._open[namespace]

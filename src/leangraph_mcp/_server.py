@@ -116,8 +116,6 @@ class _Handlers:
         reply = await caller.call(tool, lambda: toolbox.call(graph, tool.name, params.arguments))
         if writes:
             memory.updates.check_soon()
-            if not reply.is_error:
-                memory.after_write()
         result = types.CallToolResult(
             content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error
         )

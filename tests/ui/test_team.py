@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from leangraph._settings import Settings
 from leangraph._stores.team import layout
+from leangraph._workspace import Workspace
 from tests.support.git import commit, git, new_repository
 from tests.ui.driving import listed, open_view, press, texts
 
@@ -21,13 +22,14 @@ def repository(tmp_path, monkeypatch):
 @pytest.fixture
 def settings(repository):
     personal = str(repository.with_suffix(".jsonl"))
-    return attrs.evolve(Settings.from_environment(), store=personal).in_folder(repository)
+    return attrs.evolve(Settings.from_environment(), store=personal)
 
 
 @pytest.fixture
-def both(settings):
-    with settings.open() as graph:
-        graph.using(scope=settings.project.scopes).remember("Listens on port 80", entity="api")
+def both(settings, repository):
+    with Workspace(settings, repository) as workspace:
+        graph = workspace.graph
+        workspace.view.remember("Listens on port 80", entity="api")
         graph.remember("Prefers tabs", entity="ada")
         yield graph
 

@@ -5,7 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from leangraph._model import Entity
 from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._text.display import as_json
+from leangraph._workspace import Workspace, working_folder
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
 from leangraph.results import Answer, Found, Hit, Outcome
@@ -39,23 +40,24 @@ class Call(ExitStack):
     @cached_property
     def settings(self) -> Settings:
         args = self.args
-        settings = Settings.from_environment(
+        return Settings.from_environment(
             store=args.store,
             namespace=args.namespace,
             semantic=args.semantic,
             embedding_model=args.embedding_model,
             with_team=args.with_team,
         )
-        with suppress(FileNotFoundError):  # The working folder has been deleted.
-            return settings.in_folder(Path.cwd())
-        return settings
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """The working folder's. It is closed when the command ends."""
+        self.show_warnings()
+        searcher = self.settings.searcher(progress=self.progress("Embedding facts"))
+        return self.enter_context(Workspace(self.settings, working_folder(), searcher))
 
     @cached_property
     def graph(self) -> Graph:
-        self.show_warnings()
-        searcher = self.settings.searcher(progress=self.progress("Embedding facts"))
-        graph = self.enter_context(self.settings.open(searcher))
-        graph = graph.using(agent=self.args.agent or "cli")
+        graph = self.workspace.graph.using(agent=self.args.agent or "cli")
         when = getattr(self.args, "as_of", None)
         if when is None:
             return graph
@@ -63,7 +65,7 @@ class Call(ExitStack):
 
     def is_for_team(self, text: str, entity: Entity | str | None, kind: str = "fact") -> bool:
         """Whether something that is saved without a scope belongs in the repository's memory."""
-        if self.settings.team is None:
+        if self.workspace.team is None:
             return False
         from leangraph.tools._scopes import is_about_user
 
@@ -72,7 +74,7 @@ class Call(ExitStack):
         return not is_about_user(text, entity, kind)
 
     def project_view(self, wanted: bool) -> Graph:
-        return self.graph.using(scope=self.settings.project.scopes if wanted else None)
+        return self.graph.using(scope=self.workspace.project.scopes if wanted else None)
 
     def show_warnings(self) -> None:
         import logging  # Slow to import, and the prompt hook shows no warnings.
@@ -93,7 +95,7 @@ class Call(ExitStack):
             return None
         if self.args.scope:
             return (self.args.scope,)
-        return (find_project(folder) if folder else self.settings.project).scopes
+        return (find_project(folder) if folder else self.workspace.project).scopes
 
     def scoped(self) -> Graph:
         return self.graph.using(scope=self.scopes_to_read())

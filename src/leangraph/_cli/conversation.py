@@ -13,6 +13,7 @@ from leangraph._cli.call import Call
 from leangraph._cli.hook_record import TRIAL, Entry, Record, given_facts, since_compaction
 from leangraph._clients.events import Event, Moment
 from leangraph._text.tokens import estimate_tokens
+from leangraph._workspace import Workspace
 from leangraph.protocols import Graph, Searcher
 from leangraph.results import Found, Hit
 
@@ -120,16 +121,16 @@ class Conversation:
 
     @cached_property
     def _graph(self) -> Graph:
-        settings = self._call.settings.in_folder(self._event.folder)
+        settings = self._call.settings
         # Only a prompt is searched for by meaning, and loading the model takes most of a second.
         by_meaning = settings.semantic and self._event.moment is Moment.PROMPT
         searcher = _offline_searcher(settings.embedding_model) if by_meaning else None
+        workspace = Workspace(attrs.evolve(settings, semantic=False), self._event.folder, searcher)
         # Freeing a large graph is slow, so it is kept until the process ends.
-        graph = self._call.graph = attrs.evolve(settings, semantic=False).open(searcher)
-        self._closing.callback(graph.close)
+        self._call.workspace = self._closing.enter_context(workspace)
         if self._scope == "*":
-            return graph
-        return graph.using(scope=self._scope or settings.project.scopes)
+            return workspace.graph
+        return workspace.graph.using(scope=self._scope) if self._scope else workspace.view
 
 
 def _offline_searcher(model: str | None) -> Searcher:

@@ -43,7 +43,7 @@ def _fields(call: Call) -> dict[str, Any]:
     fields = {name: getattr(args, name) for name in names}
     fields |= {"pinned": args.pin, "expires_at": args.expires, "metadata": call.metadata()}
     if args.cite:
-        fields["cites"] = [_from_root(place, call.settings.project.root) for place in args.cite]
+        fields["cites"] = [_from_root(place, call.workspace.project.root) for place in args.cite]
     if args.tags is not None:
         fields["tags"] = ",".join(args.tags).split(",")
     if args.importance is not None:
@@ -85,17 +85,15 @@ def add(call: Call) -> None:
     if args.agent:
         fields["source"] = Source(agent=args.agent, ref=args.source)
     text = call.text(_words(args), "text")
-    if call.settings.team and args.replaces is None:
+    if call.workspace.team and args.replaces is None:
         shared = call.is_for_team(text, args.entity, fields.get("kind", "fact"))
-        fields.setdefault("scope", call.settings.project.scope if shared else GLOBAL)
+        fields.setdefault("scope", call.workspace.project.scope if shared else GLOBAL)
     elif args.entity is None and args.replaces is None:
-        fields.setdefault("scope", call.settings.project.scope)
+        fields.setdefault("scope", call.workspace.project.scope)
     # The view keeps other projects' facts out of the hints, and does not change the fact's scope.
-    project = call.settings.project
+    project = call.workspace.project
     is_own = fields.get("scope") == project.scope
     outcome = call.project_view(is_own).remember(text, entity=args.entity, **fields)
-    if is_own:
-        project.record_scopes()
     _report(call, outcome)
 
 

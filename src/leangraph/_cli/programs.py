@@ -12,6 +12,7 @@ import leangraph
 from leangraph._cli import catalog
 from leangraph._cli.call import Call
 from leangraph._cli.command import COMMON, arg, command, flag, number
+from leangraph._workspace import Workspace, working_folder
 from leangraph.errors import InputError, LeangraphError
 
 
@@ -45,7 +46,8 @@ def ui(call: Call) -> None:
         graph = call.enter_context(_ui.demo_graph())
     else:
         call.show_warnings()
-        graph = call.enter_context(call.settings.open(call.settings.searcher(background=True)))
+        searcher = call.settings.searcher(background=True)
+        graph = call.enter_context(Workspace(call.settings, working_folder(), searcher)).graph
     _ui.serve(graph, port=port, open_browser=not call.args.no_open)
 
 

@@ -21,6 +21,7 @@ from leangraph._clients.names import named
 from leangraph._clients.parts import Place
 from leangraph._formats.files import user_path
 from leangraph._text.display import counted
+from leangraph._workspace import Workspace, working_folder
 from leangraph.errors import InputError, LeangraphError
 from leangraph.tools import TOOLSETS
 
@@ -207,8 +208,8 @@ def _prepare_embeddings(call: Call) -> None:
     try:
         (embedder := LocalEmbedder(call.settings.embedding_model)).fetch()
         searcher = HybridSearcher(embedder, progress=call.progress("Embedding facts"))
-        with call.settings.open(searcher) as graph:
-            graph.recall("anything")
+        with Workspace(call.settings, working_folder(), searcher) as workspace:
+            workspace.graph.recall("anything")
     except LeangraphError as error:
         call.note(f"Search goes by words until the embedding model is ready. {error}")
     else:

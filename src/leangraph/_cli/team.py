@@ -11,6 +11,7 @@ from leangraph._stores.team import layout
 from leangraph._stores.team.names import PERSONAL, REPOSITORY
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted
+from leangraph._workspace import Workspace
 from leangraph.errors import InputError
 from leangraph.tools._scopes import is_about_user
 
@@ -21,17 +22,19 @@ def init(call: Call) -> None:
 
     It offers to move this project's facts there from your personal memory. --yes accepts.
     """
-    settings = call.settings
-    root = settings.project.root
+    project = call.workspace.project
+    root = project.root
     if root is None or not (root / ".git").exists():
         raise InputError("This folder is not in a project's git repository. Run `git init` first.")
     folder = root / layout.NAME
     existed = layout.is_team_store(folder)
     layout.create(folder)
     lines = [f"{folder} {'is already' if existed else 'is now'} this repository's memory."]
-    graph = call.enter_context(attrs.evolve(settings, team=folder).open())
-    graph = graph.using(agent=call.args.agent or "cli")
-    scopes = set(settings.project.scopes) - {GLOBAL}
+    settings = attrs.evolve(call.settings, with_team=True)
+    graph = call.enter_context(Workspace(settings, root)).graph.using(
+        agent=call.args.agent or "cli"
+    )
+    scopes = set(project.scopes) - {GLOBAL}
     records = list(graph.records())
     entities = {record.name: record for record in records if isinstance(record, Entity)}
     facts = [r for r in records if isinstance(r, Fact) and r.scope in scopes and not r.layer]

@@ -45,13 +45,11 @@ def import_(call: Call) -> int:
     loaded = import_from(
         call.graph,
         *files,
-        scope=args.scope or call.settings.project.scope,
+        scope=args.scope or call.workspace.project.scope,
         dry_run=args.dry_run,
         progress=progress,
     )
     progress.clear()
-    if loaded.revision and not args.scope:
-        call.settings.project.record_scopes()
     call.report_write(loaded, brief="\n".join(f"Not taken: {one_line(p)}" for p in loaded.problems))
     return Exit.ATTENTION if loaded.problems else Exit.OK
 

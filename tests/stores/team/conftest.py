@@ -5,6 +5,7 @@ import pytest
 
 from leangraph._settings import Settings
 from leangraph._stores.team import layout
+from leangraph._workspace import Workspace
 from tests.support.git import commit, git, new_repository
 
 
@@ -18,9 +19,7 @@ class Clone:
 
     def open(self, searcher=None):
         settings = attrs.evolve(Settings.from_environment(), store=str(self.personal))
-        settings = settings.in_folder(self.folder)
-        graph = self._closing.enter_context(settings.open(searcher))
-        return graph.using(scope=settings.project.scopes)
+        return self._closing.enter_context(Workspace(settings, self.folder, searcher)).view
 
     def git(self, *arguments, **options):
         return git(self.folder, *arguments, **options)
