@@ -1,8 +1,7 @@
-import subprocess
-
 import pytest
 
 from leangraph.programs import project_scope
+from tests.support.git import git
 
 
 def test_add_stores_every_option(cli, memory):
@@ -30,9 +29,8 @@ def test_a_fact_about_an_entity_is_global(cli):
 
 
 def test_subfolders_and_worktrees_share_the_repositorys_scope(cli, memory):
-    git = ["git", "-C", cli.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
     for command in ("init", "commit --allow-empty -m first", "worktree add ../hotfix"):
-        subprocess.run([*git, *command.split()], env=cli.env, check=True, capture_output=True)
+        git(cli.folder, *command.split())
     (deep := cli.folder / "src" / "api").mkdir(parents=True)
     for folder in (deep, cli.folder.parent / "hotfix", cli.home):
         cli("add", f"written in {folder.name}", cwd=folder)
