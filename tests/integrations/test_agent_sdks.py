@@ -30,7 +30,7 @@ class Seen:
     state: str = ""
 
 
-async def pydantic_ai(users, user, text, calls=()):
+async def pydantic_ai(users, user, text, calls=(), scope=None):
     from pydantic_ai import Agent
     from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
     from pydantic_ai.models.function import FunctionModel
@@ -44,21 +44,22 @@ async def pydantic_ai(users, user, text, calls=()):
         seen.messages.append(str([message.parts for message in messages]))
         return ModelResponse([next(steps)])
 
-    memory = LeangraphMemory(users, keep_messages=True)
+    memory = LeangraphMemory(users, keep_messages=True, scope=scope)
     agent = Agent(FunctionModel(model), instructions="Be brief.", capabilities=[memory])
     result = await agent.run(text, deps={"user_id": user})
     seen.state = str([message.parts for message in result.all_messages()])
     return seen
 
 
-async def openai_agents(users, user, text, calls=()):
+async def openai_agents(users, user, text, calls=(), scope=None):
     from agents import Agent, RunConfig, Runner
     from agents.testing import ScriptedModel, assistant_message, function_call
 
     from leangraph.integrations.openai_agents import LeangraphMemory
 
     steps = [[function_call(*call, call_id=str(n))] for n, call in enumerate(calls)]
-    model, memory = ScriptedModel([*steps, [assistant_message("Done.")]]), LeangraphMemory(users)
+    model = ScriptedModel([*steps, [assistant_message("Done.")]])
+    memory = LeangraphMemory(users, scope=scope)
     agent = Agent(name="a", model=model, instructions="Be brief.", tools=memory.tools())
     config = RunConfig(call_model_input_filter=memory.input_filter, tracing_disabled=True)
     result = await Runner.run(agent, text, context={"user_id": user}, run_config=config)
@@ -125,6 +126,19 @@ async def test_concurrent_runs_keep_their_users_apart(run, users):
     assert "oolong" in alice.systems[0]
     assert ("espresso" in bob.state, "unknown key" in bob.state) == (True, True)
     assert ("espresso" in str(alice), "oolong" in str(bob)) == (False, False)
+
+
+async def test_the_tools_and_the_prompt_keep_to_the_scope(run, users):
+    with users.open("bob") as graph:
+        graph.using(scope="app:doctor").remember("must not drink grapefruit", entity="diet")
+    new = {"name": "oven", "entityType": "tool", "observations": ["runs hot"]}
+    calls = [DRINK, ("read_graph", {}), ("create_entities", {"entities": [new]})]
+    # ADK's scope is that of its app.
+    scope = {} if run is google_adk else {"scope": "app:cook"}
+    seen = await run(users, "bob", "drink?", calls, **scope)
+    assert ("espresso" in seen.state, "grapefruit" in str(seen)) == (True, False)
+    with users.open("bob") as graph:
+        assert graph.find_fact("oven", "runs hot").scope.startswith("app:")
 
 
 async def test_bad_calls_go_back_to_the_model_and_the_agent_goes_on(run, users):

@@ -1,20 +1,22 @@
 """How every adapter reaches the right graph, and what the adapters say alike."""
 
-import copy
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeAlias, TypeVar
 from uuid import UUID
 
 import attrs
 
+from leangraph._graph import checks
 from leangraph._graph.conversation import field
 from leangraph._model import Fact, is_notes
+from leangraph._text.display import quoted
 from leangraph.errors import InputError
 from leangraph.integrations._async_graph import AsyncGraph
 from leangraph.integrations._namespaces import Namespaces
+from leangraph.integrations._without_items import without_items
 from leangraph.protocols import Graph
 from leangraph.results import Hit
-from leangraph.tools import Reply, Toolbox
+from leangraph.tools import Reply, Toolbox, _reference
 
 T = TypeVar("T")
 Memory: TypeAlias = Graph | AsyncGraph | Namespaces
@@ -25,9 +27,10 @@ class Access:
     """Runs calls on one graph, or on the graph of the namespace that each call names.
 
     `advice` tells the developer how to name one; `{key}` in it stands for `Namespaces.key`.
+    Only with `items` does a call see the items of a `LeangraphStore`.
     """
 
-    def __init__(self, memory: Memory, advice: str) -> None:
+    def __init__(self, memory: Memory, advice: str, *, items: bool = False) -> None:
         if not isinstance(memory, AsyncGraph | Namespaces):
             if not hasattr(memory, "recall"):
                 raise InputError(
@@ -35,7 +38,7 @@ class Access:
                     f"Namespaces; got {type(memory).__name__}."
                 )
             memory = AsyncGraph(memory)
-        self._memory, self._advice = memory, advice
+        self._memory, self._advice, self._items = memory, advice, items
         self.key = memory.key if isinstance(memory, Namespaces) else None
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -43,11 +46,9 @@ class Access:
         return self
 
     def run(self, namespace: object, call: Callable[[Graph], T]) -> T:
-        name = self._name(namespace)
-        if isinstance(self._memory, AsyncGraph):
-            return self._memory._call(call)
-        with self._memory.open(name) as graph:
-            return call(graph)
+        memory, name = self._memory, self._name(namespace)
+        with memory._borrow() if isinstance(memory, AsyncGraph) else memory.open(name) as graph:
+            return call(graph if self._items else without_items(graph))
 
     async def arun(self, namespace: object, call: Callable[[Graph], T], *, writes: bool) -> T:
         memory, name = self._memory, self._name(namespace)
@@ -86,12 +87,30 @@ class Access:
         return namespace if isinstance(namespace, str) else str(namespace)
 
 
-def toolbox_of(toolsets: Toolsets) -> Toolbox:
-    """An adapter's tools. Their answers go to a model, so they never show the server's paths."""
-    if not isinstance(toolsets, Toolbox):
-        return Toolbox(toolsets, hide_paths=True)
-    toolbox = copy.copy(toolsets)
+class _AdapterToolbox(Toolbox):
+    def call(self, graph: Graph, name: str, arguments: object = None) -> Reply:
+        # By itself, a Toolbox leaves `reference` on the whole graph.
+        if self._isolate and self._tools.get(name) in _reference.TOOLS:
+            graph = graph.using(scope=self._scopes)
+        return super().call(graph, name, arguments)
+
+
+def toolbox_of(toolsets: Toolsets, scope: str | None) -> Toolbox:
+    """An adapter's tools, kept to its scope.
+
+    Their answers go to a model, so they never show the server's paths.
+    """
+    toolbox = _AdapterToolbox()
+    vars(toolbox).update(vars(toolsets if isinstance(toolsets, Toolbox) else Toolbox(toolsets)))
     toolbox._hide_paths = True
+    if scope is not None:
+        scope = checks.name(scope, "scope")
+        if toolbox._scopes and toolbox._scopes[0] != scope:
+            raise InputError(
+                f"The adapter's scope is {quoted(scope)}, but its Toolbox has "
+                f"{quoted(toolbox._scopes[0])}. Leave the scope out of the Toolbox."
+            )
+        toolbox._scopes, toolbox._isolate = toolbox._scopes or (scope,), True
     return toolbox
 
 
@@ -99,7 +118,7 @@ def retrieved(graph: Graph, query: str, limit: int, **filters: Any) -> tuple[Hit
     """A retriever's hits. A chain may well ask with no text, as for a message that is an image."""
     if isinstance(query, str) and not query.strip():
         return ()
-    return graph.recall(query, limit=limit, **filters).hits
+    return graph.using(scope=filters.get("scope")).recall(query, limit=limit, **filters).hits
 
 
 def passage(fact: Fact) -> str:

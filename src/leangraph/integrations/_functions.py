@@ -20,7 +20,7 @@ class FunctionTools:
         toolsets: Names from `leangraph.tools.TOOLSETS`, or a `Toolbox`.
         max_tokens: The budget of `prepare`, for the brief and the turn's facts together.
         limit: The most facts that `prepare` picks for a turn.
-        scope: `prepare` shows only this scope's facts and global ones.
+        scope: The tools write to this scope. They and `prepare` see only it and `global`.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class FunctionTools:
     ) -> None:
         self._prompting = Prompting(max_tokens=max_tokens, limit=limit, scope=scope)
         self._access = Access(memory, "Pass namespace=… with the tool call.")
-        self._toolbox = toolbox_of(toolsets)
+        self._toolbox = toolbox_of(toolsets, scope)
 
     # The lists are of Any so that they type-check as each SDK's own TypedDicts.
 

@@ -44,6 +44,7 @@ class Prompting:
 
     def blocks(self, graph: Graph, messages: Iterable[Any]) -> tuple[str, str]:
         """The brief and the turn's block, for the conversation that the model is about to see."""
+        graph = graph.using(scope=self.scope)
         brief, turns = self.brief(graph), conversation.turns(messages, Clock())
         room = self.max_tokens - graph.count_tokens(brief.text)
         newest = graph.facts(scope=self.scope, limit=_NEWEST)

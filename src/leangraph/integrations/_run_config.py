@@ -9,10 +9,11 @@ from leangraph.errors import InputError
 from leangraph.integrations._access import Access, Memory
 
 
-def access_to(memory: Memory) -> Access:
+def access_to(memory: Memory, *, items: bool = False) -> Access:
     return Access(
         memory,
         'Invoke with config={"configurable": {"{key}": …}}, or with a context that has {key}.',
+        items=items,
     )
 
 

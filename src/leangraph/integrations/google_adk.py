@@ -59,6 +59,10 @@ def _texts(content: types.Content) -> list[str]:
     return [part.text for part in content.parts or () if part.text and not part.thought]
 
 
+def _scope_of(app: str) -> str:
+    return f"app:{app}"
+
+
 class _Users:
     def __init__(self, users: Namespaces) -> None:
         if not isinstance(users, Namespaces):
@@ -70,7 +74,7 @@ class _Users:
 
     async def run(self, app: str, user: str, call: Callable[[Graph], T], *, writes: bool) -> T:
         return await self._access.arun(
-            user, lambda graph: call(graph.using(scope=f"app:{app}")), writes=writes
+            user, lambda graph: call(graph.using(scope=_scope_of(app))), writes=writes
         )
 
 
@@ -180,7 +184,9 @@ class LeangraphToolset(BaseToolset):
         super().__init__()
         self._users = _Users(users)
         self._prompting = Prompting(max_tokens=max_tokens, limit=limit, scope=None)
-        box = None if toolsets is None else toolbox_of(toolsets)
+        box = None if toolsets is None else toolbox_of(toolsets, None)
+        if box and box._scopes:
+            raise InputError("Each ADK app has its own scope. Leave the scope out of the Toolbox.")
         self._tools = [_MemoryTool(self._users, box, tool) for tool in box.tools] if box else []
 
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
@@ -220,10 +226,12 @@ class _MemoryTool(BaseTool):
         )
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> dict[str, str]:
+        app = tool_context.session.app_name
+        toolbox = toolbox_of(self._toolbox, _scope_of(app))
         reply = await self._users.run(
-            tool_context.session.app_name,
+            app,
             tool_context.user_id,
-            lambda graph: self._toolbox.call(graph, self._tool.name, args),
+            lambda graph: toolbox.call(graph, self._tool.name, args),
             writes=not self._tool.read_only,
         )
         return {"error" if reply.is_error else "result": reply.text}

@@ -37,9 +37,14 @@ from leangraph.tools import Tool, Toolbox
 __all__ = ["LeangraphMiddleware", "LeangraphRetriever", "memory_tools"]
 
 
-def memory_tools(memory: Memory, toolsets: Toolsets = "graph") -> list[BaseTool]:
-    """The tools of some toolsets, or of a `Toolbox`. A bad call's message goes to the model."""
-    access, toolbox = access_to(memory), toolbox_of(toolsets)
+def memory_tools(
+    memory: Memory, toolsets: Toolsets = "graph", *, scope: str | None = None
+) -> list[BaseTool]:
+    """The tools of some toolsets, or of a `Toolbox`. A bad call's message goes to the model.
+
+    With a `scope`, they write to it, and see only it and `global`.
+    """
+    access, toolbox = access_to(memory), toolbox_of(toolsets, scope)
     return [_MemoryTool(access, toolbox, tool) for tool in toolbox.tools]
 
 
@@ -139,7 +144,8 @@ class LeangraphMiddleware(AgentMiddleware[Any, Any, Any]):
         memory: A Graph, an AsyncGraph, or Namespaces.
         max_tokens: The budget for the brief and the turn's facts together.
         limit: The most facts to pick for a turn.
-        scope: Show only this scope's facts and global ones, and keep messages in it.
+        scope: Show only this scope's facts and global ones, and keep messages in it. Give
+            `memory_tools` the same one.
         keep_messages: Whether each finished turn is kept, by `Graph.add_messages`. The run's
             `thread_id` is its session.
     """

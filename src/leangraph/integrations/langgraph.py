@@ -47,7 +47,7 @@ class LeangraphStore(BaseStore):
     """
 
     def __init__(self, memory: Memory, *, fields: Sequence[str] | None = None) -> None:
-        self._access = access_to(memory)
+        self._access = access_to(memory, items=True)
         self._fields = None if fields is None else checks.strings(fields, "fields")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:

@@ -76,12 +76,21 @@ class _WorkflowAccess:
 
 
 class LeangraphToolSpec(BaseToolSpec):
-    """The tools of some toolsets, or of a `Toolbox`. A bad call's message goes to the model."""
+    """The tools of some toolsets, or of a `Toolbox`. A bad call's message goes to the model.
+
+    With a `scope`, they write to it, and see only it and `global`.
+    """
 
     def __init__(
-        self, memory: Memory, toolsets: Toolsets = "graph", *, namespace: str | None = None
+        self,
+        memory: Memory,
+        toolsets: Toolsets = "graph",
+        *,
+        scope: str | None = None,
+        namespace: str | None = None,
     ) -> None:
-        self._access, self._toolbox = _WorkflowAccess(memory, namespace), toolbox_of(toolsets)
+        self._access = _WorkflowAccess(memory, namespace)
+        self._toolbox = toolbox_of(toolsets, scope)
         self._tools = {tool.name: tool for tool in self._toolbox.tools}
         self.spec_functions = list(self._tools)
 

@@ -27,7 +27,7 @@ class LeangraphMemory:
         memory: A Graph, an AsyncGraph, or Namespaces.
         max_tokens: The budget for the brief and the turn's facts together.
         limit: The most facts to pick for a turn.
-        scope: Show only this scope's facts and global ones, and keep messages in it.
+        scope: Tools and kept messages write to this scope, and the model sees it and `global`.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class LeangraphMemory:
 
     def tools(self, toolsets: Toolsets = "graph") -> list[AgentTool]:
         """For `Agent(tools=…)`. A bad call's message goes to the model."""
-        toolbox = toolbox_of(toolsets)
+        toolbox = toolbox_of(toolsets, self._prompting.scope)
         return [self._tool(toolbox, tool) for tool in toolbox.tools]
 
     async def input_filter(self, data: CallModelData[Any]) -> ModelInputData:

@@ -56,7 +56,7 @@ class LeangraphMemory(AbstractCapability[Any]):
         toolsets: Names from `leangraph.tools.TOOLSETS`, a `Toolbox`, or `None` for no tools.
         max_tokens: The budget for the brief and the turn's facts together.
         limit: The most facts to pick for a turn.
-        scope: Show only this scope's facts and global ones, and keep messages in it.
+        scope: Tools and kept messages write to this scope, and the model sees it and `global`.
         keep_messages: Whether each run's conversation is kept, by `Graph.add_messages`.
     """
 
@@ -71,7 +71,7 @@ class LeangraphMemory(AbstractCapability[Any]):
         keep_messages: bool = False,
     ) -> None:
         self._access = Access(memory, "Run the agent with deps that have {key}.")
-        self._toolbox = None if toolsets is None else toolbox_of(toolsets)
+        self._toolbox = None if toolsets is None else toolbox_of(toolsets, scope)
         self._prompting = Prompting(max_tokens=max_tokens, limit=limit, scope=scope)
         self._keep_messages = keep_messages
 
