@@ -95,7 +95,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     journal = store / "memory.jsonl.leangraph" / "journal.jsonl"
     assert journal.read_bytes().startswith(b'{"leangraph":1,')
     graph.undo(graph.revision)
-    assert journal.read_bytes().startswith(b'{"leangraph":2,')
+    assert journal.read_bytes().startswith(b'{"leangraph":3,')
     migrated = leangraph.open(store / "memory.jsonl").history(limit=99).changes
     assert holds(plain(migrated[1:]), expected["history"])
     write_records(store / "memory.jsonl", [entity("shop", "removed by hand")])

@@ -262,7 +262,7 @@ def test_a_damaged_journal_is_reported_and_kept_in_a_backup(path):
 
 def test_a_journal_of_a_newer_format_is_refused(path):
     journal(path).write_bytes(
-        journal(path).read_bytes().replace(b'"leangraph":2', b'"leangraph":3')
+        journal(path).read_bytes().replace(b'"leangraph":3', b'"leangraph":4')
     )
     before = files_in(path.parent)
     for use in (leangraph.open(path).stats, lambda: transfer(leangraph.open(path))):

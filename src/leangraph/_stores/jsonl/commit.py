@@ -68,7 +68,8 @@ class Committer:
             self.compact_if_due()
         assert state.cursor is not None
         change = attrs.evolve(change, revision=state.revision + 1)
-        # Readers come here too, and reading must not migrate a journal. Format 1 has no effects.
+        # Readers come here too, and reading must not migrate a journal. Format 1 has no effects,
+        # and in every format the action says that this is an outside edit.
         stored = attrs.evolve(change, effects=Effects()) if state.cursor.is_outdated else change
         line = journal.change_line(stored, archive=int(takes_archive), dropped=dropped)
         self._append(line)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from leangraph._model import ANY_STATE, Edit, Entity, Fact, Record, entities_of
+from leangraph._model import ANY_STATE, GLOBAL, Edit, Entity, Fact, Record, entities_of
 from leangraph._stores import disk
 from leangraph._stores.jsonl import backups, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
@@ -74,6 +74,7 @@ class Erasure:
         self._known = {record.key for record in _in_history(store)} | self._live.by_key.keys()
         self._entities_by_text: dict[str, set[str]] = {}
         self._names: set[str] = set()
+        self._scopes = {record.scope for record in records if isinstance(record, Fact)}
         self._learn(records)
         self._learn(self._to_erase(store.state.tombstones.values()))
 
@@ -113,6 +114,9 @@ class Erasure:
     def _has_erased_text(self, fact: Fact) -> bool:
         entities = self._entities_by_text.get(fact.text)
         if not entities or not (fact.entity in entities or _is_distinctive(fact.text)):
+            return False
+        # Another scope's fact is no copy. A copy that was read without its journal is global.
+        if fact.scope not in self._scopes and (fact.scope != GLOBAL or fact.id in self._known):
             return False
         # A fact that the store still has was not purged, so its copies stay.
         live = self._live.by_key.get(fact.id)

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from typing import NamedTuple
 
 from leangraph._model import EXTERNAL, Change, Edit, Effects, Entity, Fact, net_edits
@@ -195,8 +196,9 @@ class GraphFileCache:
         if file.has_conflict or file.disputed:
             from leangraph._stores.jsonl.merges import leave_out_deleted
 
-            history = self.history(0, state.revision + 1)
-            leave_out_deleted(self.layout.graph, contents.data, file, content, history)
+            history = chain(filter(None, [self.outside]), self.history(0, state.revision + 1))
+            records = state.tables.by_key.values()
+            leave_out_deleted(self.layout.graph, contents.data, file, content, records, history)
         baseline = (
             state.cursor is None
             and not state.tables.by_key
@@ -255,7 +257,12 @@ class GraphFileCache:
             return False
         facts = sum(len(node.texts) for node in content.entities.values())
         cut_short = bool(file.damaged) and not contents.data.endswith(b"\n")
-        return cut_short or 2 * facts < self.state.tables.count(Where(Fact))
+        tables = self.state.tables
+        return cut_short or (
+            2 * facts < tables.count(Where(Fact))
+            # The file lists a text once, however many scopes have it.
+            and 2 * facts < len({(fact.entity, fact.text) for fact in tables.scan(Where(Fact))})
+        )
 
     def _add_outside(self, edits: list[Edit], contents: _Contents) -> None:
         if not edits:

@@ -16,7 +16,7 @@ from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import StoreError
 from leangraph.protocols import _rows as rows
 
-FORMAT = 2
+FORMAT = 3
 
 _ROWS_PER_LINE = 500
 _GUARD_BYTES = 256

@@ -5,7 +5,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import attrs
+
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, derived_id
+from leangraph._stores.jsonl.inherited_scopes import of_added_fact
 from leangraph._stores.tables import Tables
 from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, is_text
 from leangraph.protocols._where import Where
@@ -75,7 +78,7 @@ def archive_edits(graph: Path, tables: Tables) -> tuple[list[Edit], list[str]]:
     """The edits that take the archive in, and a warning for each file with undecodable text."""
     if not (files := archive_files(graph)):
         return [], []
-    names = {entity.name for entity in tables.scan(Where(Entity))}
+    names = {entity.name: entity for entity in tables.scan(Where(Entity))}
     edits: list[Edit] = []
     found = list(archived_texts(files, names))
     warnings = [
@@ -83,6 +86,11 @@ def archive_edits(graph: Path, tables: Tables) -> tuple[list[Edit], list[str]]:
         f"Convert the file to UTF-8, then run `leangraph import` on {graph.name}."
         for file in dict.fromkeys(a.file for a in found if a.entity and not is_text(a.text))
     ]
+    scopes = {
+        name: of_added_fact(name, names[name], tables.scan(Where(Fact, entities=(name,))))
+        for name in {archived.entity for archived in found}
+        if name is not None
+    }
     for name, text in dict.fromkeys((a.entity, a.text) for a in found if is_text(a.text)):
         if name is None:
             continue
@@ -90,7 +98,6 @@ def archive_edits(graph: Path, tables: Tables) -> tuple[list[Edit], list[str]]:
         twins = Where(Fact, entities=(name,), texts=(text,), states=ANY_STATE)
         if not tables.count(twins) and id_ not in tables.by_key:
             position = tables.last_position + len(edits) + 1
-            edits.append(
-                Edit(None, Fact(id=id_, entity=name, text=text, archived=True, position=position))
-            )
+            fact = Fact(id=id_, entity=name, text=text, scope=scopes[name], archived=True)
+            edits.append(Edit(None, attrs.evolve(fact, position=position)))
     return edits, warnings

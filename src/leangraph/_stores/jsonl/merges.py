@@ -1,6 +1,7 @@
 """Keeps a git conflict in the graph file from bringing back what one side deleted."""
 
 import subprocess
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,11 +18,17 @@ Item = tuple[str, ...]
 
 
 def leave_out_deleted(
-    graph: Path, data: bytes, file: GraphFile, content: Content, history: Iterable[Change]
+    graph: Path,
+    data: bytes,
+    file: GraphFile,
+    content: Content,
+    records: Iterable[Record],
+    history: Iterable[Change],
 ) -> None:
     """Take out of `file` and `content` what only one side has because the other deleted it.
 
     The sides are those of a conflict, or the repeated lines that keeping both of them leaves.
+    `history` has the Changes that led to `records`, newest first.
     """
     text = decode_keeping_bytes(data)
     if has_conflict(text):
@@ -29,9 +36,9 @@ def leave_out_deleted(
         disputed = ours ^ theirs
         # What the common ancestor had, one side has deleted. What it lacked, one side has added.
         ancestor = _items(_ancestor(graph)) or shown
-        deleted = disputed & (ancestor or _deleted_here(history))
+        deleted = disputed & (ancestor or _deleted_here(records, history))
     else:
-        deleted = file.disputed & _deleted_here(history)
+        deleted = file.disputed & _deleted_here(records, history)
     for name, node in list(content.entities.items()):
         kept = [text for text in node.texts if (name, text) not in deleted]
         at = file.entity_lines[name]
@@ -69,15 +76,17 @@ def _ancestor(graph: Path) -> bytes:
     return b""
 
 
-def _deleted_here(history: Iterable[Change]) -> set[Item]:
+def _deleted_here(records: Iterable[Record], history: Iterable[Change]) -> set[Item]:
     """What our own writes took out of the file last. A checkout's removals are no deletions."""
     is_gone: dict[Item | None, bool] = {}
+    # A text stays in the file while any scope has a fact with it.
+    holders = Counter(map(_item, records))
     for change in history:
         if not change.effects.outside:
-            for edit in change.edits:
-                is_gone.setdefault(_item(edit.after), False)
-            for edit in change.edits:
-                is_gone.setdefault(_item(edit.before), True)
+            for record in (record for edit in change.edits for record in edit.versions):
+                is_gone.setdefault(_item(record), holders[_item(record)] <= 0)
+        holders.subtract(_item(edit.after) for edit in change.edits)
+        holders.update(_item(edit.before) for edit in change.edits)
     return {item for item, gone in is_gone.items() if item and gone}
 
 

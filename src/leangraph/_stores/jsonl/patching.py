@@ -40,6 +40,8 @@ def patched(
     names = dict.fromkeys(_names(edits))
     old = {entity.id: entity for entity in before.scan(Where(Entity, entities=names))}
     new = {entity.id: entity for entity in after.scan(Where(Entity, entities=names))}
+    # Another scope's fact may have had the same text, on a line that was just deleted outside.
+    added = {edit.record.key for edit in edits if edit.before is None}
     # All old names are released first, because a Change may swap two of them.
     places = {id_: file.entity_lines.pop(entity.name, None) for id_, entity in old.items()}
     for id_ in {**old, **new}:
@@ -56,7 +58,8 @@ def patched(
             if at is not None:
                 _drop(file, at, id_)
             continue
-        kept = [text for text in _texts(after, now) if text in in_file or text not in known]
+        facts = after.scan(Where(Fact, entities=(now.name,)))
+        kept = [f.text for f in facts if f.text in in_file or f.text not in known or f.id in added]
         retyped = at is None or was is None or was.type != now.type
         changed = {
             **(record or {"type": "entity"}),

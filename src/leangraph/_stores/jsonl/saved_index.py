@@ -38,7 +38,7 @@ SMALLEST_GRAPH = 64 * 1024
 _LONGEST_TAIL = 128 * 1024
 _ATTEMPTS = 5
 _ABANDONED_SECONDS = 600
-_FORMAT = f"leangraph index 2 {TOKENISER_VERSION} {sys.byteorder}\n".encode()
+_FORMAT = f"leangraph index 3 {TOKENISER_VERSION} {sys.byteorder}\n".encode()
 
 
 class SavedIndex:

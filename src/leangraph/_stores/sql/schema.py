@@ -50,6 +50,8 @@ MIGRATIONS: list[tuple[str, str]] = [
     ),
     # No table changes. The new number makes older releases refuse rows that they cannot read.
     ("more fields in facts and changes", ""),
+    # Older releases would merge the facts that have one text in several scopes.
+    ("one text in several scopes", ""),
 ]
 
 VERSION_QUERY = "SELECT coalesce(max(number), 0) FROM leangraph_migrations"
