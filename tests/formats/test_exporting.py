@@ -75,7 +75,7 @@ def test_an_export_of_the_first_format_can_be_read_as_lines_or_an_array(graph, t
     take(*rows)
     assert (graph.get("f1").tags, graph.get("f1").importance) == (("core",), 5)
     assert take(rows).present == 2
-    assert json.loads(exported(graph).splitlines()[0]) == {**rows[0], "leangraph": 2}
+    assert json.loads(exported(graph).splitlines()[0]) == {**rows[0], "leangraph": 3}
 
 
 def test_a_damaged_row_is_named(take):

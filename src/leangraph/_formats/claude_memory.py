@@ -8,14 +8,14 @@ from typing import Any
 
 from leangraph._formats import fields
 from leangraph._formats.fields import Item
-from leangraph._model import GLOBAL, NOTES_PREFIX, SUPERSEDES, Fact, Link, Source
+from leangraph._model import NOTES_PREFIX, SUPERSEDES, Fact, Link, Source
 from leangraph._stores.disk import sqlite_uri
 from leangraph.errors import InputError
 
 Row = dict[str, Any]
 
 
-def items(path: Path) -> Iterator[Item]:
+def items(path: Path, scope: str) -> Iterator[Item]:
     """Even a read-only connection leaves files beside a WAL database, unless it is immutable."""
     path = path.resolve()
     in_use = any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
@@ -25,12 +25,12 @@ def items(path: Path) -> Iterator[Item]:
             database.row_factory = sqlite3.Row
             database.text_factory = lambda data: data.decode("utf-8", "replace")
             database.execute("BEGIN")
-            yield from _items(database)
+            yield from _items(database, scope)
     except sqlite3.Error as error:
         raise InputError(f"SQLite says: {error}") from None
 
 
-def _items(database: sqlite3.Connection) -> Iterator[Item]:
+def _items(database: sqlite3.Connection, scope: str) -> Iterator[Item]:
     columns = {row["name"] for row in database.execute("PRAGMA table_info(memories)")}
     if not {"id", "content"} <= columns:
         raise InputError(
@@ -49,7 +49,7 @@ def _items(database: sqlite3.Connection) -> Iterator[Item]:
         place = f"Memory {row['id']}"
         binary = [name for name, v in row.items() if isinstance(v, bytes) and name != "content"]
         try:
-            fact = _fact(row, scale)
+            fact = _fact(row, scale, scope)
         except InputError as error:
             yield Item(place, [], str(error))
         else:
@@ -102,7 +102,7 @@ def _scale(database: sqlite3.Connection) -> Callable[[float], float]:
     return lambda value: value * 5 / top
 
 
-def _fact(row: Row, scale: Callable[[float], float]) -> Fact:
+def _fact(row: Row, scale: Callable[[float], float], scope: str) -> Fact:
     def take(column: str) -> str | None:
         return fields.text(row.pop(column, None), column)
 
@@ -112,7 +112,8 @@ def _fact(row: Row, scale: Callable[[float], float]) -> Fact:
     weight = fields.number(row.get("importance"), "importance")
     return Fact(
         id=take("id") or "",
-        entity=NOTES_PREFIX + GLOBAL,
+        entity=NOTES_PREFIX + scope,
+        scope=scope,
         text=text,
         kind=take("category") or "fact",
         tags=fields.tags(take("tags")),

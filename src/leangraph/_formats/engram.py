@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from leangraph._formats import fields
-from leangraph._model import GLOBAL, NOTES_PREFIX, Fact, Record, Source, derived_id, is_notes
+from leangraph._model import NOTES_PREFIX, Fact, Record, Source, derived_id, is_notes
 from leangraph.errors import InputError
 
 _KINDS = ("fact", "preference", "decision", "task", "snippet")
@@ -57,7 +57,8 @@ def is_memory(value: dict[str, Any]) -> bool:
 class EngramReader:
     """Reads one file's memories."""
 
-    def __init__(self) -> None:
+    def __init__(self, scope: str) -> None:
+        self._scope = scope
         self._texts: dict[str, int] = {}
 
     def fact(self, memory: dict[str, Any]) -> Fact:
@@ -68,7 +69,8 @@ class EngramReader:
 
         if not (text := take("text")):
             raise InputError("it has no text")
-        scope, entity = take("scope") or GLOBAL, take("entity")
+        entity = take("entity")
+        scope = take("scope") or fields.scope_of(entity or "", self._scope)
         kind = (take("kind") or "fact").strip()
         agent, ref = take("agent"), take("source")
         created = fields.moment(rest.pop("createdAt", None), "createdAt")

@@ -7,7 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from leangraph._model import GLOBAL, NOTES_PREFIX, Record, is_notes
+from leangraph._model import GLOBAL, Record, is_notes
+from leangraph._stores.jsonl.inherited_scopes import scope_in_name
 from leangraph._text.display import quoted
 from leangraph.errors import InputError
 
@@ -34,9 +35,14 @@ def other_keys(owner: str, keys: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"{owner} key {quoted(key, 40)}" for key in keys)
 
 
-def scope_of(entity: str) -> str:
+def scope_of(entity: str, default: str) -> str:
     """A fact's scope, in a format that keeps only its entity's name."""
-    return (is_notes(entity) and entity.removeprefix(NOTES_PREFIX)) or GLOBAL
+    return scope_in_name(entity) or default
+
+
+def scopes_for(scope: str, entity: str = "") -> tuple[str, ...]:
+    """The `scopes` of a relation, or of the named entity, that is imported into a scope."""
+    return () if scope == GLOBAL or is_notes(entity) else (scope,)
 
 
 def text(value: object, name: str) -> str | None:

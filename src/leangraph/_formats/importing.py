@@ -26,6 +26,7 @@ from leangraph._model import GLOBAL, Record
 from leangraph._stores.jsonl import foreign
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.lean_archive import archive_files
 from leangraph._text.decoding import decode, decode_keeping_bytes
 from leangraph._text.display import counted, listed, one_line, quoted
 from leangraph.errors import InputError, NotFoundError
@@ -52,7 +53,7 @@ _READABLE = (
 def import_from(
     graph: Graph,
     *files: File,
-    scope: str = GLOBAL,
+    scope: str | None = None,
     dry_run: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Loaded:
@@ -64,13 +65,15 @@ def import_from(
     A Markdown file that was imported before is followed: the facts of the lines that it no longer
     has are archived, in the same Change.
 
+    A view that shares refuses the files that git ignores.
+
     Args:
         files: Paths of files or of folders of Markdown, or streams open for reading bytes.
-        scope: The scope of Markdown notes.
+        scope: The scope of every record whose file states none. By default, the view's own.
         progress: Called now and then with the count of records so far.
     """
     checks.graph(graph)
-    reading = _Reading(checks.name(scope, "scope"))
+    reading = _Reading(graph, scope)
     for file in files:
         if not isinstance(file, str | os.PathLike):
             checks.having(file, "read", "Each file", "a path or a stream")
@@ -123,18 +126,25 @@ def _naming(name: str) -> Iterator[None]:
 class _Reading:
     """Markdown files are read when they are added, and all others while their records load."""
 
-    def __init__(self, scope: str) -> None:
-        self._scope = scope
+    def __init__(self, graph: Graph, scope: str | None) -> None:
+        own = getattr(graph, "scope", GLOBAL)
+        self._scope = own if scope is None else checks.name(scope, "scope")
+        self._shares = getattr(graph, "shares", False)
+        self._joins_users = scope is not None
+        self._user: str | None = None
         self._sources: list[tuple[str, Iterator[Item]]] = []
         # One line for each record: far smaller than a list of strings.
         self._places = io.BytesIO()
         self._notes: list[str] = []
         self._left_out: Counter[str] = Counter()
         self.problems: list[str] = []
-        self.reimport = Reimport(scope)
+        self.reimport = Reimport(self._scope)
 
     def add(self, file: File) -> None:
         if not isinstance(file, str | os.PathLike):
+            if isinstance(opened := getattr(file, "name", None), str) and Path(opened).is_file():
+                with _naming(opened):
+                    self._check_shareable(Path(opened))
             self._sources.append(("the input", self._items(file)))
             return
         with _naming(name := os.fspath(file)):
@@ -142,6 +152,27 @@ class _Reading:
                 self._add_folder(name, path)
             else:
                 self._add_file(name, path)
+
+    def _check_shareable(self, path: Path) -> None:
+        if not self._shares:
+            return
+        from leangraph._project.ignored import is_ignored
+
+        if is_ignored(path):
+            raise InputError(
+                f"git ignores {path.name}, so it must stay out of the repository's memory. "
+                "Import it without sharing"
+            )
+
+    def _check_user(self, user: str) -> None:
+        """mem0 keeps its users apart, and everyone who reads a scope reads all of it."""
+        self._user = self._user or user
+        if user != self._user and not self._joins_users:
+            raise InputError(
+                f"the import has the memories of several users, {quoted(self._user)} and "
+                f"{quoted(user)}. Import each user's into a namespace of its own, or name the "
+                "scope that is to hold them all"
+            )
 
     def _add_folder(self, name: str, folder: Path) -> None:
         notes, skipped = folders.contents(folder)
@@ -159,13 +190,14 @@ class _Reading:
             self._notes.append(f"Left out of {name}: {listed(names, _NAMED)}.")
 
     def _add_file(self, name: str, path: Path) -> None:
+        self._check_shareable(path)
         if self.reimport.has_file(path):
             return
         items = self._items(path)
         if path.is_file() and _is_markdown_file(path):
             with path.open("rb") as stream:
                 text = _markdown_text(iter(partial(stream.read, _CHUNK), b""))
-            if (exported := export.items(text)) is not None:
+            if (exported := export.items(text, self._scope)) is not None:
                 items = iter(exported)
             else:
                 note = list(self._note_items(text, path))
@@ -234,17 +266,19 @@ class _Reading:
                     path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "memory.db"
                     with path.open("wb") as spooled:
                         spooled.writelines(chunks)
-                yield from claude_memory.items(path)
+                yield from claude_memory.items(path, self._scope)
             elif _is_json(start, path):
                 if path and Layout(path).journal.exists():
                     self._notes.append(
                         f"{path.name} is a leangraph store, and this read only its texts. "
                         "`leangraph export` also gives its ids, tags, links and archive."
                     )
-                yield from JsonReader(path).items(chunks)
+                for archive in archive_files(path) if path and self._shares else ():
+                    self._check_shareable(archive)
+                yield from JsonReader(path, self._scope, self._check_user).items(chunks)
             else:
                 text = _markdown_text(chunks)
-                yield from export.items(text) or self._note_items(text, path)
+                yield from export.items(text, self._scope) or self._note_items(text, path)
 
 
 def _markdown_text(chunks: Iterator[bytes]) -> str:

@@ -1,6 +1,6 @@
 """Reads any JSON or JSONL file as a stream, and works out each record's format by its keys."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,12 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class JsonReader:
-    def __init__(self, path: Path | None) -> None:
-        self._reference = ReferenceReader(path)
-        self._engram = EngramReader()
+    """Records that state no scope get `scope`. `on_user` gets the user of each mem0 memory."""
+
+    def __init__(self, path: Path | None, scope: str, on_user: Callable[[str], None]) -> None:
+        self._scope, self._on_user = scope, on_user
+        self._reference = ReferenceReader(path, scope)
+        self._engram = EngramReader(scope)
 
     def items(self, chunks: Iterable[bytes]) -> Iterator[Item]:
         before, encoding = 0, None
@@ -85,6 +88,8 @@ class JsonReader:
                 yield from self._of_record(where, part, implied)
 
     def _of_record(self, place: str, value: Any, implied: str) -> list[Item]:
+        if isinstance(value, dict) and (user := mem0.user_of(value)):
+            self._on_user(user)
         try:
             return list(self._read(place, value, implied))
         except InputError as error:
@@ -99,10 +104,12 @@ class JsonReader:
             keys = (key for key, part in value.items() if key != "type" and part is not None)
             yield Item(place, [], left_out=other_keys("the document", keys))
         elif mem0.is_memory(value):
-            yield Item(place, mem0.memory(value))
+            yield Item(place, mem0.memory(value, self._scope))
         elif mem0.is_relation(value):
             rest = dict(value)
-            yield Item(place, mem0.relation(rest), left_out=other_keys("the relation", rest))
+            yield Item(
+                place, mem0.relation(rest, self._scope), left_out=other_keys("the relation", rest)
+            )
         elif is_memory(value) and not implied and value.keys().isdisjoint(("name", "from")):
             yield Item(place, [self._engram.fact(value)])
         else:

@@ -12,7 +12,7 @@ from leangraph._model import OPTIONAL_FIELDS, Fact, Record
 from leangraph.errors import InputError
 from leangraph.protocols._rows import Row, from_row, to_row
 
-VERSION = 2
+VERSION = 3
 _READABLE = range(1, VERSION + 1)
 _LETTERS = ("e", "r", "f", "l")
 

@@ -5,7 +5,6 @@ from typing import Any
 from leangraph._formats import fields
 from leangraph._model import (
     DEFAULT_TYPE,
-    GLOBAL,
     NOTES_PREFIX,
     Entity,
     Fact,
@@ -24,7 +23,12 @@ def is_relation(value: dict[str, Any]) -> bool:
     return "source" in value and "relationship" in value
 
 
-def memory(value: dict[str, Any]) -> list[Record]:
+def user_of(value: dict[str, Any]) -> str | None:
+    user = value.get("user_id") if is_memory(value) else None
+    return str(user) if isinstance(user, str | int) and str(user).strip() else None
+
+
+def memory(value: dict[str, Any], scope: str) -> list[Record]:
     """A fact on an entity named after its user, so that two users' memories never merge."""
     rest = {key: part for key, part in value.items() if part is not None}
 
@@ -38,7 +42,8 @@ def memory(value: dict[str, Any]) -> list[Record]:
     created = fields.moment(take("created_at"), "created_at")
     fact = Fact(
         id=take("id") or "",
-        entity=user or NOTES_PREFIX + GLOBAL,
+        entity=user or NOTES_PREFIX + scope,
+        scope=scope,
         text=text,
         tags=fields.tags(rest.pop("categories", None)),
         source=None if source == Source() else source,
@@ -46,14 +51,18 @@ def memory(value: dict[str, Any]) -> list[Record]:
         updated_at=fields.moment(take("updated_at"), "updated_at") or created,
         metadata={**own, **{f"mem0.{key}" if key in own else key: v for key, v in rest.items()}},
     )
-    return [Entity(id="", name=user, type="user"), fact] if user else [fact]
+    scopes = fields.scopes_for(scope)
+    return [Entity(id="", name=user, type="user", scopes=scopes), fact] if user else [fact]
 
 
-def relation(rest: dict[str, Any]) -> list[Record]:
+def relation(rest: dict[str, Any], scope: str) -> list[Record]:
     """Removes the keys that it reads. mem0 lists no entities, so both ends are made here."""
     keys = ("source", "relationship", "target" if "target" in rest else "destination")
     subject, type_, object_ = (fields.text(rest.pop(key, None), key) for key in keys)
     if not (subject and type_ and object_):
         raise InputError("a relation needs both ends and a type")
-    ends = [Entity(id="", name=name, type=DEFAULT_TYPE) for name in (subject, object_)]
-    return [*ends, Relation(subject=subject, type=type_, object=object_)]
+    scopes = fields.scopes_for(scope)
+    ends = [
+        Entity(id="", name=name, type=DEFAULT_TYPE, scopes=scopes) for name in (subject, object_)
+    ]
+    return [*ends, Relation(subject=subject, type=type_, object=object_, scopes=scopes)]

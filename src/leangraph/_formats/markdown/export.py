@@ -4,39 +4,57 @@ It is read back line by line. A bullet holds a fact's text unescaped, so a Markd
 take a fact such as "# 1 priority" for a heading.
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from leangraph._formats.fields import Item, scope_of
-from leangraph._model import Entity, Fact, Record, Relation
+import attrs
+
+from leangraph._formats.fields import Item, scope_of, scopes_for
+from leangraph._model import GLOBAL, Entity, Fact, Record, Relation
 from leangraph._text.display import LINE_BREAK, one_line
 
 _TITLE = "# Memory"
 _RELATION = re.compile(r"→ \*(.+?)\* (.+)")
 _FENCE = re.compile("`{3,}")
+# A comment, which a rendered page does not show, states the scopes of what is above it.
+_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})++"'
+_SCOPES = re.compile(rf" *<!-- scopes: (\[{_STRING}(?:, {_STRING})*+\]) -->")
 _ARCHIVED = "(archived) "
 # Text that would be read back as something else. A backslash before it says that it is text.
 _LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
 
 
 def lines(records: Iterable[Record]) -> Iterator[str]:
-    """A document for people to read. `items` reads its entities, texts and relations back."""
+    """A document for people to read. `items` reads its entities, texts, relations and scopes."""
     entities: list[Entity] = []
-    body: dict[str, list[str]] = defaultdict(list)
+    body: dict[str, dict[tuple[str, bool], list[Fact]]] = defaultdict(dict)
     edges: dict[str, list[str]] = defaultdict(list)
     for record in records:
         if isinstance(record, Entity):
             entities.append(record)
         elif isinstance(record, Relation):
             edges[record.subject].append(one_line(f"- → *{record.type}* {record.object}"))
+            edges[record.subject] += _scope_lines(record.scopes, GLOBAL)
         elif isinstance(record, Fact) and not record.superseded_by:
-            body[record.entity] += _fact_lines(record)
+            body[record.entity].setdefault((record.text, record.archived), []).append(record)
     yield _TITLE
     for entity in entities:
         heading = one_line(f"## {entity.name} [{entity.type}]")
-        yield from ("", heading, "", *body[entity.name], *edges[entity.name])
+        yield from ("", heading, *_scope_lines(entity.scopes, GLOBAL), "")
+        for facts in body[entity.name].values():
+            yield from _fact_lines(facts[0])
+            yield from _scope_lines([fact.scope for fact in facts], scope_of(entity.name, GLOBAL))
+        yield from edges[entity.name]
+
+
+def _scope_lines(scopes: Sequence[str], implied: str) -> list[str]:
+    if all(scope == implied for scope in scopes):
+        return []
+    listed = json.dumps(list(dict.fromkeys(scopes))).replace(">", "\\u003e")
+    return [f"  <!-- scopes: {listed} -->"]
 
 
 def _fact_lines(fact: Fact) -> list[str]:
@@ -49,8 +67,11 @@ def _fact_lines(fact: Fact) -> list[str]:
     return ["", fence, *parts, fence, ""]
 
 
-def items(text: str) -> list[Item] | None:
-    """The records of an export, or `None` if any line is not one that an export has."""
+def items(text: str, scope: str) -> list[Item] | None:
+    """The records of an export, or `None` if any line is not one that an export has.
+
+    Those whose scope it does not state get `scope`.
+    """
     rows = enumerate(text.replace("\r\n", "\n").split("\n"), 1)
     if next((row.strip() for _, row in rows if row.strip()), "") != _TITLE:
         return None
@@ -59,34 +80,47 @@ def items(text: str) -> list[Item] | None:
     for number, row in rows:
         if not (row := row.rstrip()):
             continue
+        if found and (stated := _SCOPES.fullmatch(row)):
+            above = found.pop()
+            found.append(above._replace(records=_in(above.records[0], json.loads(stated[1]))))
+            continue
         record: Record
         if row.startswith("## ") and row.endswith("]") and " [" in row[3:]:
             name, _, type_ = row[3:-1].rpartition(" [")
-            record = Entity(id="", name=name, type=type_)
+            record = Entity(id="", name=name, type=type_, scopes=scopes_for(scope, name))
         elif name is not None and row.startswith(("- ", "* ")):
-            record = _bullet(name, row[2:])
+            record = _bullet(name, row[2:], scope)
         elif name is not None and _FENCE.fullmatch(row):
             code = _fenced((line for _, line in rows), row)
-            record = Fact(id="", entity=name, text=code, kind="snippet", scope=scope_of(name))
+            record = Fact(
+                id="", entity=name, text=code, kind="snippet", scope=scope_of(name, scope)
+            )
         else:
             return None
         found.append(Item(f"Line {number}", [record]))
     return found
 
 
+def _in(record: Record, scopes: list[str]) -> list[Record]:
+    if isinstance(record, Entity | Relation):
+        return [attrs.evolve(record, scopes=tuple(scopes))]
+    assert isinstance(record, Fact)
+    return [attrs.evolve(record, scope=scope) for scope in scopes]
+
+
 def _fenced(rows: Iterator[str], fence: str) -> str:
     return "\n".join(takewhile(lambda row: row.rstrip() != fence, rows))
 
 
-def _bullet(name: str, bullet: str) -> Record:
+def _bullet(name: str, bullet: str, scope: str) -> Record:
     if edge := _RELATION.fullmatch(bullet):
-        return Relation(subject=name, type=edge[1], object=edge[2])
+        return Relation(subject=name, type=edge[1], object=edge[2], scopes=scopes_for(scope))
     text = bullet.removeprefix(_ARCHIVED)
     return Fact(
         id="",
         entity=name,
         text=text.removeprefix("\\") if _LIKE_MARKUP.match(text) else text,
         kind="task" if text.startswith(("[ ] ", "[x] ", "[X] ")) else "fact",
-        scope=scope_of(name),
+        scope=scope_of(name, scope),
         archived=bullet.startswith(_ARCHIVED),
     )

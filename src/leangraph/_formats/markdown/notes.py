@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from leangraph._formats.fields import TOPIC, Item
+from leangraph._formats.fields import TOPIC, Item, scopes_for
 from leangraph._formats.markdown import front_matter
 from leangraph._formats.markdown.blocks import Block, blocks
 from leangraph._formats.markdown.outline import Statement, statements
@@ -107,10 +107,25 @@ class _Note:
             if main and (link := _WIKI_LINK.fullmatch(statement.text)):
                 metadata = {**metadata, RELATION: [main, link[1], link[2].strip()]}
                 named.append(main)
-                relations.append(Relation(subject=main, type=link[1], object=link[2].strip()))
+                relations.append(
+                    Relation(
+                        subject=main,
+                        type=link[1],
+                        object=link[2].strip(),
+                        scopes=scopes_for(self._scope),
+                    )
+                )
         new = [name for name in dict.fromkeys(named) if name and name not in self._entities]
         self._entities.update(new)
-        entities = [Entity(id="", name=n, type=self._type if n == main else TOPIC) for n in new]
+        entities = [
+            Entity(
+                id="",
+                name=n,
+                type=self._type if n == main else TOPIC,
+                scopes=scopes_for(self._scope, n),
+            )
+            for n in new
+        ]
         fact = Fact(
             id="",
             entity=topic or NOTES_PREFIX + self._scope,

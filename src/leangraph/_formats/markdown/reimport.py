@@ -56,6 +56,7 @@ class Reimport:
         self._folders: dict[str, Path] = {}
         self._updates: list[tuple[Fact, dict[str, Any]]] = []
         self._restored: list[Fact] = []
+        self._own_relations: set[str] = set()
         self.retired: list[Fact] = []
 
     def has_file(self, path: Path) -> bool:
@@ -96,28 +97,30 @@ class Reimport:
         return bool(self._updates)
 
     def compare(self, graph: Graph) -> None:
-        """Work out what has to change in the facts that earlier imports stored."""
+        """Work out what has to change in the facts that earlier imports stored in this scope."""
         if not self._stated and not self._folders:
             return
         stated = {id_: fact for lines in self._stated.values() for id_, fact in lines.items()}
         unmarked = []
-        for fact in graph.records():
-            if not isinstance(fact, Fact):
+        for fact in graph.using(scope=self._scope).records():
+            if isinstance(fact, Relation) and self._scope in (fact.scopes or (GLOBAL,)):
+                self._own_relations.add(fact.key)
+            if not isinstance(fact, Fact) or fact.scope != self._scope:
                 continue
             metadata = fact.metadata
             if metadata.get(_RETIRED) and fact.state == "archived":
                 if line := stated.get(_line_id(fact)):
                     self._restored.append(fact)
-                    self._updates.append((fact, {**_details(fact, line), "scope": self._scope}))
-            elif fact.scope in (self._scope, GLOBAL) and _files(metadata):
+                    self._updates.append((fact, _details(fact, line)))
+            elif _files(metadata):
                 self._compare_fact(fact, stated)
-            elif fact.scope == self._scope and fact.source and _is_only_imported(fact):
+            elif fact.source and _is_only_imported(fact):
                 unmarked.append(fact)
         self._retire_unmarked(unmarked, stated)
 
-    def apply(self, transaction: Graph) -> int | None:
+    def apply(self, transaction: Graph) -> int | str | None:
         """Make those changes, and return the revision that they will have."""
-        revision = None
+        revision, transaction = None, transaction.using(scope=self._scope)
         for fact, fields in self._updates:
             revision = transaction.update(fact.id, **fields).revision or revision
         for fact in self._restored:
@@ -125,7 +128,8 @@ class Reimport:
         still_stated = {_relation(f) for lines in self._stated.values() for f in lines.values()}
         for fact in self.retired:
             transaction.archive(fact.id)
-            if (relation := _relation(fact)) and relation not in still_stated:
+            relation = _relation(fact)
+            if relation and relation not in still_stated and relation.key in self._own_relations:
                 with suppress(NotFoundError):
                     transaction.unrelate(relation.subject, relation.type, relation.object)
         return revision
