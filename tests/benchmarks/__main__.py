@@ -11,7 +11,7 @@ from unittest import mock
 
 import leangraph
 from leangraph._text import english
-from tests.benchmarks import assistants, quality, scaling, speed, tokens, weights
+from tests.benchmarks import assistants, quality, scaling, speed, team, tokens, weights
 from tests.benchmarks.stdio import StdioServer
 from tests.support import SHARED
 from tests.support.reference import NOT_INSTALLED, reference_command
@@ -182,6 +182,16 @@ def run_scaling(args, folder):
         )
 
 
+def run_team(args, folder):
+    table(
+        ["A team's files, ms", "1,000 facts", "10,000 facts", "Ratio"],
+        *(
+            [name, f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{large / small:.1f}"]
+            for name, small, large in team.medians(folder)
+        ),
+    )
+
+
 def plot(results, path):
     from matplotlib.figure import Figure
 
@@ -216,6 +226,7 @@ def main():
         "speed": run_speed,
         "cold": run_cold,
         "scaling": run_scaling,
+        "team": run_team,
     }
     parser = argparse.ArgumentParser(
         description=__doc__,
@@ -232,7 +243,7 @@ def main():
         parser.error(f"no part {min(unknown)}")
     if {"quality", "tokens", "speed"} & set(chosen) and not reference_command():
         parser.error(NOT_INSTALLED)
-    if set(chosen) - {"speed", "scaling"} and not (args.data / "graphs").is_dir():
+    if set(chosen) - {"speed", "scaling", "team"} and not (args.data / "graphs").is_dir():
         parser.error(f"the public data is not at {args.data}; see docs/benchmarks.md")
     for part in chosen:
         with tempfile.TemporaryDirectory() as folder:

@@ -39,7 +39,8 @@ class FileEdits:
         self._after = {edit.record.key: edit.after for edit in edits}
         self._follow_entities(edits)
         self.files: dict[str, bytes] = {}
-        self._touched: set[str] = set()
+        # A copy gets its id in writing, or it would inherit the original's when that is deleted.
+        self._touched = set(joining.copied)
         self._kept = self._renamed_relations(edits)
         self._orders: dict[object, int] = {}
         retiring = self._retiring(edits)

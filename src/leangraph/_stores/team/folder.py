@@ -3,18 +3,27 @@
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from leangraph._stores import disk
-from leangraph._stores.team.layout import DELETED, FOLDERS, FORMAT, FORMAT_FILE, LOCAL
+from leangraph._stores.team.layout import DELETED, FORMAT, FORMAT_FILE, LOCAL
 from leangraph.errors import StoreError
 
 LARGEST_FILE = 1_000_000
 # The stamp of a file that changed so recently that a further edit might leave its times alone.
 RECENT = ""
 _SYNCED_SINGLY = 200
+_NO_RECORDS = (LOCAL, "README.md")
+
+
+class Scan(NamedTuple):
+    """The stamp of each file, and the `Folder.outline` from before they were listed."""
+
+    stamps: dict[str, str]
+    outline: dict[str, disk.Stamp | None]
 
 
 class Folder:
@@ -25,35 +34,27 @@ class Folder:
         self.local = path / LOCAL
         self._staged = self.local / "staged"
 
-    def outline(self) -> list[str]:
-        """The subfolders' stamps. They change when git, or most editors, replace a file."""
-        now, found = time.time_ns(), []
-        for name in (FORMAT_FILE, *FOLDERS):
-            try:
-                found.append(_stamp((self.path / name).lstat(), now))
-            except FileNotFoundError:
-                found.append("missing")
-        return found
+    def outline(self, names: Iterable[str]) -> dict[str, disk.Stamp | None]:
+        """These folders' stamps. They change when git, or most editors, replace a file."""
+        return {name: disk.stamp(self.path / name) for name in names}
 
-    def stamps(self) -> dict[str, str]:
-        now, found = time.time_ns(), {}
-        with suppress(FileNotFoundError):
-            found[FORMAT_FILE] = _stamp((self.path / FORMAT_FILE).lstat(), now)
-        for name in FOLDERS:
-            if (self.path / name).is_symlink():
-                found[name] = "link"
-                continue
-            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path / name) as d:
-                for entry in d:
-                    if name == DELETED:
-                        found[f"{name}/{entry.name}"] = "any"
-                    elif entry.name.endswith(".md") and entry.name[0] != ".":
-                        try:
-                            status = entry.stat(follow_symlinks=False)
-                        except FileNotFoundError:
-                            continue
-                        found[f"{name}/{entry.name}"] = _stamp(status, now)
-        return found
+    def scan(self) -> Scan:
+        now, stamps, outline, folders = time.time_ns(), {}, self.outline([FORMAT_FILE]), [""]
+        for folder in folders:
+            outline |= self.outline([folder])
+            with suppress(FileNotFoundError), os.scandir(self.path / folder) as entries:
+                for entry in entries:
+                    name = folder + entry.name
+                    if name in _NO_RECORDS or _is_a_tools_file(entry.name):
+                        continue
+                    if folder == f"{DELETED}/":
+                        stamps[name] = "any"
+                    elif entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK):
+                        folders.append(f"{name}/")
+                    else:
+                        with suppress(FileNotFoundError):
+                            stamps[name] = _stamp(entry.stat(follow_symlinks=False), now)
+        return Scan(stamps, outline)
 
     def read(self, name: str) -> bytes:
         """Raises ValueError for what cannot be one of our files. A missing file is empty."""
@@ -61,7 +62,7 @@ class Folder:
         try:
             status = path.lstat()
             if not stat.S_ISREG(status.st_mode):
-                raise ValueError("it is a link or a folder, not a file")
+                raise ValueError("it is a link, or a folder that cannot be read")
             if status.st_size > LARGEST_FILE:
                 raise ValueError(f"it has more than {LARGEST_FILE:,} bytes")
             return disk.read(path)
@@ -92,7 +93,7 @@ class Folder:
     def stage(self, files: Mapping[str, bytes], state: str) -> None:
         """Write the files aside. They count once the index has reached `state`."""
         singly = len(files) <= _SYNCED_SINGLY or not hasattr(os, "sync")
-        subfolders = {name.partition("/")[0] for name in files}
+        subfolders = sorted({part for name in files for part in PurePosixPath(name).parents[:-1]})
         for name in subfolders:
             (self.path / name).mkdir(exist_ok=True)
             if (self.path / name).is_symlink() or not os.access(self.path / name, os.W_OK):
@@ -115,14 +116,24 @@ class Folder:
         """Move into place what was staged for the index's present state, and drop the rest."""
         if not self.has_staged():
             return
-        for name in FOLDERS:
-            staged, target = self._staged / state / name, self.path / name
-            if staged.is_dir() and not target.is_symlink():
-                target.mkdir(exist_ok=True)
-                for path in list(staged.iterdir()):
-                    disk.rename(path, target / path.name)
+        for parent, folders, files in os.walk(self._staged / state):
+            target = self.path / Path(parent).relative_to(self._staged / state)
+            if target.is_symlink():
+                folders.clear()
+                continue
+            target.mkdir(exist_ok=True)
+            for name in files:
+                disk.rename(Path(parent, name), target / name)
+            if files:
                 disk.sync_folder(target)
         disk.remove(self._staged)
+
+
+def _is_a_tools_file(name: str) -> bool:
+    """Such as .gitkeep, .DS_Store, and an editor's lock, swap file or backup."""
+    if name[0] == ".":
+        return name.startswith((".#", "._")) or not name.endswith(".md")
+    return name[-1] == "~" or name in ("Thumbs.db", "desktop.ini")
 
 
 def _holds_link(folder: Path) -> bool:

@@ -50,7 +50,7 @@ def _fact(
     facts = []
     for copy in copies:
         # A file that has changed since it was summarised is noticed by the next read.
-        with suppress(ValueError, IndexError):
+        with suppress(ValueError, IndexError, RecursionError):
             fields = versions_in(folder.read(copy.file))[copy.version]
             facts.append(clone.fact(fields, key, outline.entity))
     if not facts:

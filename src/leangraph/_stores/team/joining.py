@@ -4,17 +4,16 @@ Git merges files without knowing what they mean, so two may hold the same entity
 and one may refer to what another branch deleted.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from leangraph._model import (
     DEFAULT_TYPE,
     NOTES_TYPE,
     SUPERSEDES,
-    Edit,
     Entity,
-    Fact,
     Link,
     Relation,
     derived_id,
@@ -24,6 +23,8 @@ from leangraph._stores.team.fields import Clone
 from leangraph._stores.team.layout import DELETED, ENTITIES, FACTS, LINKS, NAME, RELATIONS
 from leangraph._stores.team.manifest import CONFLICT, Problem, Summary
 from leangraph._text.display import quoted
+
+_RANDOM_NAME = re.compile(r"/[0-9a-f]{14}\.md$")
 
 
 class Copy(NamedTuple):
@@ -57,81 +58,36 @@ def marker_of(file: str) -> str:
     return f"{DELETED}/{file.replace('/', '-').removesuffix('.md')}"
 
 
-def _marked_by(marker: str) -> str:
-    return marker.removeprefix(f"{DELETED}/").replace("-", "/", 1) + ".md"
-
-
-def related_files(
-    versions: Sequence[Mapping[str, Summary]], changed: Collection[str], edits: Iterable[Edit] = ()
-) -> set[str]:
-    """The fact files that must be joined to see what some changed files, or some edits, affect.
-
-    Facts affect each other only through a shared id, a shared text or a link.
-    """
-    changed = {_marked_by(file) if file.startswith(DELETED) else file for file in changed}
-    # Ids and digests of texts. One that is taken for the other only adds a file.
-    marks: set[str] = set()
-    for record in (record for edit in edits for record in edit.versions):
-        if isinstance(record, Fact):
-            marks.update((record.id, derived_id(record.text)))
-        elif isinstance(record, Link):
-            marks.update((record.source, record.target))
-    facts: list[tuple[str, list[Any]]] = []
-    found = {file for file in changed if file.startswith(FACTS)}
-    entities: set[str] = set()
-    for n, files in enumerate(versions):
-        for file in changed if n else files:
-            if (summary := files.get(file)) is None:
-                continue
-            if file.startswith(FACTS):
-                facts += [(file, row) for row in summary.versions]
-                if summary.problem:
-                    found.add(file)
-            elif file.startswith(LINKS):
-                marks.update(end for row in summary.versions for end in (row[0], row[2]))
-            elif file in changed and file.startswith(ENTITIES):
-                entities.update(row[0] for row in summary.versions)
-    while more := [
-        (file, row)
-        for file, row in facts
-        if (file in found or row[0] in marks or row[3] in marks or row[2] in entities)
-        and not (file in found and row[0] in marks and row[3] in marks)
-    ]:
-        found.update(file for file, _ in more)
-        marks.update(mark for _, row in more for mark in (row[0], row[3]))
-    return found
+def own_id(id_: str, file: str) -> str:
+    """The id of a record whose file gives one that is taken."""
+    return derived_id(id_, ascii(file))
 
 
 class Joining:
-    """With `only`, the facts in other files are left out, which saves most of the work.
-
-    Attributes:
+    """Attributes:
     records: By key, in the order in which a new clone numbers them.
     names: Each entity's name, by the id in any of its files.
+    copied: The files that have another file's id, and say something else.
     """
 
-    def __init__(
-        self, files: dict[str, Summary], clone: Clone, only: Collection[str] | None
-    ) -> None:
+    def __init__(self, files: Mapping[str, Summary], clone: Clone) -> None:
         self.files, self._clone = files, clone
+        self.copied: set[str] = set()
+        self._keyed: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         self.records: dict[str, Joined] = {}
         self.names: dict[str, str] = {}
         self._entities: set[str] = set()
         self._fact_keys: dict[str, str] = {}
         self._rows: dict[str, list[tuple[list[Any], Copy]]] = defaultdict(list)
-        deleted = {_marked_by(file) for file in files if file.startswith(DELETED)}
-        named: set[tuple[str, str]] = set()
-        for file in sorted(files.keys() - deleted):
-            summary, is_fact = files[file], file.startswith(FACTS)
-            for n, row in enumerate(summary.versions):
-                if is_fact:
-                    named.add((row[1], row[2]))
-                if not is_fact or only is None or file in only:
-                    copy = Copy(file, n, summary.digest, row[0])
-                    self._rows[file.partition("/")[0]].append((row, copy))
+        # Of a file and its copy, the one that we named comes first, and so keeps the id.
+        for file in sorted(files, key=lambda file: (not _RANDOM_NAME.search(file), file)):
+            for n, row in enumerate(() if marker_of(file) in files else files[file].versions):
+                copy = Copy(file, n, files[file].digest, row[0])
+                self._rows[file.partition("/")[0]].append((row, copy))
         self._join_entities()
         # A fact may have been written by hand, or another branch may have deleted its entity.
-        for name in sorted({self.names.get(ref, name) for name, ref in named} - self._entities):
+        named = {self.names.get(row[2], row[1]) for row, _ in self._rows[FACTS]}
+        for name in sorted(named - self._entities):
             type_ = NOTES_TYPE if is_notes(name) else DEFAULT_TYPE
             self._add_entity(derived_id("entity", name), name, type_, [], [])
         self._join_facts()
@@ -140,13 +96,22 @@ class Joining:
 
     def _free(self, id_: str, copy: Copy) -> str:
         while id_ in self.records:
-            id_ = derived_id(id_, ascii(copy.file))
+            id_ = own_id(id_, copy.file)
         return id_
+
+    def _with_own_ids(self, folder: str) -> Iterator[tuple[list[Any], Copy]]:
+        owners: dict[str, tuple[str, object]] = {}
+        for row, copy in self._rows[folder]:
+            says = (self.names.get(row[2], row[1]), row[3]) if folder == FACTS else row[1]
+            file, said = owners.setdefault(copy.id, (copy.file, says))
+            if is_copy := file != copy.file and said != says:
+                self.copied.add(copy.file)
+            yield row, copy._replace(id=own_id(copy.id, copy.file)) if is_copy else copy
 
     def _join_entities(self) -> None:
         by_name = defaultdict(list)
-        for (id_, name, type_, scopes), copy in self._rows[ENTITIES]:
-            by_name[self.names.setdefault(id_, name)].append((type_, scopes, copy))
+        for (_, name, type_, scopes), copy in self._with_own_ids(ENTITIES):
+            by_name[self.names.setdefault(copy.id, name)].append((type_, scopes, copy))
         for name, group in sorted(by_name.items()):
             type_, scopes, _ = min(group, key=lambda one: one[0] == DEFAULT_TYPE)
             copies = [copy for _, _, copy in group]
@@ -161,11 +126,11 @@ class Joining:
         self._entities.add(name)
 
     def _join_facts(self) -> None:
-        rows = sorted(self._rows[FACTS], key=lambda pair: pair[0][5:])
+        rows = sorted(self._with_own_ids(FACTS), key=lambda pair: pair[0][5:7])
         successors, retired = self._successors({copy.id for _, copy in rows})
         keys: dict[tuple[object, ...], str] = {}
-        for (id_, name, ref, text, archived, *_), copy in rows:
-            entity = self.names.get(ref, name)
+        for (_, name, ref, text, archived, *_, fact_key), copy in rows:
+            id_, entity = copy.id, self.names.get(ref, name)
             successor = successors.get(id_)
             retired_by = () if successor else tuple(retired.get(id_, ()))
             same = (entity, text, archived, successor, bool(retired_by))
@@ -174,6 +139,8 @@ class Joining:
                 self.records[key] = Joined(FactOutline(entity, successor, retired_by), [])
             self.records[key].copies.append(copy)
             self._fact_keys.setdefault(id_, key)
+            if fact_key and not (archived or successor or retired_by):
+                self._keyed[entity, fact_key].setdefault(key, copy.file)
         for key in {self._fact_keys[id_] for id_ in successors}:
             outline, copies = self.records[key]
             assert isinstance(outline, FactOutline)
@@ -234,25 +201,43 @@ class Joining:
                     found[copy.file].append((key, copy))
         return found
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self) -> Iterator[tuple[str, Problem]]:
+        """At most one for each file: a later one replaces an earlier one."""
+        for (entity, _), files in self._keyed.items():
+            if len(set(files.values())) > 1:
+                shown = " and ".join(map(_shown, list(files.values())[:3]))
+                message = f"{shown} are in conflict: they set one key of {quoted(entity, 80)}."
+                remedy = f"Set the key again, or {_remove_one(list(files))}."
+                yield min(files.values()), Problem(CONFLICT, message, remedy, list(files))
+        hidden = {f for f, s in self.files.items() if s.versions and marker_of(f) in self.files}
         troubled = {file for file, summary in self.files.items() if summary.problem}
-        for file, copies in sorted(self.keys_in(troubled).items()):
-            shown, problem = quoted(f"{NAME}/{file}", 80), self.files[file].problem
+        for file, copies in self.keys_in(troubled | hidden).items():
+            shown, problem = _shown(file), self.files[file].problem
             ids = list(dict.fromkeys(key for key, _ in copies)) if file.startswith(FACTS) else []
-            if problem != CONFLICT:
-                remedy = "Mend the file or delete it."
-                yield Problem("unreadable", f"{shown} is left out: {problem}.", remedy, [])
-            elif marker_of(file) in self.files:
+            keep = f"delete {_shown(marker_of(file))}"
+            if problem == CONFLICT and file in hidden:
+                message = f"{shown} is in conflict: one side edited it, and the other deleted it."
                 remedy = (
                     "To agree, empty the file. To keep the edit, remove git's conflict marks and "
-                    f"delete {quoted(f'{NAME}/{marker_of(file)}', 80)}. Then `git add` the folder."
+                    f"{keep}. Then `git add` the folder."
                 )
-                message = f"{shown} is in conflict: one side edited it, and the other deleted it."
-                yield Problem(CONFLICT, message, remedy, [])
-            else:
-                remedy = "Keep one side of git's conflict marks in the file"
-                if len(ids) > 1:
-                    either = " or ".join(quoted(id_, 40) for id_ in ids)
-                    remedy += f", or run `leangraph rm` on the wrong version ({either})"
+            elif problem == CONFLICT:
                 message = f"{shown} is in conflict: both sides of a merge edited it."
-                yield Problem(CONFLICT, message, f"{remedy}. Then `git add` the file.", ids)
+                other_way = f", or {_remove_one(ids)}" if ids[1:] else ""
+                remedy = f"Keep one side of git's conflict marks in the file{other_way}. "
+                remedy += "Then `git add` the file."
+            elif problem:
+                message, remedy = f"{shown} is left out: {problem}.", "Mend the file or delete it."
+            else:
+                message = f"{shown} is left out: it is marked as deleted."
+                remedy = f"To keep what it says, {keep}. Otherwise empty the file."
+            check = CONFLICT if problem == CONFLICT else "unreadable"
+            yield file, Problem(check, message, remedy, ids)
+
+
+def _shown(file: str) -> str:
+    return quoted(f"{NAME}/{file}", 80)
+
+
+def _remove_one(ids: list[str]) -> str:
+    return f"run `leangraph rm` on the wrong version ({' or '.join(quoted(i, 40) for i in ids)})"

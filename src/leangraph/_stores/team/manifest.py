@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from leangraph._stores.conflicts import has_conflict
 from leangraph._stores.team import text_form
 from leangraph._stores.team.fields import Clone, referred_id, string, strings
 from leangraph._stores.team.folder import RECENT, Folder
-from leangraph._stores.team.layout import DELETED, ENTITIES, FACTS, FORMAT_FILE, RELATIONS
+from leangraph._stores.team.layout import DELETED, ENTITIES, FACTS, FOLDERS, FORMAT_FILE, RELATIONS
 from leangraph._stores.team.text_form import Fields
 from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, is_text
 
@@ -45,41 +46,63 @@ def warning_about(problems: Sequence[Problem]) -> str:
 
 @attrs.define
 class Manifest:
-    """Attributes:
-    state: The state of the index that agrees with these files, but for the keys in `unsure`.
+    """It is saved as one line for all files, and then one line for each later write.
+
+    Attributes:
+        state: The state of the index that agrees with these files, but for the keys in `unsure`.
+        problems: By file.
     """
 
     state: str = ""
     stamps: dict[str, str] = attrs.field(factory=dict)
-    problems: list[Problem] = attrs.field(factory=list)
+    problems: dict[str, Problem] = attrs.field(factory=dict)
     unsure: list[str] = attrs.field(factory=list)
-    # JSON text until it is needed: a read that finds no change never decodes it.
-    _files: dict[str, Summary] | bytes = attrs.field(factory=dict)
+    _files: dict[str, Summary] = attrs.field(factory=dict)
+    # A read that finds no change never decodes the summaries.
+    _undecoded: list[bytes] = attrs.field(factory=list)
+    _saved: disk.Stamp | None = None
+    _lines: int = 0
 
     @property
     def files(self) -> dict[str, Summary]:
-        if isinstance(self._files, bytes):
-            self._files = {name: Summary(*row) for name, row in json.loads(self._files).items()}
+        while self._undecoded:
+            rows = json.loads(self._undecoded.pop(0))
+            self._files.update((name, Summary(*row)) for name, row in rows.items())
         return self._files
 
     @classmethod
     def load(cls, folder: Folder, clone: Clone) -> Self:
-        """An empty one, unless this very folder saved it: a repository could bring its own."""
-        try:
-            seal, head, files = disk.read(folder.local / _FILE).split(b"\n")
-            if seal != _seal(folder, clone, head, files):
-                return cls()
-            state, stamps, problems, unsure = json.loads(head)
-            return cls(state, stamps, [Problem(*row) for row in problems], unsure, files)
-        except (OSError, ValueError):
-            return cls()
+        """Only lines that this very folder saved count: a repository could bring its own."""
+        loaded = cls()
+        with suppress(OSError, ValueError):
+            saved = disk.stamp(folder.local / _FILE)
+            for line in disk.read(folder.local / _FILE).splitlines():
+                seal, head, files = line.split(b"\t")
+                if seal != _seal(folder, clone, head, files):
+                    return loaded
+                loaded.state, stamps, problems, loaded.unsure = json.loads(head)
+                loaded.problems = {file: Problem(*row) for file, row in problems.items()}
+                loaded.stamps.update(stamps)
+                loaded._undecoded.append(files)
+                loaded._lines += 1
+            loaded._saved = saved
+        return loaded
 
-    def save(self, folder: Folder, clone: Clone) -> None:
-        head = json.dumps([self.state, self.stamps, self.problems, self.unsure]).encode()
-        files = json.dumps(self.files).encode()
-        staged = folder.local / f"{_FILE}.new"
-        staged.write_bytes(b"\n".join((_seal(folder, clone, head, files), head, files)))
-        disk.rename(staged, folder.local / _FILE)
+    def save(self, folder: Folder, clone: Clone, only: Mapping[str, Summary] | None) -> None:
+        """With `only`, no other file has changed since the last save."""
+        path, saved, self._saved = folder.local / _FILE, self._saved, None
+        if not saved or saved != disk.stamp(path) or self._lines > 50 + len(self.stamps) // 10:
+            only = None
+        stamps = self.stamps if only is None else {name: self.stamps[name] for name in only}
+        head = json.dumps([self.state, stamps, self.problems, self.unsure]).encode()
+        files = json.dumps(self.files if only is None else only).encode()
+        line = b"\t".join((_seal(folder, clone, head, files), head, files)) + b"\n"
+        if only is None:
+            path.with_suffix(".new").write_bytes(line)
+            disk.rename(path.with_suffix(".new"), path)
+        else:
+            disk.write(path, [line], None, append=True, sync=False)
+        self._saved, self._lines = disk.stamp(path), 1 if only is None else self._lines + 1
 
     def differences(
         self, stamps: Mapping[str, str], folder: Folder, clone: Clone
@@ -87,18 +110,20 @@ class Manifest:
         """The files whose content is new, and `None` for those that are gone."""
         found: dict[str, Summary | None] = dict.fromkeys(self.stamps.keys() - stamps.keys())
         for name, stamp in stamps.items():
-            if stamp == RECENT or stamp != self.stamps.get(name):
-                try:
-                    data = b"" if name.startswith(f"{DELETED}/") else folder.read(name)
-                except ValueError as error:
-                    summary = Summary("", [], str(error))
-                else:
-                    if name in self.files and self.files[name].digest == digest(data):
-                        continue
-                    summary = summarise(name, data, clone)
-                if summary != self.files.get(name):
-                    found[name] = summary
+            is_suspect = stamp == RECENT or stamp != self.stamps.get(name)
+            if is_suspect and (summary := self.new_summary(name, folder, clone)):
+                found[name] = summary
         return found
+
+    def new_summary(self, name: str, folder: Folder, clone: Clone) -> Summary | None:
+        """`None` if the file is as it was."""
+        known = self.files.get(name)
+        try:
+            data = b"" if name.startswith(f"{DELETED}/") else folder.read(name)
+        except ValueError as error:
+            summary = Summary("", [], str(error))
+            return None if summary == known else summary
+        return None if known and known.digest == digest(data) else summarise(name, data, clone)
 
 
 def _seal(folder: Folder, clone: Clone, *parts: bytes) -> bytes:
@@ -117,8 +142,13 @@ def versions_in(data: bytes) -> list[Fields]:
 
 
 def summarise(name: str, data: bytes, clone: Clone) -> Summary:
+    if name == FORMAT_FILE or not data:
+        return Summary(digest(data), [])
+    if name.partition("/")[0] not in FOLDERS or not name.lower().endswith(".md"):
+        where = "only .md files in facts/, entities/, relations/ and links/ are read"
+        return Summary(digest(data), [], where)
     try:
-        versions = [] if name == FORMAT_FILE else versions_in(data)
+        versions = versions_in(data)
         found = [_version(name, fields, clone) for fields in versions]
     except (ValueError, RecursionError) as error:
         return Summary(digest(data), [], str(error))
@@ -139,7 +169,9 @@ def _version(name: str, fields: Fields, clone: Clone) -> list[Any]:
         fact = clone.fact(fields, id_, "")
         order = fields["order"] if type(fields.get("order")) is int else 0
         age = [fact.created_at.timestamp() if fact.created_at else 0, order]
-        return [id_, *entity("entity", NOTES_PREFIX), derived_id(fact.text), fact.archived, *age]
+        named, key = entity("entity", NOTES_PREFIX), fact.fact_key
+        key = derived_id(fact.scope, key) if key else ""
+        return [id_, *named, derived_id(fact.text), fact.archived, *age, key]
     if folder == ENTITIES:
         type_ = string(fields, "type", DEFAULT_TYPE)
         return [id_, entity("name")[0], type_, strings(fields, "scopes")]

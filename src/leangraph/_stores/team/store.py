@@ -5,33 +5,53 @@ commit decides: after a crash, the next use finishes the move or drops what was 
 """
 
 import os
+import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from leangraph import _limits
-from leangraph._model import EXTERNAL, GLOBAL, Change, Edit, Effects, Fact, Record, net_edits, now
+from leangraph._model import (
+    EXTERNAL,
+    GLOBAL,
+    Change,
+    Edit,
+    Effects,
+    Fact,
+    Record,
+    derived_id,
+    net_edits,
+    now,
+)
+from leangraph._stores import disk
 from leangraph._stores.locking import turn
 from leangraph._stores.memory import MemoryStore
 from leangraph._stores.namespaces import DEFAULT_NAMESPACE
 from leangraph._stores.sqlite import SqliteStore
+from leangraph._stores.sqlite.session import error_code
 from leangraph._stores.team import layout
 from leangraph._stores.team.fields import Clone
-from leangraph._stores.team.folder import RECENT, Folder
+from leangraph._stores.team.folder import RECENT, Folder, Scan
 from leangraph._stores.team.index_edits import differing_keys, edits_towards
-from leangraph._stores.team.joining import Joining, marker_of, related_files
+from leangraph._stores.team.joining import Joining, marker_of
 from leangraph._stores.team.manifest import Manifest, Problem, Summary, summarise, warning_about
+from leangraph._stores.team.related import RelatedFiles
 from leangraph.errors import StoreError
-from leangraph.protocols import Reader, Store, Writer
+from leangraph.protocols import Reader, Store, Where, Writer
 
 IN_GIT = "git's history, if it was ever committed (only rewriting that history removes it)"
-# With more files than this, an edit in place, which no folder's time shows, can go unseen briefly.
+# An edit in place shows in no folder's time. With more files than this, a read looks for one only
+# once a second, and a write only in the files that it relies on.
 _ALWAYS_CHECKED = 500
 _UNCHECKED_SECONDS = 1.0
 _READER_WAIT_SECONDS = 2.0
+
+
+class _DamagedIndexError(StoreError):
+    pass
 
 
 class TeamStore:
@@ -48,8 +68,9 @@ class TeamStore:
         self._index: Store = MemoryStore()
         self._exists = False
         self._manifest = Manifest()
-        self._scanned: dict[str, str] | None = None
-        self._checked: tuple[list[str], float] = ([], 0.0)
+        self._related = RelatedFiles({})
+        self._outline: dict[str, disk.Stamp | None] = {}
+        self._next_scan = 0.0
 
     @property
     def location(self) -> str:
@@ -66,29 +87,20 @@ class TeamStore:
         with self._as_store_error("read"), self._checking:
             # An open write has caught up with the files, and nothing else may until it ends.
             if not self._in_write:
-                self._refresh()
-            index, problems = self._index, self._manifest.problems
-        with index.read() as reader:
+                self._despite_damage(self._refresh)
+            index, problems = self._index, self._problems()
+        with self._dropping_damage(), index.read() as reader:
             yield cast("Reader", _IndexReader(reader, problems))
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
-        with turn(self._writing, self.location), ExitStack() as stack:
+        with turn(self._writing, self.location), self._dropping_damage(), ExitStack() as stack:
             stack.callback(setattr, self, "_in_write", False)
             with self._as_store_error("write"), self._checking:
-                if not layout.is_team_store(self.path):
-                    layout.create(self.path)
-                self._open()
-                if not isinstance(self._index, SqliteStore):
-                    raise StoreError(f"{self._folder.local} is read-only, or holds a link.")
-                if not self._lock(stack, _limits.LOCK_SECONDS):
-                    raise StoreError(f"Another writer has held {self.path} for too long.")
-                self._catch_up()
-                self._in_write = True
-            files: dict[str, bytes] = {}
+                self._despite_damage(lambda: self._begin_write(stack))
             try:
                 with self._index.write() as index:
-                    writer = _IndexWriter(index, self._manifest.problems)
+                    writer = _IndexWriter(index, self._problems())
                     yield cast("Writer", writer)
                     with self._as_store_error("write"):
                         files = self._stage(writer)
@@ -97,8 +109,26 @@ class TeamStore:
                     self._folder.settle(self._state())
                 raise
             with self._as_store_error("write", written=True), self._checking:
+                outline, self._outline = self._outline, {}
+                is_only_change = self._folder.outline(outline) == outline
                 self._folder.settle(state := self._state())
-                self._note_write(writer.net_edits(), files, state)
+                outline = self._folder.outline(outline if is_only_change else ())
+                self._note_write(writer, files, state)
+                self._outline = outline
+
+    def _begin_write(self, stack: ExitStack) -> None:
+        if not layout.is_team_store(self.path):
+            layout.create(self.path)
+        self._open()
+        if not isinstance(self._index, SqliteStore):
+            raise StoreError(f"{self._folder.local} is read-only, or holds a link.")
+        with ExitStack() as lock:
+            if not self._lock(lock, _limits.LOCK_SECONDS):
+                raise StoreError(f"Another writer has held {self.path} for too long.")
+            if self._folder.has_staged() or not (self._is_indexed() and self._looks_unchanged()):
+                self._catch_up()
+            stack.push(lock.pop_all())
+        self._in_write = True
 
     def touch(self, ids: Collection[str]) -> None:
         self._index.touch(ids)
@@ -123,7 +153,37 @@ class TeamStore:
 
     def file_problems(self) -> Sequence[Problem]:
         with self.read():
-            return self._manifest.problems
+            return self._problems()
+
+    def _problems(self) -> list[Problem]:
+        return [problem for _, problem in sorted(self._manifest.problems.items())]
+
+    def _despite_damage(self, step: Callable[[], None]) -> None:
+        with suppress(_DamagedIndexError), self._dropping_damage():
+            return step()
+        return step()
+
+    @contextmanager
+    def _dropping_damage(self) -> Iterator[None]:
+        """Delete an index that SQLite cannot read. The next use builds it from the files."""
+        try:
+            yield
+        except StoreError as error:
+            cause: BaseException = error
+            while isinstance(cause, StoreError) and cause.__cause__:
+                cause = cause.__cause__
+            is_damage = error_code(cause) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            # The caller may have used another store inside our transaction.
+            if not is_damage or os.path.realpath(self._index_file) not in error.reason:
+                raise
+            with self._checking, ExitStack() as stack:
+                if self._in_write or not self._lock(stack, _READER_WAIT_SECONDS):
+                    raise
+                for path in (*self._folder.local.glob("index.db?*"), self._index_file):
+                    disk.remove(path)
+                Manifest().save(self._folder, self._clone, None)
+            message = f"The index of {self.location} was damaged, and will be rebuilt. Try again."
+            raise _DamagedIndexError(message, written=error.written) from None
 
     @contextmanager
     def _as_store_error(self, verb: str, *, written: bool = False) -> Iterator[None]:
@@ -151,7 +211,7 @@ class TeamStore:
 
     def _use(self, index: Store, manifest: Manifest) -> None:
         self._index.close()
-        self._index, self._manifest, self._checked = index, manifest, ([], 0.0)
+        self._index, self._manifest, self._outline = index, manifest, {}
 
     def _state(self) -> str:
         with self._index.read() as reader:
@@ -171,107 +231,141 @@ class TeamStore:
 
     def _refresh(self) -> None:
         self._open()
-        self._scanned = None
-        if not self._exists or self._is_current():
+        if not self._exists:
             return
+        manifest, scan = self._manifest, None
+        # A writer that holds the lock for longer has caught up itself.
+        wait = _READER_WAIT_SECONDS if manifest.state else _limits.LOCK_SECONDS
+        if self._is_indexed():
+            if time.monotonic() < self._next_scan and self._looks_unchanged():
+                return
+            scan = self._folder.scan()
+            differs = manifest.differences(scan.stamps, self._folder, self._clone)
+            if not differs and not self._is_worth_saving(scan):
+                self._accept(scan)
+                if not self._folder.has_staged():
+                    return
+                wait = 0
         with ExitStack() as stack:
-            # A writer that holds the lock for longer has caught up itself.
-            wait = _READER_WAIT_SECONDS if self._manifest.state else _limits.LOCK_SECONDS
             if self._lock(stack, wait):
-                self._catch_up(self._scanned)
+                self._catch_up(scan)
 
-    def _is_current(self) -> bool:
-        manifest, outline = self._manifest, self._folder.outline()
-        if manifest.unsure or manifest.state != self._state():
-            return False
-        if outline == self._checked[0] and time.monotonic() < self._checked[1]:
-            return True
-        stamps = self._scanned = self._folder.stamps()
-        if stamps != manifest.stamps or RECENT in stamps.values():
-            # Many new stamps are worth saving, so that the next process need not read those files.
-            many = len(stamps.items() - manifest.stamps.items()) > 50
-            if many or manifest.differences(stamps, self._folder, self._clone):
-                return False
-            manifest.stamps = stamps
-        if len(stamps) > _ALWAYS_CHECKED and RECENT not in outline:
-            self._checked = (outline, time.monotonic() + _UNCHECKED_SECONDS)
-        if self._folder.has_staged():
-            with ExitStack() as stack:
-                return not self._lock(stack, 0)
-        return True
+    def _is_indexed(self) -> bool:
+        return not self._manifest.unsure and self._manifest.state == self._state()
 
-    def _compare(self, changed: Mapping[str, Summary | None]) -> tuple[Joining, set[str]]:
-        """The files after a change, and the keys of the records that it affects."""
-        old = self._manifest.files
-        new = {name: summary for name, summary in {**old, **changed}.items() if summary}
-        whole = self._manifest.unsure or not old
-        only = None if whole else related_files((old, new), changed)
-        joining = Joining(new, self._clone, only)
-        return joining, differing_keys(Joining(old, self._clone, only), joining)
+    def _looks_unchanged(self) -> bool:
+        is_large = self._outline and len(self._manifest.stamps) > _ALWAYS_CHECKED
+        return bool(is_large) and self._folder.outline(self._outline) == self._outline
 
-    def _catch_up(self, scanned: dict[str, str] | None = None) -> None:
+    def _is_worth_saving(self, scan: Scan) -> bool:
+        """Whether the next process would have to read many files for want of their new stamps."""
+        known = self._manifest.stamps
+        return sum(known.get(name) != stamp for name, stamp in scan.stamps.items()) > 50
+
+    def _accept(self, scan: Scan) -> None:
+        # A folder that git is still changing can change again within one tick of the clock.
+        new = (stamp for name, stamp in scan.outline.items() if stamp != self._outline.get(name))
+        is_settled = all(stamp.settled(time.time_ns()) for stamp in new if stamp)
+        self._manifest.stamps, self._outline = scan
+        self._next_scan = time.monotonic() + (_UNCHECKED_SECONDS if is_settled else 0)
+
+    def _related_files(self) -> RelatedFiles:
+        if self._related.files is not self._manifest.files:
+            self._related = RelatedFiles(self._manifest.files)
+        return self._related
+
+    def _join(self, names: Iterable[str], changed: Mapping[str, Summary | None]) -> Joining:
+        files = self._manifest.files
+        summaries = ((name, changed.get(name, files.get(name))) for name in names)
+        return Joining({name: summary for name, summary in summaries if summary}, self._clone)
+
+    def _catch_up(self, scan: Scan | None = None) -> None:
         """Make the index agree with the files. The caller holds the lock."""
         folder, clone, state = self._folder, self._clone, self._state()
         folder.check_format()
         if self._manifest.state != state or folder.has_staged():
-            scanned = None
+            scan = None
         if isinstance(self._index, SqliteStore):
             folder.settle(state)
             if self._manifest.state != state:
                 self._manifest = Manifest.load(folder, clone)
-        manifest, stamps = self._manifest, scanned or folder.stamps()
-        changed = manifest.differences(stamps, folder, clone)
-        if not changed and not manifest.unsure and manifest.state == state:
-            if len(stamps.items() - manifest.stamps.items()) > 50:
-                self._keep(Manifest(state, stamps, manifest.problems, [], manifest.files))
-            manifest.stamps = stamps
-            return
-        joining, affected = self._compare(changed)
-        keys = affected.union(manifest.unsure) if manifest.state == state else None
-        if keys is None and manifest.files:
-            joining = Joining(joining.files, clone, None)
-        with self._index.write() as index:
-            edits = edits_towards(joining, keys, index, folder, clone)
-            if edits and not manifest.state and state == "0-0":
-                index.seed((edit.record for edit in edits), ())
-            elif edits:
-                index.apply(edits)
-                index.record(_outside_edit(index.revision + 1, len(edits)))
-        self._keep(Manifest(self._state(), stamps, list(joining.problems()), [], joining.files))
+        manifest, scan = self._manifest, scan or folder.scan()
+        changed = manifest.differences(scan.stamps, folder, clone)
+        is_indexed = manifest.state == state and not manifest.unsure
+        saves = changed or not is_indexed or self._is_worth_saving(scan)
+        if changed or not is_indexed:
+            names = self._related_files().of(changed) if is_indexed else {*manifest.files, *changed}
+            joining, keys = self._join(names, changed), None
+            if manifest.state == state:
+                keys = differing_keys(self._join(names, {}), joining).union(manifest.unsure)
+            with self._index.write() as index:
+                edits = edits_towards(joining, keys, index, folder, clone)
+                if edits and not manifest.state and state == "0-0":
+                    index.seed((edit.record for edit in edits), ())
+                elif edits:
+                    index.apply(edits)
+                    index.record(_outside_edit(index.revision + 1, len(edits)))
+            self._take(changed, names, joining, self._state(), ())
+            if not is_indexed:
+                self._related = RelatedFiles({})
+        self._accept(scan)
+        if saves:
+            self._save(None)
 
-    def _keep(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def _take(
+        self,
+        changed: Mapping[str, Summary | None],
+        joined: set[str],
+        joining: Joining,
+        state: str,
+        unsure: Iterable[str],
+    ) -> None:
+        manifest = self._manifest
+        for name, summary in changed.items():
+            if summary:
+                manifest.files[name] = summary
+            else:
+                manifest.files.pop(name, None)
+        others = {file: one for file, one in manifest.problems.items() if file not in joined}
+        manifest.problems = others | dict(joining.problems())
+        manifest.state, manifest.unsure = state, sorted(unsure)
+
+    def _save(self, only: Mapping[str, Summary] | None) -> None:
         if isinstance(self._index, SqliteStore):
             with suppress(OSError):  # Without it, the next process compares every record.
-                manifest.save(self._folder, self._clone)
+                self._manifest.save(self._folder, self._clone, only)
 
     def _stage(self, writer: "_IndexWriter") -> dict[str, bytes]:
         from leangraph._stores.team.file_edits import FileEdits
 
-        if not (edits := writer.net_edits()):
-            return {}
-        summaries, index = self._manifest.files, writer.base
-        joining = Joining(summaries, self._clone, related_files((summaries,), (), edits))
-        files = FileEdits(edits, joining, index, self._clone).files
+        edits, index, manifest = writer.net_edits(), writer.base, self._manifest
+        summaries, related = manifest.files, self._related_files()
+        files = FileEdits(edits, self._join(related.of({}, edits), {}), index, self._clone).files
         if writer.erases:
             hidden = (f for f, s in summaries.items() if s.versions and marker_of(f) in summaries)
             files.update(dict.fromkeys(hidden, b""))
         if files:
             self._folder.stage(files, f"{writer.new_revision}-{index.last_position}")
+        for name in (*files, *related.having(map(derived_id, writer.texts))):
+            if name in summaries and manifest.new_summary(name, self._folder, self._clone):
+                self._outline = {}
+                raise StoreError(f"{self.path / name} was edited in the meantime. Try again.")
         return files
 
-    def _note_write(self, edits: list[Edit], files: Mapping[str, bytes], state: str) -> None:
-        manifest = self._manifest
-        if state == manifest.state:
+    def _note_write(self, writer: "_IndexWriter", files: Mapping[str, bytes], state: str) -> None:
+        if state == self._manifest.state and not files:
             return
         written = {name: summarise(name, data, self._clone) for name, data in files.items()}
-        joining, affected = self._compare(written)
+        edits, names = writer.net_edits(), self._related_files().of(written)
+        joining = self._join(names, written)
         # The files can now mean more than the write said, as when an entity's relation returns.
-        unsure = affected - {edit.record.key for edit in edits}
+        unsure = differing_keys(self._join(names, {}), joining) - {e.record.key for e in edits}
         if self.scope != GLOBAL:
             unsure.update(e.record.key for e in edits if e.after and not self._is_ours(e.after))
-        stamps = manifest.stamps | dict.fromkeys(files, RECENT)
-        self._keep(Manifest(state, stamps, list(joining.problems()), sorted(unsure), joining.files))
+        self._manifest.stamps.update(dict.fromkeys(files, RECENT))
+        self._take(written, names, joining, state, unsure)
+        # Earlier lines of the manifest may name an entity that was erased.
+        self._save(None if writer.erases else written)
 
     def _is_ours(self, record: Record) -> bool:
         if isinstance(record, Fact):
@@ -309,6 +403,12 @@ class _IndexWriter(_IndexReader):
         super().__init__(base, problems)
         self.new_revision, self.erases = base.revision, False
         self._edits: list[Edit] = []
+        self.texts: set[str] = set()
+
+    def scan(self, where: Where[Any], *args: Any, **options: Any) -> Any:
+        # A write that finds its text already stored relies on a file that it does not change.
+        self.texts.update(where.texts or ())
+        return self.base.scan(where, *args, **options)
 
     def net_edits(self) -> list[Edit]:
         return net_edits(self._edits)

@@ -1,0 +1,57 @@
+"""What a running program pays to use a team's files, at two sizes that take turns in one run."""
+
+import random
+import statistics
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+
+import leangraph
+from leangraph._stores.team import layout
+from tests.benchmarks.graphs import ZipfGraph
+
+SIZES, ROUNDS, PAUSES = (1_000, 10_000), 40, 5
+
+
+def _steps(graph, zipf, n):
+    """Yields each step's name once it is done."""
+    rng, entity = random.Random(n), zipf.name(n)
+    fact = graph.remember(zipf.sentence(rng), entity=entity).fact
+    yield "Add a fact"
+    graph.get(fact.id)
+    yield "Read it just after"
+    graph.update(fact.id, text=zipf.sentence(rng))
+    yield "Edit a fact"
+    newer = graph.remember(zipf.sentence(rng), replaces=fact.id).fact
+    yield "Replace a fact"
+    graph.forget(newer.id)
+    yield "Delete a fact"
+    graph.relate(entity, "calls", zipf.name(n + 1))
+    yield "Add a relation"
+
+
+def _steps_after_a_pause(graph, zipf, n):
+    fact = graph.remember(zipf.sentence(random.Random(n)), entity=zipf.name(n)).fact
+    yield "Add a fact after a pause"
+    graph.get(fact.id)
+    yield "The first read after a pause"
+
+
+def medians(folder):
+    """Each step's name, and its seconds at both sizes."""
+    seconds, graphs = defaultdict(lambda: defaultdict(list)), {}
+    with ExitStack() as stack:
+        for size in SIZES:
+            layout.create(team := folder / str(size))
+            graph, zipf = stack.enter_context(leangraph.open(team)), ZipfGraph(size)
+            leangraph.import_from(graph, zipf.write(folder / f"{size}.jsonl"))
+            graphs[size] = graph, zipf
+        for n in range(ROUNDS + PAUSES):
+            steps = _steps if n < ROUNDS else _steps_after_a_pause
+            time.sleep(0 if n < ROUNDS else 1.1)
+            for size in SIZES:
+                start = time.perf_counter()
+                for name in steps(*graphs[size], n):
+                    seconds[name][size].append(time.perf_counter() - start)
+                    start = time.perf_counter()
+    return [(name, *map(statistics.median, times.values())) for name, times in seconds.items()]
