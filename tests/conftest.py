@@ -20,3 +20,5 @@ def _no_settings_of_the_developer(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("MEMORY_", "LEANGRAPH_")) and not name.startswith("LEANGRAPH_TEST_"):
             monkeypatch.delenv(name)
+    for name in ("CLAUDE_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS"):
+        monkeypatch.delenv(name, raising=False)

@@ -2,17 +2,20 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from leangraph import _open
+from leangraph._model import ANY_STATE, Fact
 from leangraph._project.identity import Project, find_project
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._settings import Settings
 from leangraph._stores.team import layout
-from leangraph.protocols import Graph, Searcher, Store, Writer
+from leangraph.errors import LeangraphError
+from leangraph.protocols import Graph, Reader, Searcher, Store, Where, Writer
 
 
 def working_folder() -> Path | None:
@@ -21,6 +24,31 @@ def working_folder() -> Path | None:
         return Path.cwd()
     except FileNotFoundError:
         return None
+
+
+def announced_folder() -> Path | None:
+    """The project's folder, if the coding client that started this program put it in a variable."""
+    cursor = os.environ.get("WORKSPACE_FOLDER_PATHS", "")
+    named = (os.environ.get("CLAUDE_PROJECT_DIR", ""), cursor, cursor.partition(",")[0])
+    return next((Path(name).absolute() for name in named if os.path.isdir(name)), None)  # noqa: PTH112
+
+
+def client_folder(roots: Sequence[Path] = (), working: Path | None = None) -> Path | None:
+    """The folder of a coding client's project. The hook and the server both ask here.
+
+    The working folder comes last, because an agent's `cd` changes it for the hook alone.
+    """
+    here = working_folder()
+    around = (root for root in roots if here and here.is_relative_to(os.path.realpath(root)))
+    return announced_folder() or next(around, None) or next(iter(roots), None) or working or here
+
+
+class Place(NamedTuple):
+    """What a folder is at one moment."""
+
+    project: Project
+    team: Path | None
+    can_share: bool
 
 
 class Workspace:
@@ -36,33 +64,57 @@ class Workspace:
         self.settings, self.folder, self._searcher = settings, folder, searcher
         self._lock, self._closing = threading.RLock(), ExitStack()
         self._personal: Store | None = None
+        self._searched: set[str] = set()
         self._opened: tuple[object, Graph] | None = None
 
     @property
     def project(self) -> Project:
-        return find_project(self.folder) if self.folder else Project()
+        return self.look().project
 
     @property
     def team(self) -> Path | None:
         """The folder of the repository's memory, if there is one."""
-        return self._team_of(self.project)
+        return self.look(claim=False).team
 
     @property
     def can_share(self) -> bool:
         """Whether there is a repository's memory that may be written from here."""
-        project = self.project
-        return self._is_writable(self._team_of(project), project)
+        return self.look(claim=False).can_share
 
     @property
     def graph(self) -> Graph:
         """Every scope, with the repository's memory as a layer."""
-        return self._graph_of(self.project)
+        return self.graph_at(self.look(claim=False))
 
     @property
     def view(self) -> Graph:
         """The graph as this project reads and writes it."""
-        project = self.project
-        return self._graph_of(project).using(scope=project.scopes)
+        place = self.look()
+        return self.graph_at(place).using(scope=place.project.scopes)
+
+    def look(self, *, claim: bool = True) -> Place:
+        """With `claim`, the project takes the notes that are under its name alone and no one's yet.
+
+        Finding them loads the personal store.
+        """
+        project = self._find_project()
+        if claim and not self._searched.issuperset(project.unclaimed):
+            self._claim(project)
+            project = self._find_project()
+        team = layout.find(project.root) if project.root and self.settings.with_team else None
+        if team is None or os.path.realpath(self.settings.store) == str(team):
+            return Place(project, None, can_share=False)
+        # A worktree must not change another checkout's files, and a repository has no namespaces.
+        is_default = self.settings.namespace == _open.DEFAULT_NAMESPACE
+        return Place(project, team, can_share=is_default and team.parent == project.root)
+
+    def graph_at(self, place: Place) -> Graph:
+        """`graph`, for a caller that has just called `look`."""
+        state = (place.project.root, place.team, place.team and place.project.scope)
+        with self._lock:
+            if self._opened is None or self._opened[0] != state:
+                self._opened = (state, self._open(place))
+            return self._opened[1]
 
     def close(self) -> None:
         self._closing.close()
@@ -73,28 +125,26 @@ class Workspace:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def _team_of(self, project: Project) -> Path | None:
-        team = layout.find(project.root) if project.root and self.settings.with_team else None
-        return None if team and os.path.realpath(self.settings.store) == str(team) else team
+    def _find_project(self) -> Project:
+        return find_project(self.folder) if self.folder else Project()
 
-    def _is_writable(self, team: Path | None, project: Project) -> bool:
-        # A worktree must not change another checkout's files, and a repository has no namespaces.
-        is_own = team is not None and team.parent == project.root
-        return is_own and self.settings.namespace == _open.DEFAULT_NAMESPACE
-
-    def _graph_of(self, project: Project) -> Graph:
-        team = self._team_of(project)
-        state = (project.root, team, team and project.scopes)
+    def _claim(self, project: Project) -> None:
         with self._lock:
-            if self._opened is None or self._opened[0] != state:
-                self._opened = (state, self._open(project, team))
-            return self._opened[1]
+            store = self._personal_store()
+        # Whoever uses the graph next gets the same error, and reports it.
+        with suppress(LeangraphError), store.read() as reader:
+            for scope in filter(partial(_has_facts, reader), project.unclaimed):
+                project.claim(scope)
+                # The claim names today's scope, and must outlast a change of remote.
+                self._find_project().record_scopes(partial(_has_facts, reader))
+            self._searched.update(project.unclaimed)
 
-    def _open(self, project: Project, team: Path | None) -> Graph:
+    def _open(self, place: Place) -> Graph:
+        project, team, can_share = place
         self._searcher = self._searcher or self.settings.searcher() or LexicalSearcher()
         store = self._personal_store()
         layers: dict[str, Any] = {}
-        if team and self._is_writable(team, project):
+        if team and can_share:
             store = _open.with_team(store, team, project.scopes)
         elif team:
             from leangraph._stores.team.store import TeamStore
@@ -133,7 +183,11 @@ class Workspace:
         def write_and_record() -> Iterator[Writer]:
             with write() as writer:
                 yield writer
-            self.project.record_scopes()
+                self._find_project().record_scopes(partial(_has_facts, writer))
 
         # A wrapper around the store would hide which optional protocols it has.
         store.write = write_and_record  # type: ignore[method-assign]
+
+
+def _has_facts(reader: Reader, scope: str) -> bool:
+    return reader.count(Where(Fact, scopes=[scope], states=ANY_STATE)) > 0

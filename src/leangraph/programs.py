@@ -10,14 +10,17 @@ from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._text.display import quoted
 from leangraph._text.tokens import estimate_tokens
-from leangraph._workspace import Workspace
+from leangraph._workspace import Place, Workspace, announced_folder, client_folder
 from leangraph.errors import LeangraphError
 from leangraph.protocols import Graph
 
 __all__ = [
+    "Place",
     "Settings",
     "Workspace",
+    "announced_folder",
     "briefing",
+    "client_folder",
     "instructions",
     "open_ui",
     "project_scope",

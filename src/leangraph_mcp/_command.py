@@ -8,12 +8,13 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import leangraph
 from leangraph import programs
 from leangraph.tools import TOOLSETS, Toolbox
-from leangraph_mcp._folders import named_folder
+from leangraph_mcp._folders import ASK_FOR_PROJECT, named_folder
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -26,7 +27,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--store", metavar="LOCATION", help="a .jsonl or .db file, or a postgresql:// URL")
     add("--namespace", help="which of the store's separate memories to serve")
     add("--tools", default="graph", metavar="NAME[,NAME]", help=f"from: {', '.join(TOOLSETS)}")
-    add("--project", metavar="DIR|auto", help="keep to one project, plus what is global")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--project", metavar="DIR|auto", help="keep to one project, plus what is global")
+    where("--no-project", action="store_true", help="ignore the working folder, as for a chat app")
     add("--no-brief", action="store_true", help="give no brief at the start, as a hook gives it")
     add("--read-only", action="store_true", help="serve no tool that writes")
     add("--semantic", action="store_true", help="also search by meaning (extra: semantic)")
@@ -107,38 +110,48 @@ def _serve(args: argparse.Namespace) -> None:
         embedding_model=args.embedding_model,
         with_team=args.with_team,
     )
-    isolated = args.project is not None
-    named = named_folder(args.project) if isolated else None
+    by_project = args.project is not None
+    named = named_folder(args.project) if by_project else None
     # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
-    folder = named or (None if args.http else Path.cwd())
-    workspace = programs.Workspace(settings, folder)
-    # A repository that has its own memory gets what is saved inside it.
-    isolated = isolated or workspace.team is not None
+    folder = named or (None if args.http or args.no_project else programs.client_folder())
 
-    def toolbox(workspace: programs.Workspace, read_only: bool) -> Toolbox:
+    @cache  # A Toolbox remembers which warnings it has given.
+    def toolbox(place: programs.Place, read_only: bool) -> Toolbox:
+        is_unknown = folder is None or (by_project and place.project.root is None)
         return Toolbox(
             args.tools,
             read_only=read_only or args.read_only,
-            scope=workspace.project.scopes if folder else None,
-            isolate=isolated,
+            scope=place.project.scopes
+            if by_project
+            else None
+            if is_unknown
+            else place.project.scopes,
+            # Where a repository has its own memory, facts belong to its project.
+            isolate=by_project or place.team is not None,
             search_limit=settings.search_limit,
             open_ui=None if args.http else programs.open_ui,
             hide_paths=args.http,
         )
 
-    tools = [tool.name for tool in toolbox(workspace, False).tools]
+    start = programs.Workspace(settings, folder).look(claim=False)
+    tools = [tool.name for tool in toolbox(start, False).tools]
+    isolated = by_project or start.team is not None
     instructions = programs.instructions(settings, tools, folder, isolated=isolated)
+    is_lost = by_project and start.project.root is None
+    takes_project = is_lost and not args.http and args.tools != "reference"
+    if instructions and takes_project:
+        instructions += f" No project is known yet: where a tool takes it, {ASK_FOR_PROJECT}."
     _import_sdk()
     from leangraph_mcp._memories import Memories
 
     if threading.current_thread() is threading.main_thread():
         # By default SIGTERM ends the process at once, which would leave the graphs open.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with Memories(settings, folder, toolbox) as memories:
-        asks_client = isolated and named is None
+    with Memories(settings, folder, toolbox, takes_project=takes_project) as memories:
+        asks_client = by_project and named is None
         if instructions and not args.no_brief:
             # One note serves every HTTP client, and a client lists its roots only after the note.
-            unknown = args.http or (asks_client and workspace.project.root is None)
+            unknown = args.http or is_lost
             brief = programs.briefing(
                 settings, tools, None if unknown else memories.default.workspace
             )

@@ -5,8 +5,10 @@ import os
 from pathlib import Path
 
 from leangraph import InputError
+from leangraph.programs import announced_folder
 
 _log = logging.getLogger("leangraph")
+ASK_FOR_PROJECT = "pass `project`, the absolute path of the folder that you work in"
 
 
 def named_folder(project: str) -> Path | None:
@@ -19,9 +21,7 @@ def named_folder(project: str) -> Path | None:
             raise InputError(f"--project takes a folder or auto; {project!r:.200} is neither.")
         # An editor with no folder open passes ${workspaceFolder} on as it is.
         _log.warning("The client did not fill in %s, so the project is auto.", project)
-    cursor = os.environ.get("WORKSPACE_FOLDER_PATHS", "")
-    named = (os.environ.get("CLAUDE_PROJECT_DIR", ""), cursor, cursor.partition(",")[0])
-    return next(filter(None, map(if_folder, named)), None)
+    return announced_folder()
 
 
 def if_folder(path: str) -> Path | None:

@@ -88,11 +88,9 @@ def serve_http(
         grant = tokens.grants[key] if tokens else None
         memory = memories.of(grant.namespace) if grant else memories.default
         # The newest protocol has no sessions, so there a token's writes in one run count as one.
-        session = (
-            http.headers.get("mcp-session-id", "")[:12].strip() or memory.graph.session + key[:4]
-        )
-        toolbox = memories.toolboxes[bool(grant and grant.read_only)]
-        return Caller(memory, toolbox, session, grant.name if grant else None, key)
+        session = http.headers.get("mcp-session-id", "")[:12].strip() or memory.session + key[:4]
+        read_only = bool(grant and grant.read_only)
+        return Caller(memory, read_only, session, grant.name if grant else None, key)
 
     listener = _listen(host, port)
     name = f"[{host}]" if ":" in host else host
@@ -101,7 +99,7 @@ def serve_http(
     auth = AuthSettings.model_validate(
         {"issuer_url": "http://localhost", "resource_server_url": None}
     )
-    app = make_server(instructions, identify).streamable_http_app(
+    app = make_server(memories, instructions, identify).streamable_http_app(
         transport_security=_host_and_origin_checks([*_LOOPBACK_NAMES, name, *allowed_hosts]),
         auth=auth if tokens else None,
         token_verifier=tokens,

@@ -1,4 +1,4 @@
-"""The graphs that one server has open, one for each namespace."""
+"""The graphs that one server has open, one for each namespace and folder."""
 
 import gc
 import logging
@@ -11,23 +11,28 @@ from typing import Self
 import anyio
 import attrs
 
-from leangraph import Graph, LeangraphError
-from leangraph.programs import Settings, Workspace
+from leangraph import Graph, InputError, LeangraphError
+from leangraph.programs import Place, Settings, Workspace
 from leangraph.tools import Toolbox
+from leangraph_mcp._folders import if_folder
 from leangraph_mcp._pace import Pace
 from leangraph_mcp._updates import Updates
 
 _log = logging.getLogger("leangraph")
 _LOADER_SECONDS = 1.5
+ToolboxAt = Callable[[Place, bool], Toolbox]
 
 
 class Memory:
     """One namespace's graph, its queue of writes and its subscribers."""
 
-    def __init__(self, workspace: Workspace, pace: Pace) -> None:
-        self.workspace, self.pace = workspace, pace
-        self.graph: Graph = workspace.graph
-        self.updates = Updates(self.graph)
+    def __init__(self, workspace: Workspace, toolbox: ToolboxAt, pace: Pace) -> None:
+        self.workspace, self.pace, self._toolbox = workspace, pace, toolbox
+        place = workspace.look(claim=False)
+        self.session = workspace.graph_at(place).session
+        # The folder can change a tool's arguments, but never which tools there are.
+        self.tools = {only: toolbox(place, only).tools for only in (False, True)}
+        self.updates = Updates(workspace)
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
         self.writers = anyio.CapacityLimiter(1)
         self._loader: threading.Timer | None = None
@@ -35,6 +40,14 @@ class Memory:
     @property
     def is_loading(self) -> bool:
         return self._loader is not None and self._loader.is_alive()
+
+    def definitions(self, read_only: bool) -> Toolbox:
+        """A toolbox to list tools and resources from. Getting it never waits for the store."""
+        return self._toolbox(self.workspace.look(claim=False), read_only)
+
+    def current(self, read_only: bool) -> tuple[Toolbox, Graph]:
+        place = self.workspace.look()
+        return self._toolbox(place, read_only), self.workspace.graph_at(place)
 
     def warm_up(self) -> None:
         """Load and index the graph in the background, ahead of the first question."""
@@ -53,7 +66,7 @@ class Memory:
     def _load(self) -> None:
         # The first tool call will get the same error, and report it to the client.
         with suppress(LeangraphError):
-            self.graph.search_entities("memory", limit=1)
+            self.workspace.graph.search_entities("memory", limit=1)
         # The index stays in memory, so garbage collection need not scan it again and again.
         gc.freeze()
 
@@ -64,36 +77,47 @@ def _log_progress(done: int, total: int) -> None:
 
 
 class Memories:
+    """`takes_project` says that the server started in no project, so a call may name one."""
+
     def __init__(
-        self, settings: Settings, folder: Path | None, toolbox: Callable[[Workspace, bool], Toolbox]
+        self, settings: Settings, folder: Path | None, toolbox: ToolboxAt, *, takes_project: bool
     ) -> None:
-        self._settings, self._toolbox = settings, toolbox
+        self._settings, self._folder, self._toolbox = settings, folder, toolbox
+        self.takes_project = takes_project
         self._searcher = settings.searcher(background=True, progress=_log_progress)
         self._closing = ExitStack()  # One that fails to close must not keep the others open.
-        self._use(folder)
-
-    def _use(self, folder: Path | None) -> None:
-        self._folder = folder
-        self._open: dict[str, Memory] = {}
+        self._open: dict[tuple[str, Path | None], Memory] = {}
         # A location that can never work should stop the program now.
-        self.default = self.of(self._settings.namespace)
-        workspace = self.default.workspace
-        self.toolboxes = {only: self._toolbox(workspace, only) for only in (False, True)}
+        self.default = self.of(settings.namespace)
 
-    def move_to(self, folder: Path) -> None:
-        """Serve another folder's project. Call it before any request has used a graph."""
-        before = self.default
-        self._use(folder)
-        before.close()
+    @property
+    def lacks_project(self) -> bool:
+        return self.takes_project and self.default.workspace.look(claim=False).project.root is None
+
+    def move_to(self, folder: Path | None) -> None:
+        self.default.workspace.folder = folder
 
     def of(self, namespace: str) -> Memory:
-        if namespace not in self._open:
+        return self._memory(namespace, self._folder)
+
+    def of_project(self, given: object) -> Memory:
+        """The memory of the folder in a call's `project` argument."""
+        folder = if_folder(given) if isinstance(given, str) and Path(given).is_absolute() else None
+        if root := Workspace(self._settings, folder).look(claim=False).project.root:
+            return self._memory(self._settings.namespace, root)
+        raise InputError(
+            "project must be the absolute path of a folder that exists, and not the home folder "
+            f"or one above it; got {given!r:.200}."
+        )
+
+    def _memory(self, namespace: str, folder: Path | None) -> Memory:
+        if (namespace, folder) not in self._open:
             settings = attrs.evolve(self._settings, namespace=namespace)
             pace = Pace(is_steady="://" not in settings.store and not settings.semantic)
-            memory = Memory(Workspace(settings, self._folder, self._searcher), pace)
-            self._open[namespace] = memory
+            memory = Memory(Workspace(settings, folder, self._searcher), self._toolbox, pace)
+            self._open[namespace, folder] = memory
             self._closing.callback(memory.close)
-        return self._open[namespace]
+        return self._open[namespace, folder]
 
     def __enter__(self) -> Self:
         return self

@@ -11,47 +11,57 @@ from urllib.request import url2pathname
 import anyio
 import mcp_types as types
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
-from mcp.server.session import ServerSession
 from mcp.shared.exceptions import MCPError
 
+from leangraph.programs import client_folder
 from leangraph_mcp._folders import if_folder
 
 _log = logging.getLogger("leangraph")
 _ROOTS_SECONDS = 3
-_NEED_THE_PROJECT = ("tools/call", "resources/read", "resources/subscribe", "subscriptions/listen")
+_CAN_ASK_FOR_INPUT = ("tools/call", "resources/read")
+_NEED_THE_PROJECT = (*_CAN_ASK_FOR_INPUT, "resources/subscribe")
+_KEY = "roots"
 
 
 class Roots:
     """Asks the client for its folders, once, before the first request that needs the project."""
 
-    def __init__(self, move_to: Callable[[Path], None]) -> None:
+    def __init__(self, move_to: Callable[[Path | None], None]) -> None:
         self._move_to = move_to
-        self._asked = False
+        self._answered = False
         self._queue = anyio.Lock(fast_acquire=True)  # Requests leave it in the order they came.
 
     async def __call__(
         self, ctx: ServerRequestContext[Any, Any], call_next: CallNext
     ) -> HandlerResult:
-        if ctx.method in _NEED_THE_PROJECT:
+        offered, params = ctx.session.client_capabilities, ctx.params or {}
+        if ctx.method in _NEED_THE_PROJECT and offered and offered.roots is not None:
             async with self._queue:
-                if not self._asked:
-                    self._follow(await _roots(ctx.session))
+                if self._answered:
+                    pass
+                elif ctx.session.can_send_request:
+                    self._follow(await _ask(ctx))
+                elif isinstance(responses := params.get("inputResponses"), dict):
+                    self._follow(responses.get(_KEY))
+                elif ctx.method in _CAN_ASK_FOR_INPUT:
+                    # From protocol 2026-07-28, the client answers by sending its request again.
+                    return types.InputRequiredResult(
+                        input_requests={_KEY: types.ListRootsRequest()}
+                    )
         return await call_next(ctx)
 
-    def _follow(self, folders: list[Path]) -> None:
-        self._asked, here = True, Path.cwd().resolve()
-        # Of a workspace's several folders, the project is the one that the server was started in.
-        around = (folder for folder in folders if here.is_relative_to(folder.resolve()))
-        if folders and (folder := next(around, folders[0])).resolve() != here:
-            self._move_to(folder)
+    def _follow(self, answer: object) -> None:
+        self._answered = True
+        try:
+            roots = types.ListRootsResult.model_validate(answer).roots
+        except ValueError:
+            _log.warning("The client did not list its folders, so the working folder is used.")
+            return
+        paths = (url2pathname(urlsplit(str(root.uri)).path) for root in roots)
+        self._move_to(client_folder(list(filter(None, map(if_folder, paths)))))
 
 
-async def _roots(session: ServerSession) -> list[Path]:
-    offered = session.client_capabilities
-    if offered and offered.roots is not None and session.can_send_request:
-        with anyio.move_on_after(_ROOTS_SECONDS), suppress(MCPError, ValueError):
-            answer = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
-            paths = (url2pathname(urlsplit(str(root.uri)).path) for root in answer.roots)
-            return list(filter(None, map(if_folder, paths)))
-        _log.warning("The client did not list its folders, so the project is the working folder.")
-    return []
+async def _ask(ctx: ServerRequestContext[Any, Any]) -> types.ListRootsResult | None:
+    with anyio.move_on_after(_ROOTS_SECONDS), suppress(MCPError, ValueError):
+        return await ctx.session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+    return None

@@ -16,25 +16,35 @@ from mcp.shared.exceptions import MCPError
 
 import leangraph
 from leangraph.tools import Reply, Tool, Toolbox
-from leangraph_mcp._memories import Memory
+from leangraph_mcp._folders import ASK_FOR_PROJECT
+from leangraph_mcp._memories import Memories, Memory
 from leangraph_mcp._order import RequestOrder
 
 T = TypeVar("T")
 Request = ServerRequestContext[TaskGroup]
 _log = logging.getLogger("leangraph")
 _JSON = "application/json"
+_PROJECT = {"type": "string", "description": "Absolute path of the folder that you work in"}
 
 
 class Caller(NamedTuple):
     """What a request may reach, and the session that its writes are recorded under."""
 
     memory: Memory
-    toolbox: Toolbox
+    read_only: bool
     session: str
     name: str | None = None
     token: str = ""
     # HTTP requests travel on separate connections, so only stdio has an order to keep.
     order: RequestOrder | None = None
+
+    @property
+    def definitions(self) -> Toolbox:
+        return self.memory.definitions(self.read_only)
+
+    def read(self, uri: str) -> str:
+        toolbox, graph = self.memory.current(self.read_only)
+        return toolbox.read(graph, uri)
 
     def turn(self, *, writes: bool = False) -> AbstractAsyncContextManager[None]:
         return self.order.turn(writes=writes) if self.order else nullcontext()
@@ -74,16 +84,28 @@ class Caller(NamedTuple):
             raise MCPError(types.INTERNAL_ERROR, reason) from error
 
 
-def _mcp_tool(tool: Tool) -> types.Tool:
+def _mcp_tool(tool: Tool, *, with_project: bool) -> types.Tool:
+    schema = tool.input_schema
+    if with_project:
+        schema.setdefault("properties", {})["project"] = _PROJECT
     hints = types.ToolAnnotations(
         read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
     )
     return types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=tool.input_schema,
+        input_schema=schema,
         annotations=hints,
     )
+
+
+def _result(reply: Reply) -> types.CallToolResult:
+    result = types.CallToolResult(
+        content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error
+    )
+    if reply.data is not None:
+        result.structured_content = reply.data
+    return result
 
 
 def _agent_name(request: Request, token_name: str | None) -> str:
@@ -94,40 +116,57 @@ def _agent_name(request: Request, token_name: str | None) -> str:
 
 
 class _Handlers:
-    def __init__(self, identify: Callable[[Request], Caller]) -> None:
-        self._identify = identify
+    def __init__(self, memories: Memories, identify: Callable[[Request], Caller]) -> None:
+        self._memories, self._identify = memories, identify
 
     async def list_tools(self, request: Request, _: object) -> types.ListToolsResult:
-        caller = self._identify(request)
+        caller, session = self._identify(request), request.session
         caller.memory.warm_up()
-        return types.ListToolsResult(tools=[_mcp_tool(tool) for tool in caller.toolbox.tools])
+        is_told_directly = caller.order and session.can_send_request
+        caller.memory.updates.watch_tools(
+            request.lifespan_context, session if is_told_directly else None
+        )
+        with_project = self._memories.lacks_project
+        return types.ListToolsResult(
+            tools=[_mcp_tool(tool, with_project=with_project) for tool in caller.definitions.tools]
+        )
 
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        caller = self._identify(request)
-        memory, toolbox, graph = caller.memory, caller.toolbox, caller.memory.graph
-        tool = next((tool for tool in toolbox.tools if tool.name == params.name), None)
+        caller, arguments = self._identify(request), dict(params.arguments or {})
+        tools = caller.memory.tools[caller.read_only]
+        tool = next((tool for tool in tools if tool.name == params.name), None)
         if tool is None:
-            raise MCPError(types.INVALID_PARAMS, toolbox.call(graph, params.name).text)
-        memory.warm_up()
-        if writes := not tool.read_only:
-            graph = graph.using(agent=_agent_name(request, caller.name), session=caller.session)
-        reply = await caller.call(tool, lambda: toolbox.call(graph, tool.name, params.arguments))
-        if writes:
-            memory.updates.check_soon()
-        result = types.CallToolResult(
-            content=[types.TextContent(type="text", text=reply.text)], is_error=reply.is_error
-        )
-        if reply.data is not None:
-            result.structured_content = reply.data
-        return result
+            refusal = caller.definitions.call(caller.memory.workspace.graph, params.name)
+            raise MCPError(types.INVALID_PARAMS, refusal.text)
+        project = arguments.pop("project", None) if self._memories.takes_project else None
+        if project:
+            try:
+                caller = caller._replace(memory=self._memories.of_project(project))
+            except leangraph.LeangraphError as error:
+                return _result(Reply(text=str(error), is_error=True))
+        caller.memory.warm_up()
+
+        def work() -> Reply:
+            toolbox, graph = caller.memory.current(caller.read_only)
+            if not tool.read_only:
+                graph = graph.using(agent=_agent_name(request, caller.name), session=caller.session)
+            return toolbox.call(graph, tool.name, arguments)
+
+        reply = await caller.call(tool, work)
+        if not tool.read_only:
+            caller.memory.updates.check_soon()
+            if reply.is_error and not project and self._memories.lacks_project:
+                text = f"{reply.text} To write to a project, {ASK_FOR_PROJECT}."
+                reply = Reply(text=text, is_error=True)
+        return _result(reply)
 
     async def list_resources(self, request: Request, _: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
             resources=[
                 types.Resource(uri=r.uri, name=r.name, description=r.description, mime_type=_JSON)
-                for r in self._identify(request).toolbox.resources
+                for r in self._identify(request).definitions.resources
                 if "{" not in r.uri
             ]
         )
@@ -140,7 +179,7 @@ class _Handlers:
                 types.ResourceTemplate(
                     uri_template=r.uri, name=r.name, description=r.description, mime_type=_JSON
                 )
-                for r in self._identify(request).toolbox.resources
+                for r in self._identify(request).definitions.resources
                 if "{" in r.uri
             ]
         )
@@ -150,7 +189,7 @@ class _Handlers:
     ) -> types.ReadResourceResult:
         caller = self._identify(request)
         try:
-            text = await caller.run(lambda: caller.toolbox.read(caller.memory.graph, params.uri))
+            text = await caller.run(partial(caller.read, params.uri))
         except leangraph.LeangraphError as error:
             unknown = isinstance(error, leangraph.NotFoundError)
             code = types.INVALID_PARAMS if unknown else types.INTERNAL_ERROR
@@ -188,9 +227,9 @@ async def _background_tasks(_: Server[TaskGroup]) -> AsyncIterator[TaskGroup]:
 
 
 def make_server(
-    instructions: str | None, identify: Callable[[Request], Caller]
+    memories: Memories, instructions: str | None, identify: Callable[[Request], Caller]
 ) -> Server[TaskGroup]:
-    handlers = _Handlers(identify)
+    handlers = _Handlers(memories, identify)
     return Server(
         "leangraph",
         version=leangraph.__version__,

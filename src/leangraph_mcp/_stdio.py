@@ -16,7 +16,7 @@ import anyio
 import mcp_types as types
 from anyio.abc import TaskGroup
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 from leangraph import InputError
@@ -45,7 +45,8 @@ class _Transport:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._read, to_server, to_client.clone())
             tasks.start_soon(self._write, replies)
-            await server.run(requests, to_client, server.create_initialization_options())
+            options = server.create_initialization_options(NotificationOptions(tools_changed=True))
+            await server.run(requests, to_client, options)
 
     async def _read(
         self,
@@ -141,10 +142,11 @@ def serve_stdio(
     signals: list[int] = []
 
     async def run() -> None:
-        transport, order, session = _Transport(), RequestOrder(), memories.default.graph.session
+        transport, order, session = _Transport(), RequestOrder(), memories.default.session
         server = make_server(
+            memories,
             instructions,
-            lambda _: Caller(memories.default, memories.toolboxes[False], session, order=order),
+            lambda _: Caller(memories.default, False, session, order=order),
         )
         server.middleware.clear()  # The SDK's default is OpenTelemetry, and we have no telemetry.
         if follow_roots:

@@ -1,4 +1,4 @@
-"""Tells subscribers when a graph has changed.
+"""Tells subscribers when a graph or the list of tools has changed.
 
 Clients before protocol 2026-07-28 use `resources/subscribe`; later ones use `subscriptions/listen`.
 """
@@ -14,11 +14,18 @@ from anyio import to_thread
 from anyio.abc import TaskGroup
 from mcp.server.context import ServerRequestContext
 from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+from mcp.server.subscriptions import (
+    InMemorySubscriptionBus,
+    ListenHandler,
+    ResourceUpdated,
+    ToolsListChanged,
+)
 
-from leangraph import Graph, LeangraphError
+from leangraph import LeangraphError
+from leangraph.programs import Workspace
 
 _POLL_SECONDS = 0.4
+_TOOLS_POLL_SECONDS = 1
 _MOST_SUBSCRIPTIONS = 10_000
 
 
@@ -47,8 +54,9 @@ class _Subscription:
 
 
 class Updates:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._watches_tools = False
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus, max_subscriptions=_MOST_SUBSCRIPTIONS)
         self._listened: Counter[str] = Counter()
@@ -82,6 +90,27 @@ class Updates:
         finally:
             self._listened -= uris
 
+    def watch_tools(self, tasks: TaskGroup, session: ServerSession | None) -> None:
+        """Announce changes to listeners, and to `session`, whose protocol has no `listen`."""
+        if not self._watches_tools and self._workspace.folder:
+            self._watches_tools = True
+            tasks.start_soon(self._watch_tools, session, self._tool_arguments())
+
+    def _tool_arguments(self) -> object:
+        """What decides the arguments that the tools have."""
+        project, team, can_share = self._workspace.look(claim=False)
+        return project.root is None, team is None, can_share
+
+    async def _watch_tools(self, session: ServerSession | None, listed: object) -> None:
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            while True:
+                await anyio.sleep(_TOOLS_POLL_SECONDS)
+                if (current := self._tool_arguments()) != listed:
+                    listed = current
+                    await self._bus.publish(ToolsListChanged())
+                    if session:
+                        await session.send_tool_list_changed()
+
     def check_soon(self) -> None:
         """Look for a change now instead of at the next poll. The caller does not wait."""
         if self._written:
@@ -114,5 +143,5 @@ class Updates:
 
     async def _current_version(self) -> str | None:
         with suppress(LeangraphError, OSError):
-            return await to_thread.run_sync(self._graph.version)
+            return await to_thread.run_sync(lambda: self._workspace.graph.version())
         return None

@@ -21,6 +21,7 @@ def test_notes_are_shared_by_clones_and_not_by_repositories_of_one_name(cli, mem
 
 def test_notes_outlast_a_move_and_a_first_remote(cli):
     (cli.folder / ".git").mkdir()
+    (cli.folder / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
     cli("add", "Never push on Fridays", "--kind", "rule")
     moved = cli.folder.rename(cli.home / "store")
     (moved / ".git" / "config").write_text('[remote "origin"]\nurl = git@example.com:a/store\n')

@@ -1,9 +1,11 @@
+import os
 import shutil
 import subprocess
 
 import pytest
 
 from leangraph._project.identity import find_project
+from leangraph._stores.team import layout
 from tests.support import unavailable
 
 
@@ -12,6 +14,8 @@ def home(tmp_path, monkeypatch):
     (home := tmp_path / "ada").mkdir()
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(home))
+    for variable in ("GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(variable, raising=False)
     return home
 
 
@@ -59,7 +63,7 @@ def test_every_spelling_of_a_remote_is_one_project(home, address, urls):
     folder = repository(home / "clone", "https://example.com/other")
     for url in urls:
         git(folder, "remote", "set-url", "origin", url)
-        assert find_project(folder).scopes == (f"project:{address}", "project:clone"), url
+        assert find_project(folder).scope == f"project:{address}", url
 
 
 def test_repositories_with_one_name_are_different_projects(home):
@@ -89,7 +93,7 @@ def test_subfolders_worktrees_and_local_clones_are_the_same_project(home, url):
     projects = [find_project(folder) for folder in folders]
     assert len({project.scope for project in projects}) == 1
     assert [project.root for project in projects] == [main, main, *folders[2:]]
-    assert projects[2].scopes[-1] == "project:till"
+    assert projects[2].unclaimed == ("project:till",)
 
 
 def test_clones_of_a_bare_repository_on_disk_are_one_project(home):
@@ -108,15 +112,15 @@ def test_a_submodule_is_the_project_of_its_own_remote(home):
 
 def test_scopes_outlast_a_move_and_changes_of_remote(home):
     first = find_project(repository(home / "draft"))
-    first.record_scopes()
+    first.record_scopes(lambda _: False)
     folder = shutil.copytree(home / "draft", home / "work" / "till")
-    assert find_project(folder).scopes == (*first.scopes, "project:till")
+    assert find_project(folder).scope == first.scope
     git(folder, "remote", "add", "origin", "git@example.com:ada/till")
-    find_project(folder).record_scopes()
+    find_project(folder).record_scopes(lambda _: False)
     git(folder, "remote", "set-url", "origin", "git@example.com:bakery/till")
     scope, *older = find_project(folder).scopes
     assert scope == "project:example.com/bakery/till"
-    assert set(older) == {*first.scopes, "project:till", "project:example.com/ada/till"}
+    assert {first.scope, "project:example.com/ada/till"} <= {*older}
 
 
 def test_finding_a_project_writes_nothing(home):
@@ -131,13 +135,58 @@ def test_the_home_folder_is_no_project(home, dotfiles):
         repository(home, "git@example.com:ada/dotfiles")
     (home / "essay").mkdir()
     project, essay = find_project(home), find_project(home / "essay")
-    assert (project.root, project.scopes) == (None, ("global", "project:ada"))
-    assert (essay.root, essay.scope) == (home / "essay", "project:essay")
-    assert ("project:ada" in essay.scopes) == dotfiles
+    assert (project.root, project.scopes) == (None, ("global",))
+    assert essay.root == home / "essay"
+    assert essay.scope.startswith("project:essay-")
 
 
-def test_a_missing_folder_or_repository_is_known_by_its_name(home):
+def test_a_missing_folder_or_repository_is_known_by_its_path(home):
     assert find_project(home / "gone").root is None
     (home / "stray").mkdir()
+    scopes = find_project(home / "stray").scopes
     (home / "stray" / ".git").write_text("gitdir: ../gone/.git/worktrees/stray\n")
-    assert find_project(home / "stray").scopes == ("project:stray",)
+    assert find_project(home / "stray").scopes == scopes
+
+
+def test_an_empty_git_folder_is_no_repository(home):
+    for name in (".git", "thesis"):
+        (home / "documents" / name).mkdir(parents=True)
+    assert find_project(home / "documents" / "thesis").root == home / "documents" / "thesis"
+
+
+def test_a_short_form_of_a_remote_is_expanded_and_a_mirror_is_not(home):
+    (home / ".gitconfig").write_text("[include]\npath = more\n")
+    (home / "more").write_text(
+        '[url "https://example.com/"]\ninsteadOf = ex:\n'
+        '[url "https://mirror.example/"]\ninsteadOf = https://example.com/\n'
+    )
+    short = find_project(repository(home / "one", "ex:bakery/till"))
+    full = find_project(repository(home / "two", "https://example.com/bakery/till"))
+    assert short.scope == full.scope == "project:example.com/bakery/till"
+    assert "project:ex/bakery/till" in short.scopes
+
+
+@pytest.mark.skipif(os.name != "posix", reason="owners are checked on POSIX only")
+@pytest.mark.parametrize(
+    ("listed", "is_used"),
+    [
+        ([], False),
+        (["*"], True),
+        (["~/shared"], True),
+        (["~/*"], True),
+        (["~/other"], False),
+        (["*", ""], False),
+    ],
+)
+def test_another_accounts_repository_counts_only_as_a_safe_directory(
+    home, monkeypatch, listed, is_used
+):
+    shared = repository(home / "shared", "git@example.com:someone/else")
+    layout.create(shared / layout.NAME)
+    (shared / "mine").mkdir()
+    git(shared, "config", "safe.directory", "*")
+    (home / ".gitconfig").write_text("[safe]\n" + "".join(f"directory = {d}\n" for d in listed))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setattr(os, "geteuid", lambda: shared.stat().st_uid + 1)
+    assert (find_project(shared / "mine").root == shared) == is_used
+    assert (layout.find(shared) is not None) == is_used

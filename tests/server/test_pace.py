@@ -29,7 +29,7 @@ def in_threads(monkeypatch):
     async def run(calls, *, is_steady=True, stdio=True, writes=False, loading=False, busy=False):
         pace = _pace.Pace(is_steady=is_steady)
         memory = SimpleNamespace(pace=pace, writers=None, is_loading=loading)
-        caller, threads = Caller(memory, None, "", order=RequestOrder() if stdio else None), []
+        caller, threads = Caller(memory, False, "", order=RequestOrder() if stdio else None), []
         async with caller.turn() if busy else nullcontext():
             for name, seconds in calls:
                 tool = SimpleNamespace(name=name, read_only=not writes)

@@ -37,5 +37,6 @@ def files_in(folder):
 def repository(folder, url):
     """As much of a clone as says which project it is."""
     (folder / ".git").mkdir(parents=True)
+    (folder / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
     (folder / ".git" / "config").write_text(f'[remote "origin"]\n\turl = {url}\n')
     return folder

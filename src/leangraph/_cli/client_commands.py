@@ -39,13 +39,14 @@ class Commands:
             is_local = not args.project and Path(model).is_dir()
             self._shared += ["--embedding-model", str(Path(model).resolve()) if is_local else model]
 
-    def server(self, *, with_hooks: bool = False) -> list[str]:
+    def server(self, *, with_hooks: bool = False, has_projects: bool = True) -> list[str]:
         args = self._args
         program = ["leangraph-mcp"] if args.project else server_command()
         tools = [] if args.tools is None else ["--tools", args.tools]
         read_only = ["--read-only"] * args.read_only
         no_brief = ["--no-brief"] * with_hooks  # The hook gives it.
-        return [*program, "--project", "auto", *self._shared, *tools, *read_only, *no_brief]
+        project = ["--project", "auto"] if has_projects else ["--no-project"]
+        return [*program, *project, *self._shared, *tools, *read_only, *no_brief]
 
     def hook(self, client: str) -> list[str]:
         args = self._args

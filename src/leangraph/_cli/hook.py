@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import closing, redirect_stderr
-from pathlib import Path
 from typing import TypeVar
 
 from leangraph._cli import terminal
@@ -111,7 +110,7 @@ def _payload(text: str) -> Payload | None:
 
 def _prompt(text: str) -> Event:
     if (payload := _payload(text)) is None:
-        return Event(Moment.PROMPT, "", Path.cwd(), text)
+        return Event(Moment.PROMPT, "", events.folder_of({}), text)
     prompts = (value for key in _PROMPT_KEYS if isinstance(value := payload.get(key), str))
     prompt = next(filter(str.strip, prompts), "")
     return Event(Moment.PROMPT, events.conversation_of(payload), events.folder_of(payload), prompt)

@@ -74,7 +74,9 @@ def _list(call: Call) -> None:
 
 def _print(call: Call, client: Client) -> None:
     server, name = client.server, call.args.name
-    command = Commands(call).server(with_hooks=_hooks_path(call, client) is not None)
+    command = Commands(call).server(
+        with_hooks=_hooks_path(call, client) is not None, has_projects=client.has_projects
+    )
     where = client.by_hand or (
         f"This goes into {_server_path(call, client)}. "
         "--write puts it there, with the hooks and instructions that the client takes. "
@@ -138,7 +140,7 @@ def _install(call: Call, chosen: list[Client]) -> int:
     hooked: list[Client] = []
     for client in chosen:
         path = _hooks_path(call, client)
-        server = commands.server(with_hooks=path is not None)
+        server = commands.server(with_hooks=path is not None, has_projects=client.has_projects)
         add = partial(client.server.added, name=args.name, command=server)
         files.edit(_server_path(call, client), "the server", add)
         if client.hooks and path:

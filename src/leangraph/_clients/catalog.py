@@ -29,6 +29,7 @@ class Client:
         folder: A folder that it makes for itself.
         by_hand: How to add the server, for a client that has no file for it.
         afterwards: What the user must still do to turn the hooks on.
+        has_projects: False for a chat app, whose working folder is only where it is installed.
     """
 
     title: str
@@ -39,6 +40,7 @@ class Client:
     instructions: Instructions = attrs.Factory(Instructions)
     by_hand: str = ""
     afterwards: str = ""
+    has_projects: bool = True
 
     @property
     def is_installed(self) -> bool:
@@ -124,6 +126,7 @@ def clients() -> dict[str, Client]:
             title="Claude Desktop",
             folder=desktop,
             server=Server(user=(desktop / "claude_desktop_config.json",)),
+            has_projects=False,
         ),
         "cline": Client(
             title="Cline",

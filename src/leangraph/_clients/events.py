@@ -1,13 +1,13 @@
 """What each client sends to a hook, and the form in which it takes the answer."""
 
-import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leangraph._clients.touched_files import touched_files
+from leangraph._workspace import client_folder
 
 Payload = Mapping[str, Any]
 
@@ -167,7 +167,7 @@ def read_event(dialect: Dialect, payload: Payload) -> Event | None:
             return event._replace(prompt=_HOOK_CONTEXT.sub("", _text(payload, "prompt")))
         case Moment.TOOL:
             arguments = payload.get("tool_input") or payload.get("toolArgs")
-            return event._replace(files=touched_files(arguments, folder))
+            return event._replace(files=touched_files(arguments, _cwd(payload) or folder))
         case Moment.STOP:
             again = payload.get("stop_hook_active") or payload.get("loop_count")
             ended = payload.get("status") in ("aborted", "error")
@@ -181,14 +181,18 @@ def conversation_of(payload: Payload) -> str:
 
 
 def folder_of(payload: Payload) -> Path:
-    def candidates() -> Iterator[object]:
-        yield payload.get("cwd")
-        if isinstance(roots := payload.get("workspace_roots"), list):
-            yield from roots
-        yield os.environ.get("CLAUDE_PROJECT_DIR")
+    """The project's folder. Of several that Cursor has open, its server takes the first too."""
+    roots = payload.get("workspace_roots")
+    first = _paths(roots if isinstance(roots, list) else [])[:1]
+    return client_folder(first, _cwd(payload)) or Path.cwd()
 
-    named = (name for name in candidates() if isinstance(name, str) and name and "\0" not in name)
-    return Path(next(named, ".")).absolute()
+
+def _cwd(payload: Payload) -> Path | None:
+    return next(iter(_paths([payload.get("cwd")])), None)
+
+
+def _paths(names: list[object]) -> list[Path]:
+    return [Path(n).absolute() for n in names if isinstance(n, str) and n and "\0" not in n]
 
 
 def _moment(dialect: Dialect, payload: Payload) -> Moment | None:

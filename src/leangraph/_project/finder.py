@@ -94,7 +94,8 @@ class Finder:
 
     @cached_property
     def _scopes(self) -> tuple[str, ...]:
-        return find_project(self.tree.root).scopes
+        project = find_project(self.tree.root)
+        return (*project.scopes, *project.unclaimed)
 
     @cached_property
     def repository(self) -> str:

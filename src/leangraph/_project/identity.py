@@ -3,6 +3,7 @@
 import os
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,12 +11,13 @@ from urllib.parse import unquote
 import attrs
 
 from leangraph._model import GLOBAL
+from leangraph._project.git_config import is_trusted, read, remote_url, spelled_out
 
 # In a repository's git folder: the scopes that it has had when facts were saved, oldest first.
 _RECORD = "leangraph-scopes"
 _MOST_LOCAL_CLONES = 5
-_REMOTE = re.compile(r'^[ \t]*\[remote[ \t]+"(.*)"\](.*(?:\n(?![ \t]*\[).*)*)', re.I | re.M)
-_URL = re.compile(r'^[ \t]*url[ \t]*=[ \t]*(?:"(.*)"|([^#;\n]*))', re.I | re.M)
+# A scope that is a name alone: it has neither an address nor a hash.
+_NAME_ALONE = re.compile(r"project:[^/]*(?<!-[0-9a-f]{6})")
 _LOCAL = re.compile(r"file://|[A-Za-z]:[\\/]|[^:/\\]*(?:[/\\]|$)")
 # The ways in which hosts spell one repository differently for SSH and for HTTPS.
 _SPELLINGS = (
@@ -36,96 +38,140 @@ class Project:
         root: The top of the working tree, which citations are relative to.
         name: The name of the repository's folder, which other projects may have too.
         scopes: The scope to write to, then the earlier ones that reads still cover.
+        unclaimed: Scopes of the form `project:NAME` that could be this project's, and are no one's
+            yet. Earlier releases stored notes there, from every folder of that name.
     """
 
     root: Path | None = None
     name: str = ""
     scopes: tuple[str, ...] = (GLOBAL,)
+    unclaimed: tuple[str, ...] = ()
     _git: Path | None = attrs.field(default=None, repr=False)
 
     @property
     def scope(self) -> str:
         return self.scopes[0]
 
-    def record_scopes(self) -> None:
+    def record_scopes(self, has_facts: Callable[[str], bool]) -> None:
         """Call this when saving a fact, so that it is found after a move or a change of remote."""
-        if self._git and not {*self.scopes} <= {*_recorded(self._git)}:
-            # A repository that cannot be written to is still known by its remote or its folder.
-            with suppress(OSError), (self._git / _RECORD).open("ab") as file:
-                file.write(os.fsencode("".join(f"{scope}\n" for scope in reversed(self.scopes))))
+        if self._git is None or self.scope in (recorded := _recorded(self._git)):
+            return
+        # An unused scope is left out, since another folder may get this one's path later.
+        scopes = [self.scope, *(s for s in self.scopes[1:] if s not in recorded and has_facts(s))]
+        # A repository that cannot be written to is still known by its remote or its folder.
+        with suppress(OSError), (self._git / _RECORD).open("ab") as file:
+            file.write(os.fsencode("".join(f"{scope}\n" for scope in reversed(scopes))))
+
+    def claim(self, scope: str) -> None:
+        """Make one of `unclaimed` this project's, unless another project has just done so."""
+        with suppress(OSError):
+            (path := _claim_file(scope)).parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(f"{self.scope}\n")
 
 
 def find_project(folder: Path) -> Project:
     """The project that holds a folder. It writes nothing, and the folder need not exist."""
-    real, home = _real(folder), _real(Path(os.path.expanduser("~")))  # noqa: PTH111
-    root, git = _repository(real)
-    name = _name(*_repository(folder.absolute()))
-    # The first release knew a project by this name alone.
-    by_name = _scopes_named(name)
-    if root == home or root in home.parents:
+    real, home = _real(folder), _real(_home())
+    root, git = _trusted_repository(real)
+    given = folder.absolute()
+    by_name = _scopes_named(_name(*((root, git) if given == real else _trusted_repository(given))))
+    name = by_name[0].removeprefix("project:") if by_name else root.name
+    if root in (home, root.parent) or root in home.parents:
         # A repository of dotfiles does not make one project of all the folders below it.
-        if real == home or real in home.parents:
-            return Project(scopes=(GLOBAL, *by_name))
+        if real in (home, real.parent) or real in home.parents:
+            return _with_claims(Project(), by_name)
         root, git, name = real, None, real.name
-    scopes = [*(_scopes(root, git) if git else _scopes_named(name)), *by_name]
-    return Project(
+        by_name += _scopes_named(name)
+    # A repository also reads what was saved in its folder before `git init`.
+    by_path = _hashed(root.name, f"folder {os.path.normcase(root)}")
+    found = [*(_scopes(root, git) if git else ()), by_path]
+    by_name += filter(_NAME_ALONE.fullmatch, found[1:])
+    project = Project(
         root=root if os.path.isdir(root) else None,  # noqa: PTH112
         name=name,
-        scopes=tuple(dict.fromkeys(scopes)) or (GLOBAL,),
+        scopes=(found[0], *(scope for scope in found[1:] if scope not in by_name)),
         git=git,
     )
+    return _with_claims(project, by_name)
+
+
+def _with_claims(project: Project, by_name: list[str]) -> Project:
+    owners = {scope: read(_claim_file(scope)).strip() for scope in by_name}
+    claimed = (scope for scope, owner in owners.items() if owner in project.scopes)
+    return attrs.evolve(
+        project,
+        scopes=tuple(dict.fromkeys((*project.scopes, *claimed))),
+        unclaimed=tuple(scope for scope, owner in owners.items() if not owner),
+    )
+
+
+def _claim_file(scope: str) -> Path:
+    # The hash keeps `App` and `app` apart where file names ignore case.
+    name = _hashed(scope.removeprefix("project:"), scope).removeprefix("project:")
+    return _home() / ".leangraph" / "claims" / name
+
+
+def _home() -> Path:
+    return Path(os.path.expanduser("~"))  # noqa: PTH111
+
+
+def _trusted_repository(folder: Path) -> tuple[Path, Path | None]:
+    root, git = _repository(folder)
+    return (root, git) if git and is_trusted(root, root, root / ".git", git) else (folder, None)
 
 
 def _repository(folder: Path) -> tuple[Path, Path | None]:
     """The working tree that holds a folder, and the git folder that its worktrees share."""
     for root in (folder, *folder.parents):
-        if os.path.isdir(root / ".git"):  # noqa: PTH112
-            return root, root / ".git"
-        if pointer := _read(root / ".git").removeprefix("gitdir:").strip():
-            common = _read(root / pointer / "commondir").strip()
+        if not os.path.lexists(git := root / ".git"):
+            continue
+        if os.path.lexists(git / "HEAD"):
+            return root, git
+        if pointer := read(git).removeprefix("gitdir:").strip():
+            common = read(root / pointer / "commondir").strip()
             return root, _real(root / pointer / common)
     return folder, None
 
 
 def _name(root: Path, git: Path | None) -> str:
     """The folder's name; for a worktree, that of its repository."""
-    pointer = _read(root / ".git").removeprefix("gitdir:").strip()
-    if git and pointer and _read(root / pointer / "commondir"):
+    pointer = read(root / ".git").removeprefix("gitdir:").strip()
+    if git and pointer and read(root / pointer / "commondir"):
         return git.parent.name if git.name.startswith(".") else git.name.removesuffix(".git")
     return root.name
 
 
 def _scopes(root: Path, git: Path, depth: int = 0) -> list[str]:
     """A repository's scopes, the current one first."""
-    url, recorded = _remote_url(git), _recorded(git)[::-1]
+    url, recorded = remote_url(git), _recorded(git)[::-1]
     if not url:
         try:
+            own = [scope for scope in recorded if not _NAME_ALONE.fullmatch(scope)][:1]
             # Unlike its path, a folder's inode number stays the same when it is moved.
-            return recorded or [_hashed(_name(root, git), str(git.stat().st_ino))]
+            return [*(own or [_hashed(_name(root, git), str(git.stat().st_ino))]), *recorded]
         except (OSError, ValueError):
             return []  # A worktree whose repository is gone.
+    full = spelled_out(url, git)
+    # Earlier releases took a short form for the address itself.
+    spellings = dict.fromkeys((full, url))
+    return [*(s for one in spellings for s in _scopes_of_remote(one, root, depth)), *recorded]
+
+
+def _scopes_of_remote(url: str, root: Path, depth: int) -> list[str]:
     if not _LOCAL.match(url):
         address = _address(url)
         readable = re.fullmatch(r"[\w.~/-]{1,60}", address)
         name = address.rpartition("/")[2]
-        return [f"project:{address}" if readable else _hashed(name, address), *recorded]
+        return [f"project:{address}" if readable else _hashed(name, address)]
     path = unquote(re.sub(r"^file://(?:/(?=\w:))?", "", url)) if url.startswith("file:") else url
     origin = _real(root / path)
     origin = origin.parent if origin.name == ".git" else origin
     origin_root, origin_git = _repository(origin)
     if origin_git and origin_root == origin and depth < _MOST_LOCAL_CLONES:
-        return [*_scopes(origin, origin_git, depth + 1), *recorded]
+        return _scopes(origin, origin_git, depth + 1)
     bare = str(origin).removesuffix(".git")
-    return [_hashed(Path(bare).name, os.path.normcase(bare)), *recorded]
-
-
-def _remote_url(git: Path) -> str:
-    """The URL of `origin`, else of the first remote."""
-    urls: dict[str, str] = {}
-    for name, section in _REMOTE.findall(_read(git / "config")):
-        if url := _URL.search(section):
-            urls.setdefault(name, (url[1] or url[2] or "").strip().replace("\\\\", "\\"))
-    return urls.get("origin") or next(iter(urls.values()), "")
+    return [_hashed(Path(bare).name, os.path.normcase(bare))]
 
 
 def _address(url: str) -> str:
@@ -150,7 +196,7 @@ def _hashed(name: str, identity: str) -> str:
 
 
 def _recorded(git: Path) -> list[str]:
-    return re.findall(r"^project:.+", _read(git / _RECORD), re.M)
+    return re.findall(r"^project:.+", read(git / _RECORD), re.M)
 
 
 def _real(path: Path) -> Path:
@@ -158,10 +204,3 @@ def _real(path: Path) -> Path:
         return Path(os.path.realpath(path))
     except (OSError, ValueError):
         return path
-
-
-def _read(file: Path) -> str:
-    try:
-        return file.read_text("utf-8-sig", "replace")
-    except (OSError, ValueError):
-        return ""

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from leangraph._project.git_config import is_trusted
 from leangraph.errors import StoreError
 
 NAME = ".leangraph"
@@ -29,15 +30,22 @@ def is_team_store(folder: Path) -> bool:
 
 
 def find(top: Path) -> Path | None:
-    """The store of a git checkout. A worktree that has none uses its main checkout's."""
-    if is_team_store(top / NAME):
+    """The store of a git checkout. A worktree that has none uses its main checkout's.
+
+    One that belongs to another account is ignored, as git ignores such a repository.
+    """
+    if _has_store(top):
         return top / NAME
     try:
         own = top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
         shared = (own / (own / "commondir").read_text("utf-8").strip()).resolve()
     except (OSError, ValueError):
         return None
-    return shared.parent / NAME if is_team_store(shared.parent / NAME) else None
+    return shared.parent / NAME if _has_store(shared.parent) else None
+
+
+def _has_store(top: Path) -> bool:
+    return is_team_store(top / NAME) and is_trusted(top, top / NAME)
 
 
 def create(folder: Path) -> None:
