@@ -10,7 +10,7 @@ def test_add_stores_every_option(cli, memory):
     fact = memory.get(added["id"])
     assert (fact.text, fact.kind, fact.tags) == ("Use pnpm", "decision", ("a", "b", "c"))
     assert (fact.importance, fact.pinned, fact.source.ref) == (4, True, "chat")
-    assert (fact.scope, fact.occurred_at.day) == ("project:shop", 2)
+    assert (fact.scope, fact.occurred_at.day) == (project_scope(cli.folder), 2)
     assert memory.history().changes[0].agent == "cli"
 
 

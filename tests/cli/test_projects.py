@@ -16,7 +16,8 @@ def test_notes_are_shared_by_clones_and_not_by_repositories_of_one_name(cli, mem
     cli("add", "Migrations run with the flour-db script", cwd=first)
     assert "flour-db" in cli("inject", "how do migrations run?", cwd=clone)
     seen = cli("search", "migrations", cwd=other)
-    assert ("flour-db" in seen, "backup" in seen) == (False, True)
+    assert ("flour-db" in seen, "backup" in seen) == (False, False)
+    assert "backup" in cli("search", "migrations", cwd=first)
 
 
 def test_notes_outlast_a_move_and_a_first_remote(cli):

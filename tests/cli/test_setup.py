@@ -19,7 +19,11 @@ LOCAL = {"type": "local", "command": [SERVER, *ARGS], "enabled": True}
 CLINE = ".cline/data/settings/cline_mcp_settings.json"
 FILES = {
     "claude-code": (".claude.json", "mcpServers", {"type": "stdio", **PLAIN}),
-    "claude-desktop": (".config/Claude/claude_desktop_config.json", "mcpServers", PLAIN),
+    "claude-desktop": (
+        ".config/Claude/claude_desktop_config.json",
+        "mcpServers",
+        {**PLAIN, "args": ["--no-project", *PLAIN["args"][2:]]},
+    ),
     "cline": (CLINE, "mcpServers", PLAIN),
     "copilot-cli": (
         ".copilot/mcp-config.json",

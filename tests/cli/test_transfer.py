@@ -16,7 +16,7 @@ def test_markdown_notes_belong_to_the_project(cli, memory):
     assert "Would add" in cli("import", SAMPLES / "MEMORY.md", "--dry-run")
     assert not cli.store.exists()
     cli("import", SAMPLES / "MEMORY.md")
-    assert set(memory.stats().scopes) == {"project:shop"}
+    assert set(memory.stats().scopes) == {project_scope(cli.folder)}
 
 
 def test_a_partial_import_says_so_even_when_quiet(cli, memory):
