@@ -1,4 +1,5 @@
 import leangraph
+from leangraph.programs import project_scope
 from tests.support import ROOT
 
 SAMPLES = ROOT / "tests" / "formats" / "samples"
