@@ -61,6 +61,13 @@ def test_under_a_scope_every_kind_of_tool_writes_to_it(toolsets):
     assert [fact.scope for graph in graphs for fact in graph.facts()] == ["cook"] * 3
 
 
+def test_a_typing_error_is_corrected_only_to_a_word_of_the_scope(graph):
+    graph.remember("Alice is pregnant", scope="doctor")
+    doctor, cook = (FunctionTools(graph, scope=scope) for scope in ("doctor", "cook"))
+    assert "Alice is pregnant" in doctor.call("recall", {"query": "pregnamt"})
+    assert "pregnant" not in cook.call("recall", {"query": "pregnamt"})
+
+
 def test_an_adapter_and_its_toolbox_must_agree_on_the_scope():
     with pytest.raises(InputError, match="Leave the scope out"):
         FunctionTools(leangraph.open(":memory:"), Toolbox(scope="doctor"), scope="cook")

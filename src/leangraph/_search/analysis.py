@@ -6,7 +6,7 @@ from datetime import date
 
 import attrs
 
-from leangraph._model import ANY_STATE, Fact, now
+from leangraph._model import ANY_STATE, Entity, Fact, Relation, now
 from leangraph._search.batching import batched
 from leangraph._search.other_languages import OtherLanguages
 from leangraph._search.prompts import both_ends
@@ -268,7 +268,14 @@ def _correction(reader: Reader, word: str) -> str | None:
     close = process.extract(word, sorted(near), scorer=OSA.distance, score_cutoff=errors, limit=8)
     counts = reader.frequencies([match for match, _, _ in close])
     ranked = sorted((distance, -counts.get(match, 0), match) for match, distance, _ in close)
-    return next((match for _, _, match in ranked if match not in STOP_WORDS), None)
+    matches = (match for _, _, match in ranked if match not in STOP_WORDS)
+    return next((match for match in matches if _is_shown(reader, match)), None)
+
+
+def _is_shown(reader: Reader, word: str) -> bool:
+    """An answer names a correction, and a reader's terms include those of other scopes."""
+    wheres = (Where(of, terms=[(word,)], states=ANY_STATE) for of in (Fact, Entity, Relation))
+    return any(list(reader.scan(where, limit=1)) for where in wheres)
 
 
 def _idf(matches: float, size: int) -> float:

@@ -116,7 +116,7 @@ class _WithoutItems:
             having = [tuple(counts)]
             entities = list(self._base.scan(Where(Entity, terms=having)))
             hidden = self._entities_of_items(entities)
-            items = self._base.scan(attrs.evolve(_ITEMS, terms=having))
+            items: Iterable[Record] = self._base.scan(attrs.evolve(_ITEMS, terms=having))
             for record in chain(items, (entity for entity in entities if entity.name in hidden)):
                 counts.subtract(term for term in index_terms(record) if term in counts)
         return +counts
