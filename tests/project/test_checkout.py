@@ -152,7 +152,7 @@ def test_a_fact_is_checked_in_every_copy_of_its_project_and_in_no_other(shop, tm
 def test_clones_of_a_repository_are_one_project_however_little_they_share(tmp_path):
     def clone(folder, name, code):
         config = f'[remote "origin"]\n\turl = https://example.org/acme/{name}.git\n'
-        return write(tmp_path / folder, {".git/config": config, "app.py": code})
+        return write(tmp_path / folder, {".git/HEAD": "", ".git/config": config, "app.py": code})
 
     fact = cited(clone("first", "shop", "PORT = 80"), "The port is 80.", "app.py:1")
     assert doubt(clone("second", "shop", "pass"), fact) is not None
