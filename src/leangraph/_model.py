@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -15,6 +15,8 @@ import attrs
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
 EXTERNAL = "external"
+# The names of the two memories that can be written.
+REPOSITORY, PERSONAL = "repo", "personal"
 # The kind of a conversation's own words, as opposed to the facts that someone chose to save.
 MESSAGE = "message"
 DEFAULT_TYPE = "entity"
@@ -22,6 +24,8 @@ NOTES_TYPE = "notes"
 NOTES_PREFIX = "notes:"
 DATE = re.compile(r"20\d\d-\d\d-\d\d", re.ASCII)
 
+# A Change's number. One of a repository's memory is text, such as "repo:7".
+Revision: TypeAlias = int | str
 State: TypeAlias = Literal["current", "archived", "superseded"]
 CURRENT: tuple[State, ...] = ("current",)
 ARCHIVED: tuple[State, ...] = ("archived",)
@@ -73,10 +77,6 @@ def _union(kept: tuple[str, ...], repeat: tuple[str, ...]) -> tuple[str, ...]:
 
 def _latest(kept: Any, repeat: Any) -> Any:
     return repeat or kept
-
-
-def _common_scope(kept: str, repeat: str) -> str:
-    return kept if kept == repeat else GLOBAL
 
 
 @attrs.frozen(kw_only=True)
@@ -167,7 +167,7 @@ class Fact:
     text: str
     kind: str = attrs.field(default="fact", metadata=_detail())
     tags: tuple[str, ...] = attrs.field(default=(), metadata=_detail(_union))
-    scope: str = attrs.field(default=GLOBAL, metadata=_detail(_common_scope))
+    scope: str = attrs.field(default=GLOBAL, metadata=_detail(lambda kept, _: kept))
     importance: int = attrs.field(default=3, metadata=_detail(max))
     pinned: bool = attrs.field(default=False, metadata=_detail())
     source: Source | None = attrs.field(default=None, metadata=_detail())
@@ -289,6 +289,20 @@ def entities_of(record: Record) -> tuple[str, ...]:
     return ()
 
 
+def scopes_of(record: Entity | Relation | Fact) -> tuple[str, ...]:
+    """The scopes that a record was saved for."""
+    if isinstance(record, Fact):
+        return (record.scope,)
+    if isinstance(record, Entity) and is_notes(record.name):
+        return (record.name.removeprefix(NOTES_PREFIX),)
+    return record.scopes or (GLOBAL,)
+
+
+def is_for(record: Entity | Relation | Fact, scopes: Collection[str]) -> bool:
+    """Whether a record is global, or was saved for one of these scopes."""
+    return any(scope == GLOBAL or scope in scopes for scope in scopes_of(record))
+
+
 @attrs.frozen(weakref_slot=False)
 class Edit:
     """One record before and after a Change. `None` means that it did not exist."""
@@ -344,8 +358,7 @@ class Effects(NamedTuple):
         reverses: Whether any part of it brings back an earlier state, by undo or from a backup.
         purge: Whether it is a purge.
         outside: Whether it is an edit that another program, or a person, made to the graph file.
-        in_repository: Whether it stands for a Change to some repository's memory.
-        mirrored: The keys of its edits that only kept two layers in step.
+        in_repository: Whether some repository's memory changed along with it, as in a move.
     """
 
     merged: tuple[tuple[str, str], ...] = ()
@@ -354,14 +367,12 @@ class Effects(NamedTuple):
     purge: bool = False
     outside: bool = False
     in_repository: bool = False
-    mirrored: tuple[str, ...] = ()
 
 
 def _as_effects(value: Iterable[Any]) -> Effects:
     """Effects from the lists that JSON gives back."""
     merged, undone, *flags = value
-    effects = Effects(tuple(map(tuple, merged)), tuple(undone), *flags)
-    return effects._replace(mirrored=tuple(effects.mirrored)) if effects.mirrored else effects
+    return Effects(tuple(map(tuple, merged)), tuple(undone), *flags[:4])
 
 
 @lru_cache(maxsize=256)
@@ -385,6 +396,7 @@ class Change:
     """One committed write: who made it, when, and the values before and after.
 
     Attributes:
+        revision: Its number in its store. `Graph.history` gives a repository's as "repo:7".
         action: What was asked for, such as "remember", for people to read. It never holds stored
             text.
         effects: What programs need to know about it, such as what it merged or undid.

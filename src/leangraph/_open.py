@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from datetime import tzinfo
 from itertools import chain, count
@@ -13,12 +13,12 @@ from leangraph._extras import require
 from leangraph._graph import StoredGraph, checks
 from leangraph._graph.clock import Clock
 from leangraph._limits import Limits
+from leangraph._model import PERSONAL, REPOSITORY
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._stores import namespaces
 from leangraph._stores.layers import Layer, LayeredStore
 from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
 from leangraph._stores.team import layout
-from leangraph._stores.team.names import PERSONAL, REPOSITORY
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
@@ -39,6 +39,7 @@ def open(
     root: str | os.PathLike[str] | None = None,
     timezone: tzinfo | str | None = None,
     also: Iterable[Graph | Location] = (),
+    team: Location | None = None,
     count_tokens: Callable[[str], int] | None = None,
 ) -> Graph:
     """Open a memory. It is created by the first write.
@@ -54,6 +55,8 @@ def open(
             "Europe/Lisbon", or "local" for this machine's. By default, UTC.
         also: Further memories that reads cover and writes leave alone. Many graphs can share one
             Graph, which stays open. A location is opened in its default namespace.
+        team: A repository's `.leangraph` folder. Reads cover it, and it takes the new records of
+            `using(share=True)` and the changes to what it holds.
         count_tokens: Your model's own tokenizer, as a function from a text to its number of tokens.
             Every `max_tokens` is then held to it, in place of `estimate_tokens`.
 
@@ -69,28 +72,41 @@ def open(
         raise InputError("count_tokens must be a function from a text to a whole number.")
     folder = None if root is None else Path(root).resolve()
     store = open_store(location, namespace, limits)
-    searcher, layered = searcher or LexicalSearcher(), _with_layers(store, also)
+    layered = _with_layers(store, team, also)
     graph = StoredGraph(
-        store, searcher, limits, root=folder, clock=clock, layered=layered, counter=count_tokens
+        store,
+        searcher or LexicalSearcher(),
+        limits,
+        root=folder,
+        clock=clock,
+        layered=layered,
+        team=None if team is None else cast("Any", layered).layers[REPOSITORY].store,
+        counter=count_tokens,
     )
     if store is not location and layout.is_team_store(Path(store.location)):
         graph._scopes = (cast("Any", store).scope,)
     return graph
 
 
-def _with_layers(store: Store, also: Iterable[Graph | Location]) -> LayeredStore | None:
+def _with_layers(
+    store: Store, team: Location | None, also: Iterable[Graph | Location]
+) -> LayeredStore | None:
     with ExitStack() as owned:
         owned.callback(store.close)
         if isinstance(also, str | os.PathLike) or not isinstance(also, Iterable):
             raise InputError("also must be a list of graphs or locations.")
         layers: dict[str, Layer] = {}
-        for given in also:
+        for given in also if team is None else (team, *also):
             graph: Any = given
             if not isinstance(given, StoredGraph):
                 graph = open(graph)
                 if isinstance(given, str | os.PathLike):
                     owned.callback(graph.close)
             for layer in graph._as_layers():
+                if given is team and not layout.is_team_store(Path(layer.store.location)):
+                    raise InputError(
+                        "team must be a .leangraph folder; `leangraph init` makes one."
+                    )
                 names = chain([name := _layer_name(layer.store)], (f"{name}-{n}" for n in count(2)))
                 layers[next(n for n in names if n not in layers and n != PERSONAL)] = layer
         close = owned.pop_all().close
@@ -100,17 +116,9 @@ def _with_layers(store: Store, also: Iterable[Graph | Location]) -> LayeredStore
 def _layer_name(store: Store) -> str:
     """A short name, since answers repeat it: a file's own, without its folder or ending."""
     path = Path(store.location)
-    if path.name == layout.NAME:
+    if path.name == layout.NAME or layout.is_team_store(path):
         return REPOSITORY
     return path.stem[:30] if path.is_absolute() else "shared"
-
-
-def with_team(personal: Store, folder: Path, scopes: Sequence[str]) -> Store:
-    """A repository's memory and a personal store as one."""
-    from leangraph._stores.team.store import TeamStore
-    from leangraph._stores.team.with_personal import TeamAndPersonal
-
-    return TeamAndPersonal(TeamStore(folder, scopes[0]), personal, scopes)
 
 
 def open_store(location: Location, namespace: str, limits: Limits) -> Store:

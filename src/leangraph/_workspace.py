@@ -144,14 +144,12 @@ class Workspace:
         self._searcher = self._searcher or self.settings.searcher() or LexicalSearcher()
         store = self._personal_store()
         layers: dict[str, Any] = {}
-        if team and can_share:
-            store = _open.with_team(store, team, project.scopes)
-        elif team:
+        if team:
             from leangraph._stores.team.store import TeamStore
 
             # Other threads may still be reading an earlier one, so each stays open until the end.
             self._closing.callback((shared := TeamStore(team, project.scope)).close)
-            layers = {"also": [shared]}
+            layers = {"team": shared} if can_share else {"also": [shared]}
         graph = _open.open(
             store,
             searcher=self._searcher,

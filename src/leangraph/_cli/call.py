@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from leangraph._cli import terminal
-from leangraph._model import Entity
-from leangraph._project.identity import find_project
+from leangraph._model import GLOBAL
 from leangraph._settings import Settings
 from leangraph._text.display import as_json
 from leangraph._workspace import Workspace, working_folder
@@ -23,6 +22,7 @@ from leangraph.results._plain import plain
 
 # An answer's closing hint names a tool's arguments. The CLI shows its own options instead.
 _HINT = re.compile(r"^\(.*\)$", re.MULTILINE)
+_REVISION = r"#?(repo:)?\d{1,18}"
 _OPTIONS = {
     "offset=": "--offset ",
     "before=": "--before ",
@@ -61,20 +61,30 @@ class Call(ExitStack):
         when = getattr(self.args, "as_of", None)
         if when is None:
             return graph
-        return graph.as_of(revision(when) if re.fullmatch(r"#?\d+", when) else when)
+        return graph.as_of(revision(when) if re.fullmatch(_REVISION, when) else when)
 
-    def is_for_team(self, text: str, entity: Entity | str | None, kind: str = "fact") -> bool:
-        """Whether something that is saved without a scope belongs in the repository's memory."""
-        if self.workspace.team is None:
-            return False
-        from leangraph.tools._scopes import is_about_user
+    def writing(self) -> Graph:
+        """The view that new facts and relations go to: what `--scope` and `--share` say."""
+        scopes, named = self.workspace.project.scopes, self.args.scope
+        if named is not None:
+            scopes = (named, *scopes) if named in (GLOBAL, *scopes) else (named,)
+        view = (
+            self.graph
+            if scopes[0] == GLOBAL and self._is_in_no_project
+            else self.graph.using(scope=scopes)
+        )
+        return view.using(share=getattr(self.args, "share", False) or None)
 
-        if isinstance(entity, str):
-            entity = self.graph.entity(entity) or Entity(id="", name=entity, type="")
-        return not is_about_user(text, entity, kind)
+    def browsing(self) -> Graph:
+        """The view in which names and the history are looked up. Outside a project, it has all."""
+        view = self.graph
+        if ("all_scopes" in self.args and self.args.scope) or not self._is_in_no_project:
+            view = self.scoped()
+        return view.using(share=getattr(self.args, "share", False) or None)
 
-    def project_view(self, wanted: bool) -> Graph:
-        return self.graph.using(scope=self.workspace.project.scopes if wanted else None)
+    @property
+    def _is_in_no_project(self) -> bool:
+        return self.workspace.project.scope == GLOBAL
 
     def show_warnings(self) -> None:
         import logging  # Slow to import, and the prompt hook shows no warnings.
@@ -89,13 +99,12 @@ class Call(ExitStack):
         self.callback(progress.clear)
         return progress
 
-    def scopes_to_read(self, folder: Path | None = None) -> tuple[str, ...] | None:
+    def scopes_to_read(self) -> tuple[str, ...] | None:
         """What the `SCOPE_OPTIONS` ask for. `None` is every scope."""
-        if self.args.all_scopes or self.args.scope == "*":
+        named = self.args.scope if "all_scopes" in self.args else None
+        if named == "*" or getattr(self.args, "all_scopes", False):
             return None
-        if self.args.scope:
-            return (self.args.scope,)
-        return (find_project(folder) if folder else self.workspace.project).scopes
+        return (named,) if named else self.workspace.project.scopes
 
     def scoped(self) -> Graph:
         return self.graph.using(scope=self.scopes_to_read())
@@ -128,7 +137,7 @@ class Call(ExitStack):
     def fact_ids(self, given: Iterable[str], *, archived: bool = False) -> list[str]:
         """Ids, from standard input for `-`. With `--entity`, facts are named by their text."""
         if (entity := self.args.entity) is not None:
-            return [self.graph.find_fact(entity, text, archived=archived).id for text in given]
+            return [self.browsing().find_fact(entity, text, archived=archived).id for text in given]
         return terminal.read_input().split() if given == ["-"] else list(given)
 
     def confirm(self, question: str) -> bool:
@@ -172,8 +181,10 @@ def _with_options(hint: re.Match[str]) -> str:
     return re.sub("|".join(_OPTIONS), lambda argument: _OPTIONS[argument[0]], hint[0])
 
 
-def revision(text: str) -> int:
+def revision(text: str) -> int | str:
     """A revision as `history` prints it, with or without its #."""
-    if not re.fullmatch(r"#?\d{1,18}", text):
-        raise InputError("A revision is a number, such as 12. `leangraph history` lists them.")
-    return int(text.lstrip("#"))
+    if not re.fullmatch(_REVISION, text):
+        raise InputError(
+            "A revision is a number, such as 12, or repo:7. `leangraph history` lists them."
+        )
+    return text.lstrip("#") if ":" in text else int(text.lstrip("#"))

@@ -49,6 +49,8 @@ SCOPE_OPTIONS = (
     arg("--scope", "this scope and global, or * for all (default: this project)"),
     flag("--all-scopes", "every scope"),
 )
+WRITE_SCOPE = arg("--scope", "such as global (default: this project)")
+SHARE = flag("--share", "write to the repository's memory, for the whole team")
 FACT_IDS = arg(
     "ids",
     "fact ids (- reads them from standard input), or with --entity, parts of their texts",

@@ -3,9 +3,21 @@
 from contextlib import suppress
 
 from leangraph._cli.call import Call
-from leangraph._cli.command import AS_OF, MAX_TOKENS, OFFSET, Exit, arg, command, flag
+from leangraph._cli.command import (
+    AS_OF,
+    MAX_TOKENS,
+    OFFSET,
+    SCOPE_OPTIONS,
+    SHARE,
+    WRITE_SCOPE,
+    Exit,
+    arg,
+    command,
+    flag,
+)
 from leangraph._cli.reading import print_fact
-from leangraph._model import DEFAULT_TYPE, Entity
+from leangraph._graph.lookup import is_same_name
+from leangraph._model import DEFAULT_TYPE
 from leangraph._text.display import label
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.results._browsing import no_entity
@@ -23,6 +35,7 @@ _RELATION = (
     arg("names", "entity names, or one fact's id", nargs="+", metavar="NAME"),
     flag("--related", "first the rules and pending work that touch them"),
     arg("--query", "only the facts that match these words"),
+    *SCOPE_OPTIONS,
     OFFSET,
     MAX_TOKENS,
     AS_OF,
@@ -30,7 +43,7 @@ _RELATION = (
 def show(call: Call) -> int:
     """Show entities with their facts and relations, or one fact by its id."""
     args = call.args
-    opened = call.graph.open_entities(
+    opened = call.browsing().open_entities(
         args.names,
         related=args.related,
         query=args.query,
@@ -47,11 +60,20 @@ def show(call: Call) -> int:
     return Exit.NOT_FOUND if opened.missing else Exit.OK
 
 
-@command("--type service", arg("--type", "list only this type"), OFFSET, MAX_TOKENS, AS_OF)
+@command(
+    "--type service",
+    arg("--type", "list only this type"),
+    *SCOPE_OPTIONS,
+    OFFSET,
+    MAX_TOKENS,
+    AS_OF,
+)
 def entities(call: Call) -> None:
     """List entity names by type, with their counts of facts."""
     args = call.args
-    call.answer(call.graph.index(type=args.type, offset=args.offset, max_tokens=args.max_tokens))
+    call.answer(
+        call.browsing().index(type=args.type, offset=args.offset, max_tokens=args.max_tokens)
+    )
 
 
 @command(
@@ -59,29 +81,31 @@ def entities(call: Call) -> None:
     _NAME,
     arg("facts", "its first facts, each in quotes", nargs="*", metavar="fact"),
     arg("--type", "such as service, person, rule or pending", default=DEFAULT_TYPE),
+    WRITE_SCOPE,
+    SHARE,
 )
 def create(call: Call) -> None:
     """Create an entity."""
     args = call.args
-    shared = call.is_for_team("", Entity(id="", name=args.name, type=args.type))
-    outcome = call.project_view(shared).create_entity(args.name, args.type, args.facts)
-    if outcome.revision is None:
+    view = call.writing()
+    known = view.entity(args.name)
+    is_taken = known and is_same_name(known.name, args.name) and not args.share
+    if is_taken or not (outcome := view.create_entity(args.name, args.type, args.facts)).revision:
         raise ConflictError(f"{label(args.name)} exists. Add to it with `leangraph add --entity`.")
     call.report_write(outcome)
 
 
-@command("shop-app talks_to shop-backend", *_RELATION)
+@command("shop-app talks_to shop-backend", *_RELATION, WRITE_SCOPE, SHARE)
 def relate(call: Call) -> None:
     """Add a relation between two entities."""
     args = call.args
-    shared = all(call.is_for_team("", end) for end in (args.subject, args.object))
-    call.report_write(call.project_view(shared).relate(args.subject, args.type, args.object))
+    call.report_write(call.writing().relate(args.subject, args.type, args.object))
 
 
-@command("shop-app talks_to shop-backend", *_RELATION)
+@command("shop-app talks_to shop-backend", *_RELATION, *SCOPE_OPTIONS, SHARE)
 def unrelate(call: Call) -> None:
     """Remove a relation."""
-    call.report_write(call.graph.unrelate(call.args.subject, call.args.type, call.args.object))
+    call.report_write(call.browsing().unrelate(call.args.subject, call.args.type, call.args.object))
 
 
 @command(
@@ -89,32 +113,38 @@ def unrelate(call: Call) -> None:
     _NAME,
     arg("new_name", "the name to give it", nargs="?"),
     arg("--type", "the type to give it"),
+    *SCOPE_OPTIONS,
+    SHARE,
 )
 def rename(call: Call) -> None:
     """Rename or retype an entity. Its facts, archive and relations follow."""
     args = call.args
     if args.new_name is None and args.type is None:
         raise InputError("Give a new name, or a new type with --type.")
-    call.report_write(call.graph.update_entity(args.name, new_name=args.new_name, type=args.type))
+    call.report_write(
+        call.browsing().update_entity(args.name, new_name=args.new_name, type=args.type)
+    )
 
 
 @command(
     "shop_backend shop-backend",
     arg("source", "the entity that goes", metavar="ONE"),
     arg("into", "the entity that stays", metavar="OTHER"),
+    *SCOPE_OPTIONS,
+    SHARE,
 )
 def merge_entities(call: Call) -> None:
     """Move one entity's facts and relations to another, and delete it."""
-    call.report_write(call.graph.merge_entities(call.args.source, call.args.into))
+    call.report_write(call.browsing().merge_entities(call.args.source, call.args.into))
 
 
-@command("old-queue --yes", _NAME)
+@command("old-queue --yes", _NAME, *SCOPE_OPTIONS, SHARE)
 def rm_entity(call: Call) -> int:
     """Delete an entity with its facts and relations, after asking."""
     name = call.args.name
-    if missing := call.graph.open_entities([name]).missing:
+    if missing := call.browsing().open_entities([name]).missing:
         raise NotFoundError(no_entity(name, missing[name]))
     if not call.confirm(f"Delete {label(name)} with all its facts and relations?"):
         return Exit.ATTENTION
-    call.report_write(call.graph.delete_entity(name))
+    call.report_write(call.browsing().delete_entity(name))
     return Exit.OK

@@ -8,8 +8,8 @@ from typing import Any
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import FACT_IDS, OF_ENTITY, Exit, arg, command, number
-from leangraph._model import GLOBAL, Source
+from leangraph._cli.command import FACT_IDS, OF_ENTITY, SHARE, Exit, arg, command, number
+from leangraph._model import Source
 from leangraph._text.display import counted, listed, one_line, quoted
 from leangraph.errors import InputError
 from leangraph.results import Remembered
@@ -17,7 +17,7 @@ from leangraph.results import Remembered
 _FIELDS = (
     arg("--kind", "fact (the default), preference, decision, task, snippet, or your own"),
     arg("--tags --tag", "comma-separated tags", action="append", metavar="A,B"),
-    arg("--scope", "such as global or project:shop (default for a note: this project)"),
+    arg("--scope", "such as global or project:shop (default: this project)"),
     number("--importance", "from 1 to 5 (default 3)"),
     arg("--pin", "rank it higher, and never archive it", action=argparse.BooleanOptionalAction),
     arg("--source", "where it came from: a file, a URL, a conversation"),
@@ -77,6 +77,7 @@ def _report(call: Call, outcome: Remembered) -> None:
     arg("words", "one statement (default: standard input)", nargs="*", metavar="text"),
     arg("--text", "the same, as an option"),
     arg("--entity", "what it is about; without this it is a note", metavar="NAME"),
+    SHARE,
     *_FIELDS,
 )
 def add(call: Call) -> None:
@@ -85,16 +86,7 @@ def add(call: Call) -> None:
     if args.agent:
         fields["source"] = Source(agent=args.agent, ref=args.source)
     text = call.text(_words(args), "text")
-    if call.workspace.team and args.replaces is None:
-        shared = call.is_for_team(text, args.entity, fields.get("kind", "fact"))
-        fields.setdefault("scope", call.workspace.project.scope if shared else GLOBAL)
-    elif args.entity is None and args.replaces is None:
-        fields.setdefault("scope", call.workspace.project.scope)
-    # The view keeps other projects' facts out of the hints, and does not change the fact's scope.
-    project = call.workspace.project
-    is_own = fields.get("scope") == project.scope
-    outcome = call.project_view(is_own).remember(text, entity=args.entity, **fields)
-    _report(call, outcome)
+    _report(call, call.writing().remember(text, entity=args.entity, **fields))
 
 
 @command(

@@ -1,10 +1,27 @@
 """Commands that look back, go back, or erase."""
 
+from contextlib import suppress
+
 from leangraph._cli.call import Call, revision
-from leangraph._cli.command import MAX_TOKENS, Exit, arg, command, number
-from leangraph._model import DATE
+from leangraph._cli.command import MAX_TOKENS, SCOPE_OPTIONS, Exit, arg, command, number
+from leangraph._model import DATE, Fact
 from leangraph._text.display import counted, quoted
-from leangraph.errors import InputError
+from leangraph.errors import InputError, NotFoundError
+from leangraph.protocols import Graph
+
+
+def _view_for(call: Call, name: str | None) -> Graph:
+    """A fact's id is followed into any scope, since only that fact's audience has seen it."""
+    if name:
+        with suppress(NotFoundError):
+            call.graph.get(name)
+            return call.graph
+        changes = call.graph.history(fact=name, limit=1).changes
+        if any(
+            isinstance(e.record, Fact) and e.record.id == name for c in changes for e in c.edits
+        ):
+            return call.graph
+    return call.browsing()
 
 
 @command(
@@ -15,6 +32,7 @@ from leangraph.errors import InputError
     arg("--session", "only what this session wrote"),
     arg("--before", "only older changes", metavar="REVISION"),
     number("--limit", "at most this many changes", 20),
+    *SCOPE_OPTIONS,
     MAX_TOKENS,
 )
 def history(call: Call) -> None:
@@ -24,8 +42,10 @@ def history(call: Call) -> None:
     if args.about is not None:
         if entity is not None or fact is not None:
             raise InputError("Name one fact or one entity.")
-        entity, fact = (args.about, None) if call.graph.entity(args.about) else (None, args.about)
-    changes = call.graph.history(
+        entity, fact = (
+            (args.about, None) if call.browsing().entity(args.about) else (None, args.about)
+        )
+    changes = _view_for(call, None if entity else fact).history(
         entity=entity,
         fact=fact,
         session=args.session,
@@ -38,7 +58,7 @@ def history(call: Call) -> None:
 
 @command(
     "12",
-    arg("revision", "a change's number, as `history` shows it", nargs="?"),
+    arg("revision", "as `history` shows it, such as 12 or repo:7", nargs="?"),
     arg("--session", "instead, all that this session wrote"),
 )
 def undo(call: Call) -> None:
@@ -76,7 +96,7 @@ def restore(call: Call) -> None:
     if not what and entity is None:
         backups.run(call)
     elif not what:
-        call.answer(graph.facts(entity=entity, archived=True, limit=None, ids=True))
+        call.answer(call.browsing().facts(entity=entity, archived=True, limit=None, ids=True))
     elif entity is None and len(what) == 1 and DATE.match(what[0]):
         call.report_write(graph.restore_backup(what[0]))
     else:
@@ -86,12 +106,13 @@ def restore(call: Call) -> None:
 @command(
     "3f9a1c07d2b84e --yes",
     arg("target", "a fact's id, or an entity's name", metavar="ID_OR_ENTITY"),
+    *SCOPE_OPTIONS,
 )
 def purge(call: Call) -> int:
     """Erase a fact or an entity for good: from history and backups too."""
     if not call.confirm(f"Erase {quoted(call.args.target)} everywhere? This cannot be undone."):
         return Exit.ATTENTION
-    call.report_write(call.graph.purge(call.args.target))
+    call.report_write(_view_for(call, call.args.target).purge(call.args.target))
     return Exit.OK
 
 

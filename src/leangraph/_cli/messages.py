@@ -6,7 +6,7 @@ from typing import Any
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import arg, command
+from leangraph._cli.command import WRITE_SCOPE, arg, command
 from leangraph._formats.files import user_path
 from leangraph._limits import INPUT_BYTES
 from leangraph._text.decoding import decode
@@ -19,7 +19,7 @@ _VALUE_START = re.compile(r"\S")
     "chat.json --session support-17",
     arg("file", "the messages; - or nothing reads standard input", nargs="?", metavar="FILE"),
     arg("--session", "the name of the conversation"),
-    arg("--scope", "the scope to keep them in (default global)"),
+    WRITE_SCOPE,
 )
 def add_messages(call: Call) -> None:
     """Keep a conversation, as one change. Messages that are already kept are skipped.
@@ -29,8 +29,7 @@ def add_messages(call: Call) -> None:
     """
     args = call.args
     messages = _parsed(_read(args.file))
-    graph = call.graph.using(scope=args.scope)
-    call.report_write(graph.add_messages(messages, session=args.session))
+    call.report_write(call.writing().add_messages(messages, session=args.session))
 
 
 def _read(file: str | None) -> str:

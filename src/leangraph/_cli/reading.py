@@ -18,6 +18,7 @@ from leangraph._cli.command import (
 from leangraph._model import GLOBAL, Citation, Fact
 from leangraph._text.display import LINE_BREAK, as_json, label, one_line
 from leangraph.errors import InputError, NotFoundError
+from leangraph.protocols import Graph
 from leangraph.results._lines import record_line
 from leangraph.results._page import more
 from leangraph.results._plain import plain
@@ -49,9 +50,9 @@ def search(call: Call) -> None:
     paging = {"limit": limit, "offset": args.offset, "max_tokens": args.max_tokens}
     filters = {"entity": args.entity, **call.filters()}
     if args.entities:
-        if any([*filters.values(), args.scope, args.explain]):
+        if any([*filters.values(), args.explain]):
             raise InputError("--entities takes no filter and no --explain. Search facts instead.")
-        call.answer(call.graph.search_entities(query, **paging))
+        call.answer(call.browsing().search_entities(query, **paging))
         return
     found = call.scoped().recall(query, explain=args.explain, ids=True, **filters, **paging)
     call.answer(found)
@@ -131,6 +132,13 @@ def print_fact(call: Call, fact: Fact) -> None:
     call.print("\n".join(lines), {**plain(fact), "links": links})
 
 
+def _beside(call: Call, fact_id: str) -> Graph:
+    """The usual view, with the scope of the fact that was asked about."""
+    view, scope = call.browsing(), call.graph.get(fact_id).scope
+    scopes = call.scopes_to_read()
+    return view if not scopes or scope in (GLOBAL, *scopes) else view.using(scope=scope)
+
+
 def _cited(citation: Citation) -> str:
     return f"{citation.path}:{citation.line}: {citation.text}" if citation.line else citation.path
 
@@ -173,7 +181,7 @@ def _described(fact: Fact) -> list[str]:
 def similar(call: Call) -> None:
     """List the facts that are like one fact: by meaning with --semantic."""
     args = call.args
-    call.answer(call.graph.similar(args.id, limit=args.limit, threshold=args.threshold))
+    call.answer(_beside(call, args.id).similar(args.id, limit=args.limit, threshold=args.threshold))
 
 
 @command(
@@ -181,6 +189,7 @@ def similar(call: Call) -> None:
     arg("start", "a fact's id, or an entity's name", metavar="ID_OR_ENTITY"),
     number("--depth", "how many steps to follow", 1),
     arg("--type", "only edges of this type"),
+    *SCOPE_OPTIONS,
     MAX_TOKENS,
     AS_OF,
 )
@@ -189,9 +198,9 @@ def related(call: Call) -> None:
     args = call.args
     options = {"depth": args.depth, "type": args.type, "max_tokens": args.max_tokens}
     try:
-        call.answer(call.graph.linked(args.start, **options))
+        call.answer(_beside(call, args.start).linked(args.start, **options))
     except NotFoundError:
-        call.answer(call.graph.related(args.start, **options))
+        call.answer(call.browsing().related(args.start, **options))
 
 
 @command("--json", AS_OF)

@@ -5,22 +5,20 @@ import attrs
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import arg, command, flag
-from leangraph._graph import checks
-from leangraph._model import GLOBAL, MESSAGE, Entity, Fact
+from leangraph._graph.sharing import unfit
+from leangraph._model import GLOBAL, PERSONAL, REPOSITORY, Fact
 from leangraph._stores.team import layout
-from leangraph._stores.team.names import PERSONAL, REPOSITORY
-from leangraph._text.credentials import credential_in
-from leangraph._text.display import counted
+from leangraph._text.display import counted, label, one_line
 from leangraph._workspace import Workspace
 from leangraph.errors import InputError
-from leangraph.tools._scopes import is_about_user
 
 
 @command("", flag("--no-move", "leave this project's existing facts where they are"))
 def init(call: Call) -> None:
     """Start a memory in this git repository, which the team shares by committing it.
 
-    It offers to move this project's facts there from your personal memory. --yes accepts.
+    It shows this project's facts, and offers to move them there from your personal memory.
+    --yes accepts. Preferences, pending work and messages stay personal.
     """
     project = call.workspace.project
     root = project.root
@@ -35,28 +33,38 @@ def init(call: Call) -> None:
         agent=call.args.agent or "cli"
     )
     scopes = set(project.scopes) - {GLOBAL}
-    records = list(graph.records())
-    entities = {record.name: record for record in records if isinstance(record, Entity)}
-    facts = [r for r in records if isinstance(r, Fact) and r.scope in scopes and not r.layer]
-    ids = [fact.id for fact in facts if _may_be_shared(fact, entities.get(fact.entity))]
-    moved, revision, found = 0, None, counted(len(ids), "fact")
-    if ids and not call.args.no_move:
-        question = f"Move this project's {found} from your personal memory into the repository?"
-        if call.args.yes or terminal.ask(question):
-            outcome = graph.move(*ids, to=REPOSITORY)
-            moved, revision = len(ids), outcome.revision
-            lines.append(f"{outcome} (revision {revision})")
-        else:
-            lines.append(f"This project has {found} in your personal memory.")
-            lines.append("To move them into the repository, run `leangraph init --yes`.")
+    # What was archived, replaced or has expired is of no use to the team.
+    own = (r for r in graph.records() if isinstance(r, Fact) and r.scope in scopes)
+    facts = (
+        []
+        if call.args.no_move
+        else [f for f in own if f.state == "current" and not f.has_expired()]
+    )
+    offered = [
+        f for f, why in zip(facts, unfit(facts, project.scopes, root), strict=True) if not why
+    ]
+    revision = None
+    if offered:
+        listing = (f"- {label(f.id)} {label(f.entity)}: {one_line(f.text)}" for f in offered)
+        lines += [f"To move from your personal memory, {counted(len(offered), 'fact')}:", *listing]
+    if kept := len(facts) - len(offered):
+        lines.append(
+            f"{counted(kept, 'fact')} will stay personal: preferences, pending work, messages, "
+            "credentials, and lines of files that git ignores."
+        )
+    if not (call.args.quiet or call.args.json):
+        terminal.show("\n".join(lines))
+        lines = []
+    if offered and (call.args.yes or terminal.ask("Move those facts into the repository?")):
+        outcome = graph.move(*(fact.id for fact in offered), to=REPOSITORY)
+        revision = outcome.revision
+        lines.append(f"{outcome} (revision {revision})")
+    elif offered:
+        lines.append("To move them all, run `leangraph init --yes`; for some, `leangraph move`.")
     lines.append(f"To share it, review and commit the folder: git add {layout.NAME}")
-    data = {"folder": str(folder), "created": not existed, "moved": moved, "revision": revision}
+    data = {"folder": str(folder), "created": not existed, "offered": offered}
+    data |= {"moved": len(offered) if revision else 0, "revision": revision}
     call.print("" if call.args.quiet else "\n".join(lines), data)
-
-
-def _may_be_shared(fact: Fact, entity: Entity | None) -> bool:
-    is_private = fact.kind == MESSAGE or is_about_user(fact.text, entity, fact.kind)
-    return not is_private and not credential_in("\n".join(checks.texts_of(fact)))
 
 
 @command(

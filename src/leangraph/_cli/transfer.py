@@ -6,7 +6,7 @@ import sys
 import leangraph
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import AS_OF, Exit, arg, command, flag
+from leangraph._cli.command import AS_OF, SHARE, Exit, arg, command, flag
 from leangraph._formats.exporting import FORMATS, export_to
 from leangraph._formats.importing import File, import_from
 from leangraph._limits import DOCUMENT_BYTES
@@ -23,7 +23,8 @@ from leangraph.errors import InputError
         nargs="*",
         metavar="FILE",
     ),
-    arg("--scope", "the scope of Markdown notes (default: this project)"),
+    arg("--scope", "the scope of what the files give none (default: this project)"),
+    SHARE,
     flag("--dry-run", "say what would be added, and write nothing"),
 )
 def import_(call: Call) -> int:
@@ -43,7 +44,7 @@ def import_(call: Call) -> int:
     ]
     progress = call.progress("Records read")
     loaded = import_from(
-        call.graph,
+        call.writing(),
         *files,
         scope=args.scope or call.workspace.project.scope,
         dry_run=args.dry_run,
@@ -63,7 +64,7 @@ def import_(call: Call) -> int:
     AS_OF,
 )
 def export(call: Call) -> None:
-    """Write out every scope: losslessly, for a peer, or as Markdown."""
+    """Write out your personal memory: losslessly, for a peer, or as Markdown."""
     args = call.args
     if args.file and args.output:
         raise InputError("Name one file to write.")

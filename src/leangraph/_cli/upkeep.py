@@ -2,7 +2,7 @@
 
 from leangraph._cli.call import Call
 from leangraph._cli.client_checks import with_client_findings
-from leangraph._cli.command import Exit, command, flag, number
+from leangraph._cli.command import SCOPE_OPTIONS, SHARE, Exit, command, flag, number
 
 
 @command("--json")
@@ -28,17 +28,20 @@ def compact(call: Call) -> None:
     number("--threshold", "the least similarity, from 0 to 1", 0.85, float),
     flag("--cross-scope", "compare facts of different scopes too"),
     flag("--merge", "let the newest of each group supersede the others"),
+    *SCOPE_OPTIONS,
+    SHARE,
 )
 def dedupe(call: Call) -> None:
     """Find near-duplicate facts, and with --merge, keep the newest."""
     options = {"threshold": call.args.threshold, "cross_scope": call.args.cross_scope}
+    view = call.graph if call.args.cross_scope and not call.args.share else call.browsing()
     if call.args.merge:
-        call.report_write(call.graph.dedupe(**options))
+        call.report_write(view.dedupe(**options))
     else:
-        call.answer(call.graph.duplicates(**options))
+        call.answer(view.duplicates(**options))
 
 
-@command("--days 30", number("--days", "keep those superseded in the last N days", 0, float))
+@command("--days 30", number("--days", "keep those superseded in the last N days", 0, float), SHARE)
 def prune(call: Call) -> None:
     """Delete superseded facts. `undo` brings them back."""
-    call.report_write(call.graph.prune(days=call.args.days))
+    call.report_write(call.graph.using(share=call.args.share).prune(days=call.args.days))

@@ -9,14 +9,13 @@ from leangraph._graph.entities import EntityWrites
 from leangraph._graph.history import Histories
 from leangraph._graph.interrupts import interruptible
 from leangraph._graph.learning import Learning
-from leangraph._graph.reading import Reading
 from leangraph._graph.traversal import Traversal
 from leangraph._graph.upkeep import Upkeep
 from leangraph._text.tokens import counting_with
 from leangraph.protocols import Graph
 
 
-class StoredGraph(Learning, EntityWrites, Upkeep, Reading, Traversal, Histories, Bulk):
+class StoredGraph(Learning, EntityWrites, Upkeep, Traversal, Histories, Bulk):
     """The `Graph` protocol over any Store. The protocol documents each method."""
 
 

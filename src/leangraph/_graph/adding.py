@@ -8,8 +8,8 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.citing import Citing
-from leangraph._graph.draft import Draft, fact_by_text
-from leangraph._model import DATE, GLOBAL, MESSAGE, Fact, is_notes, new_id
+from leangraph._graph.draft import Draft, twin_of
+from leangraph._model import DATE, MESSAGE, Fact, is_notes, new_id
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
 from leangraph.protocols import Reader, Where
@@ -26,14 +26,12 @@ def new_fact(draft: Draft, entity: str, text: str, **details: Any) -> Fact:
 
 def put(draft: Draft, fact: Fact) -> tuple[Fact, bool]:
     """Store a fact, or merge it with its twin. The flag says whether the text became current."""
-    twin = fact_by_text(draft, fact.entity, fact.text, "current")
-    twin = twin or fact_by_text(draft, fact.entity, fact.text, "archived")
+    twin = twin_of(draft, fact) or twin_of(draft, fact, "archived")
     if twin and twin.kind == MESSAGE and fact.kind != MESSAGE:
         # A saved fact is not the message that had the same words, and it gets the plain text.
         draft.alter(twin, text=as_new_event(draft, twin).text)
         return put(draft, fact)
-    # What someone says for themselves is kept apart from what the repository says.
-    if twin is None or (twin.layer and fact.scope == GLOBAL):
+    if twin is None:
         return draft.add(fact), True
     merged = draft.absorb(twin, fact)
     if twin.has_expired():
@@ -48,8 +46,8 @@ def as_new_event(draft: Draft, message: Fact) -> Fact:
     """
     day = (message.occurred_at or message.created_at or draft.time).date().isoformat()
     for text in (message.text, f"{message.text} ({day})"):
-        if not fact_by_text(draft, message.entity, text, "current", "archived"):
-            return attrs.evolve(message, text=text)
+        if not twin_of(draft, event := attrs.evolve(message, text=text), "current", "archived"):
+            return event
     return attrs.evolve(message, text=f"{message.text} ({day}, {message.id})")
 
 
@@ -66,14 +64,16 @@ def archive_note(archived: Sequence[Fact]) -> str:
 
 
 class Adding(Citing):
-    def _overflow(self, draft: Draft, entity: str, spare: Collection[str] = ()) -> list[Fact]:
-        """Archive the unpinned facts that are over the cap and whose dates are well past."""
-        cap, own = self._limits.facts_per_entity, Where(Fact, entities=(entity,))
+    def _overflow(
+        self, draft: Draft, entity: str, scope: str, spare: Collection[str] = ()
+    ) -> list[Fact]:
+        """Archive one scope's unpinned facts that are over the cap, if their dates are past."""
+        cap, own = self._limits.facts_per_entity, Where(Fact, entities=(entity,), scopes=(scope,))
         if cap is None or is_notes(entity) or draft.count(own) <= cap:
             return []
         own = saved_facts(draft, own)
         cutoff = (self._clock.today() - _RECENT).isoformat()
-        dated = self._in_scope(draft).scan(attrs.evolve(own, dated=True))
+        dated = draft.scan(attrs.evolve(own, dated=True))
         aged = ((max(DATE.findall(fact.text)), fact) for fact in dated if not fact.expires_at)
         old = [(day, f) for day, f in aged if day < cutoff and not f.pinned and f.id not in spare]
         excess = max(self._visible(draft).count(own) - cap, 0) if old else 0
@@ -88,7 +88,7 @@ class Adding(Citing):
             try:
                 text = checks.fact_text(text, entity, "fact", self._limits, subject)
                 cites = checkout.cite(text, ()) if checkout else ()
-                facts.append(new_fact(draft, entity, text, scope=self._write_scope, cites=cites))
+                facts.append(new_fact(draft, entity, text, scope=self.scope, cites=cites))
                 checks.no_credential(facts[-1], self._limits, subject)
             except InputError as error:
                 problems.append(str(error))
@@ -106,7 +106,7 @@ class Adding(Citing):
         if not added:
             return draft.outcome(text)
         # The newest fact stays: a write that vanished at once would look like a failure.
-        archived = self._overflow(draft, added[0].entity, spare=(added[-1].id,))
+        archived = self._overflow(draft, added[0].entity, added[0].scope, spare=(added[-1].id,))
         text += archive_note(archived)
         advised_chars = (self._limits.fact_chars or 0) // 2
         if advised_chars and (long := sum(len(fact.text) > advised_chars for fact in added)):

@@ -4,12 +4,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import attrs
 
-from leangraph._graph import checks
+from leangraph._graph import checks, sharing
+from leangraph._graph.audience import is_visible
 from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored
 from leangraph._graph.interrupts import InterruptibleBlock
@@ -18,6 +20,8 @@ from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
     CURRENT,
+    GLOBAL,
+    NOTES_PREFIX,
     SUPERSEDES,
     Edit,
     Entity,
@@ -26,14 +30,17 @@ from leangraph._model import (
     Record,
     Relation,
     derived_id,
+    entities_of,
     is_bare,
+    is_for,
+    is_notes,
     new_id,
 )
 from leangraph._text.display import counted
 from leangraph.errors import InputError
 from leangraph.protocols._where import Where, all_classes
 from leangraph.results import Loaded
-from leangraph.results._lines import record_line
+from leangraph.results._lines import TOUCHED_REPOSITORY, record_line
 
 _BATCH = 2_000
 _SHARED_ID_CHARS = 3
@@ -52,16 +59,24 @@ class Bulk(Base):
     def records(self, *, current: bool = False, entity: str | None = None) -> Iterator[Record]:
         names = None if entity is None else (checks.string(entity, "entity"),)
         wheres = all_classes(CURRENT)[:3] if current else all_classes()
-        with InterruptibleBlock(self._reading() if current else self._reading_all()) as reader:
+        read = self._reading if current else partial(self._reading_store, self._layer_for())
+        with InterruptibleBlock(read()) as stored:
+            reader = stored if current else self._in_scope(stored)
             found = (
                 r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names))
             )
+            if self._scopes:
+                found = (
+                    r
+                    for r in found
+                    if not isinstance(r, Link) or is_visible(stored, r, self._scopes)
+                )
             if not self._transaction and not getattr(self._store, "in_memory", False):
                 yield from found
                 return
             # A list costs little here, and lets the caller write while it iterates.
-            snapshot = list(found)
-        yield from snapshot
+            listed = list(found)
+        yield from listed
 
     def load(
         self,
@@ -78,7 +93,11 @@ class Bulk(Base):
             loader = _Loader(draft, self._limits)
             supply, done = iter(records), 0
             while batch := list(islice(supply, _BATCH)):
-                loader.take(batch, done)
+                loader.take(
+                    self._fit_to_share(batch, done, loader.problems)
+                    if self._share
+                    else enumerate(batch, done + 1)
+                )
                 draft.flush()
                 done += len(batch)
                 if progress:
@@ -91,8 +110,7 @@ class Bulk(Base):
         parts = [counted(loader.added[k], k.__name__.lower(), p) for k, p in _PLURALS.items()]
         text = f"{'Would add' if dry_run else 'Added'} {', '.join(parts)}"
         text += f"; {loader.present:,} already there." if loader.present else "."
-        if loader.widened:
-            text += f" {counted(loader.widened, 'fact')} of another scope became global."
+        text += TOUCHED_REPOSITORY * bool(self._share and revision)
         if loader.credentials:
             text += f" Credentials are in {counted(loader.credentials, 'record')}; run doctor."
         return Loaded(
@@ -102,6 +120,34 @@ class Bulk(Base):
             present=loader.present,
             problems=tuple(loader.problems),
         )
+
+    def _fit_to_share(
+        self, batch: list[Record], done: int, problems: list[str]
+    ) -> Iterator[tuple[int, Record]]:
+        """A batch's records, numbered, as the project's. Those that stay personal are named."""
+        assert self._team is not None
+        scope, scopes = self._team.scope, (self._team.scope, *self._scopes)
+        facts = [record for record in batch if isinstance(record, Fact)]
+        reasons = dict(
+            zip(facts, sharing.unfit(facts, scopes, self._team.path.parent), strict=True)
+        )
+        # An entity's name is shared only with something that is said about it.
+        private = {f.entity for f in facts} - {f.entity for f in facts if not reasons[f]}
+        for number, record in enumerate(batch, done + 1):
+            if isinstance(record, Fact):
+                if reasons[record]:
+                    problems.append(f"Record {number} {reasons[record]}, so it is not shared.")
+                    continue
+                entity = NOTES_PREFIX + scope if is_notes(record.entity) else record.entity
+                yield number, attrs.evolve(record, entity=entity, scope=scope)
+            elif not isinstance(record, Entity | Relation):
+                yield number, record
+            elif (
+                is_for(record, scopes)
+                and private.isdisjoint(entities_of(record))
+                and not any(map(is_notes, entities_of(record)))
+            ):
+                yield number, attrs.evolve(record, scopes=(scope,))
 
 
 class _Loader:
@@ -119,12 +165,12 @@ class _Loader:
         # For each name in composed form, the spelling that this load first gave it.
         self._spellings: dict[str, str] = {}
         self.added: Counter[type[Record]] = Counter()
-        self.present = self.widened = self.credentials = 0
+        self.present = self.credentials = 0
         self.problems: list[str] = []
 
-    def take(self, batch: list[Record], done: int) -> None:
+    def take(self, batch: Iterable[tuple[int, Record]]) -> None:
         records = []
-        for number, record in enumerate(batch, done + 1):
+        for number, record in batch:
             try:
                 records.append(self._checked(record, number))
             except InputError as error:
@@ -141,7 +187,7 @@ class _Loader:
         }
         texts = {fact.text for fact in facts if fact.entity in self._names}
         twins = Where(Fact, entities=self._names, texts=texts, states=ANY_STATE)
-        self._by_text = {(f.entity, f.text, f.state): f for f in draft.scan(twins)}
+        self._by_text = {(f.entity, f.text, f.scope, f.state): f for f in draft.scan(twins)}
         for record in records:
             if isinstance(record, Fact):
                 self._take_fact(record)
@@ -150,7 +196,10 @@ class _Loader:
             elif isinstance(record, Entity):
                 self._take_entity(record)
             elif record.key in self._by_key:
-                self.present += 1
+                # A relation that another project has becomes this one's too.
+                added = draft.ensure(record)
+                self.added[Relation] += added
+                self.present += not added
             else:
                 self._add(record)
 
@@ -288,17 +337,21 @@ class _Loader:
         if existing is None and (fact.state == "current" or not given):
             # Without an id, the same text in any state counts as the same fact.
             for state in CURRENT if given else ANY_STATE:
-                existing = existing or self._by_text.get((fact.entity, fact.text, state))
-            if existing and (twin := fact_by_id(self._draft, existing.id)):
-                self.widened += (
-                    self._draft.absorb(twin, attrs.evolve(fact, position=0)).scope != twin.scope
+                existing = existing or self._by_text.get(
+                    (fact.entity, fact.text, fact.scope, state)
                 )
+            if existing and (twin := fact_by_id(self._draft, existing.id)):
+                self._draft.absorb(twin, attrs.evolve(fact, position=0))
         if existing is None:
             if fact.entity not in self._names:
-                self._names.add(self._draft.ensure_entity(fact.entity).name)
+                self._names.add(
+                    self._draft.ensure_entity(
+                        fact.entity, () if fact.scope == GLOBAL else (fact.scope,)
+                    ).name
+                )
                 self.added[Entity] += 1
             existing = self._add(fact, id=fact.id if given else self._new_id())
-            self._by_text[fact.entity, fact.text, fact.state] = existing
+            self._by_text[fact.entity, fact.text, fact.scope, fact.state] = existing
             if fact.superseded_by is not None:
                 self._successors[existing.id] = fact.superseded_by
             if _was_stored(fact):

@@ -1,10 +1,11 @@
 """Turns a caller's arguments into values that may be stored, or says what is wrong with them."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
@@ -13,6 +14,7 @@ from leangraph._limits import Limits
 from leangraph._model import (
     DETAILS,
     OPTIONAL_FIELDS,
+    REPOSITORY,
     Citation,
     Entity,
     Fact,
@@ -68,6 +70,17 @@ def whole(value: object, argument: str, least: int = 0, most: int = 10**9) -> No
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         bounds = f"from {least} to {most:,}"
         raise InputError(f"{argument} must be a whole number {bounds}; got {value!r:.40}.")
+
+
+def revision(value: object, argument: str, least: int = 0) -> tuple[str | None, int]:
+    """The layer and the number of a revision such as 12 or "repo:7"."""
+    layer = None
+    if isinstance(value, str) and (
+        parts := re.fullmatch(rf"#?({REPOSITORY}:)?(\d{{1,18}})", value)
+    ):
+        layer, value = parts[1] and REPOSITORY, int(parts[2])
+    whole(value, argument, least)
+    return layer, cast("int", value)
 
 
 def having(value: object, attribute: str, argument: str, wanted: str) -> None:
@@ -205,7 +218,7 @@ def _rating(value: int, argument: str) -> int:
     return value
 
 
-def _flag(value: object, argument: str) -> bool:
+def flag(value: object, argument: str) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{argument} must be true or false, not {type(value).__name__}.")
     return value
@@ -254,7 +267,7 @@ _CHECKS: dict[object, Callable[[Any, str], Any]] = {
     str: name,
     str | None: name,
     int: _rating,
-    bool: _flag,
+    bool: flag,
     tuple[str, ...]: _labels,
     datetime | None: moment,
     Source | None: _source,

@@ -7,7 +7,7 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.base import Base
-from leangraph._graph.lookup import need_fact
+from leangraph._graph.sharing import with_ids
 from leangraph._model import MESSAGE, Citation, Fact
 from leangraph._text.display import counted, label
 from leangraph.errors import InputError
@@ -44,8 +44,10 @@ class Citing(Base):
 
     def confirm(self, *fact_ids: str) -> Outcome:
         checkout = self._need_checkout()
-        with self._writing("confirm") as draft:
-            facts = [need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+        with self._writing("confirm", *with_ids(fact_ids)) as draft:
+            facts = [
+                self._need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))
+            ]
             facts = [draft.alter(fact, cites=checkout.confirm(fact)) for fact in facts]
             return draft.outcome(f"Confirmed {counted(len(facts), 'fact')}.", facts)
 

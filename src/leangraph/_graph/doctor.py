@@ -145,6 +145,10 @@ def _dangling(reader: Reader, entities: dict[str, Entity]) -> Iterator[Finding]:
             )
 
 
+def _said(fact: Fact) -> tuple[str | None, ...]:
+    return fact.layer, fact.scope, *fact.text.casefold().split()
+
+
 def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Finding]:
     name, shown = (entity.name,), label(entity.name)
     facts = list(reader.scan(Where(Fact, entities=name)))
@@ -157,8 +161,8 @@ def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Findi
             check=check, message=f"{shown} {message}.", remedy=remedy, entities=name, facts=ids
         )
 
-    texts = Counter(" ".join(fact.text.casefold().split()) for fact in facts)
-    if repeats := [fact for fact in facts if texts[" ".join(fact.text.casefold().split())] > 1]:
+    texts = Counter(map(_said, facts))
+    if repeats := [fact for fact in facts if texts[_said(fact)] > 1]:
         message = f"has {len(repeats)} facts that differ only in case or spacing"
         yield finding("duplicate", message, "Run `leangraph dedupe --merge`.", repeats)
     if is_notes(entity.name):

@@ -1,6 +1,6 @@
 """The edits of one operation, and the rules that keep records consistent with each other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -8,6 +8,7 @@ import attrs
 from leangraph._model import (
     ANY_STATE,
     DEFAULT_TYPE,
+    GLOBAL,
     NOTES_TYPE,
     SUPERSEDES,
     Change,
@@ -18,16 +19,19 @@ from leangraph._model import (
     Link,
     Record,
     Relation,
+    Revision,
     State,
     combined,
     is_notes,
     new_id,
     now,
+    scopes_of,
 )
 from leangraph._stores.overlay import Overlay
 from leangraph.protocols import Reader, Writer
 from leangraph.protocols._where import R, Where, all_classes
 from leangraph.results import Outcome
+from leangraph.results._lines import TOUCHED_REPOSITORY
 
 
 def first(reader: Reader, where: Where[R]) -> R | None:
@@ -52,16 +56,40 @@ def entity_by_name(reader: Reader, name: str) -> Entity | None:
     return first(reader, Where(Entity, entities=(name,)))
 
 
-def fact_by_text(reader: Reader, entity: str, text: str, *states: State) -> Fact | None:
-    return first(reader, Where(Fact, entities=(entity,), texts=(text,), states=states))
+def twins_of(fact: Fact, *states: State) -> Where[Fact]:
+    """The facts that say the same of the same entity, in the same scope."""
+    same = {"entities": (fact.entity,), "texts": (fact.text,), "scopes": (fact.scope,)}
+    return Where(Fact, **same, states=states or ("current",))  # type: ignore[arg-type]
+
+
+def twin_of(reader: Reader, fact: Fact, *states: State) -> Fact | None:
+    return first(reader, twins_of(fact, *states))
+
+
+def parts_of(entity: str) -> list[Where[Any]]:
+    """An entity's facts, in any state, and its relations."""
+    return [Where(Fact, entities=(entity,), states=ANY_STATE), Where(Relation, entities=(entity,))]
+
+
+def numbered(layer: str | None, revision: int) -> Revision:
+    return f"{layer}:{revision}" if layer else revision
 
 
 class Draft(Overlay):
-    """Reads as the store will once the operation has succeeded. Until then, nothing is applied."""
+    """Reads as the store will once the operation has succeeded. Until then, nothing is applied.
 
-    def __init__(self, target: "Writer | Draft") -> None:
+    Attributes:
+        layer: The name of the store, or `None` for the graph's own.
+    """
+
+    def __init__(
+        self,
+        target: "Writer | Draft",
+        layer: str | None = None,
+        check: Callable[["Draft"], None] | None = None,
+    ) -> None:
         super().__init__(target)
-        self._target = target
+        self._target, self.layer, self._check = target, layer, check
         self.time = now()
         self.size = 0
         # Whether to commit even with no edits, because any write tidies an odd file.
@@ -69,10 +97,12 @@ class Draft(Overlay):
         self.actions: dict[str, None] = {}
         self.merged: list[tuple[str, str]] = []
         self.undone: list[int] = []
-        self.reverses = False
+        self.reverses = self.in_repository = False
 
-    def flush(self) -> None:
+    def flush(self, *, checked: bool = False) -> None:
         """Hand the edits so far to the target. A long operation does this to bound its memory."""
+        if self._check and not checked:
+            self._check(self)
         if edits := self.pending():
             self._target.apply(edits)
             self.size += len(edits)
@@ -87,17 +117,33 @@ class Draft(Overlay):
         self.commit_if_empty = self.commit_if_empty or not change.size
 
     def effects(self) -> Effects:
-        return Effects(merged=tuple(self.merged), undone=tuple(self.undone), reverses=self.reverses)
+        return Effects(
+            merged=tuple(self.merged),
+            undone=tuple(self.undone),
+            reverses=self.reverses,
+            in_repository=self.in_repository,
+        )
 
     def outcome(
         self, text: str, facts: Iterable[Fact] = (), archived: Iterable[Fact] = ()
     ) -> Outcome:
+        revision = self.new_revision()
         return Outcome(
-            text=text, revision=self.new_revision(), facts=tuple(facts), archived=tuple(archived)
+            text=text + TOUCHED_REPOSITORY if self.layer and revision else text,
+            revision=revision,
+            facts=tuple(map(self.shown, facts)),
+            archived=tuple(map(self.shown, archived)),
         )
 
-    def new_revision(self) -> int | None:
-        return self.revision + 1 if self.size or self.pending() else None
+    def shown(self, fact: Fact) -> Fact:
+        return attrs.evolve(fact, layer=self.layer) if self.layer else fact
+
+    def own_id(self, fact_id: str) -> str:
+        """Answers put the layer's name before an id that the graph's own store has too."""
+        return fact_id.removeprefix(f"{self.layer}:") if self.layer else fact_id
+
+    def new_revision(self) -> Revision | None:
+        return numbered(self.layer, self.revision + 1) if self.size or self.pending() else None
 
     def add(self, record: R) -> R:
         record = attrs.evolve(record, position=self.last_position + 1)
@@ -119,13 +165,14 @@ class Draft(Overlay):
         known = stored(self, edge)
         if known is None:
             self.add(edge)
-        elif isinstance(known, Relation) and isinstance(edge, Relation) and known.scopes:
-            scopes = edge.scopes and tuple(dict.fromkeys(known.scopes + edge.scopes))
-            return self.rescope(known, scopes)
+        elif isinstance(known, Relation) and isinstance(edge, Relation):
+            return self.rescope(known, (*scopes_of(known), *scopes_of(edge)))
         return known is None
 
     def rescope(self, record: Entity | Relation, scopes: tuple[str, ...]) -> bool:
         """Set the scopes of an entity or a relation, and say whether they changed."""
+        scopes = tuple(dict.fromkeys(scopes))
+        scopes = () if scopes == (GLOBAL,) and isinstance(record, Relation) else scopes
         self.apply([Edit(record, attrs.evolve(record, scopes=scopes))])
         return scopes != record.scopes
 
@@ -162,7 +209,7 @@ class Draft(Overlay):
         others = self.scan(Where(Link, ends=(target.id,), types=(SUPERSEDES,)))
         successor = next((other.source for other in others if other.target == target.id), None)
         if successor is None and not target.archived:
-            twin = fact_by_text(self, target.entity, target.text, "current")
+            twin = twin_of(self, target)
             self.alter(target, superseded_by=None, archived=twin is not None or not revive)
         else:
             self.alter(target, superseded_by=successor)
@@ -185,9 +232,7 @@ class Draft(Overlay):
 
     def absorb(self, keeper: Fact, repeat: Fact) -> Fact:
         """Give a fact what a repeat of it adds."""
-        # A fact that became global would leave the repository's memory.
-        kept = {"scope": keeper.scope} if keeper.layer else {}
-        return self.alter(keeper, **combined(keeper, repeat) | kept)
+        return self.alter(keeper, **combined(keeper, repeat))
 
     def fold(self, keeper: Fact, other: Fact) -> Fact:
         """Replace a stored fact by the keeper, which takes over its attributes and links."""

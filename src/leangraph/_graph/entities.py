@@ -1,17 +1,27 @@
 """Writes to entities and their relations."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import partial
+from typing import Any
 
 import attrs
 
 from leangraph._graph import adding, checks
 from leangraph._graph.adding import Adding
-from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, first, stored
+from leangraph._graph.draft import (
+    Draft,
+    entity_by_name,
+    fact_by_id,
+    first,
+    parts_of,
+    stored,
+    twin_of,
+)
 from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import is_same_name, need_entity, stored_spelling, with_stored_spelling
-from leangraph._model import ANY_STATE, GLOBAL, Edit, Entity, Fact, Relation, new_id
+from leangraph._model import ANY_STATE, GLOBAL, REPOSITORY, Edit, Entity, Fact, Relation, new_id
 from leangraph._text.display import counted, label, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols._where import Where
@@ -27,9 +37,11 @@ class EntityWrites(Adding, Hinting):
         with self._writing("create entity") as draft:
             name = stored_spelling(draft, checks.string(name, "name"))
             known = entity_by_name(draft, name)
-            if known and not self._scopes:
+            if known and not (self._scopes or self._share):
                 texts = dict.fromkeys(checks.strings(facts, "facts"))
-                lost = sum(not fact_by_text(draft, name, text, "current") for text in texts)
+                lost = sum(
+                    not first(draft, Where(Fact, entities=(name,), texts=(text,))) for text in texts
+                )
                 advice = f"; {counted(lost, 'new fact')} not stored (use add_observations)"
                 return draft.outcome(f"Skipped {label(name)}: it exists{advice if lost else ''}.")
             if known and entity_by_name(self._in_scope(draft), name):
@@ -42,7 +54,8 @@ class EntityWrites(Adding, Hinting):
     def update_entity(
         self, name: str, *, new_name: str | None = None, type: str | None = None
     ) -> Outcome:
-        with self._writing("retype entity" if new_name is None else "rename entity") as draft:
+        action = "retype entity" if new_name is None else "rename entity"
+        with self._writing_entity(action, name) as draft:
             after = before = need_entity(self._in_scope(draft), name)
             if type is not None:
                 after = attrs.evolve(after, type=checks.name(type, "type", self._limits))
@@ -65,10 +78,12 @@ class EntityWrites(Adding, Hinting):
                 self._let_go(draft, before)
             else:
                 draft.apply([Edit(before, after)])
-            return draft.outcome(f"{entity_line(before)} is now {entity_line(after)}.")
+            return draft.outcome(
+                f"{entity_line(before)} is now {entity_line(after)}.{self._elsewhere(draft, name)}"
+            )
 
     def delete_entity(self, name: str) -> Outcome:
-        with self._writing("delete entity") as draft:
+        with self._writing_entity("delete entity", name) as draft:
             entity = need_entity(self._in_scope(draft), name)
             facts, relations = self._parts(draft, entity.name)
             for fact in facts:
@@ -77,10 +92,13 @@ class EntityWrites(Adding, Hinting):
                 self._let_go(draft, relation)
             self._let_go(draft, entity)
             parts = f"{counted(len(facts), 'fact')} and {counted(len(relations), 'relation')}"
-            return draft.outcome(f"Deleted {label(entity.name)} with {parts}.", facts)
+            text = f"Deleted {label(entity.name)} with {parts}."
+            return draft.outcome(text + self._elsewhere(draft, name), facts)
 
     def merge_entities(self, source: str, into: str) -> Outcome:
-        with self._writing("") as draft:
+        with self._writing_entity("", source) as draft:
+            if not draft.layer or self._share:
+                self._adopt(draft, into)
             gone, kept = (need_entity(self._in_scope(draft), name) for name in (source, into))
             if gone == kept:
                 raise InputError("An entity cannot be merged into itself.")
@@ -88,9 +106,15 @@ class EntityWrites(Adding, Hinting):
             draft.merged.append((gone.id, kept.id))
             moved = self._move(draft, gone.name, kept.name, loops=False)
             self._let_go(draft, gone)
-            archived = self._overflow(draft, kept.name)
+            scopes = self._in_scope(draft).tally(Where(Fact, entities=(kept.name,)), "scope")
+            archived = [
+                fact for scope in scopes for fact in self._overflow(draft, kept.name, scope)
+            ]
             text = f"Merged {label(gone.name)} into {label(kept.name)}: {counted(moved, 'fact')}."
-            return draft.outcome(text + adding.archive_note(archived), archived=archived)
+            return draft.outcome(
+                text + adding.archive_note(archived) + self._elsewhere(draft, source),
+                archived=archived,
+            )
 
     def relate(self, subject: str, type: str, object: str) -> Outcome:
         with self._writing("relate") as draft:
@@ -113,17 +137,41 @@ class EntityWrites(Adding, Hinting):
 
     def unrelate(self, subject: str, type: str, object: str) -> Outcome:
         wanted = _relation(subject, type, object)
-        with self._writing("unrelate") as draft:
+        with self._writing("unrelate", Where(Relation, keys=(wanted.key,))) as draft:
             wanted = with_stored_spelling(wanted, partial(stored_spelling, draft))
             if (relation := stored(self._in_scope(draft), wanted)) is None:
                 raise NotFoundError(f"No relation {relation_line(wanted)}.")
-            self._let_go(draft, relation)
+            own = tuple(scope for scope in relation.scopes if scope in self._project)
+            if own and GLOBAL in relation.scopes:
+                draft.rescope(relation, tuple(s for s in relation.scopes if s not in own))
+            else:
+                self._let_go(draft, relation)
             return draft.outcome(f"Deleted {relation_line(relation)}.")
+
+    def _writing_entity(self, action: str, name: str) -> AbstractContextManager[Draft]:
+        """An entity that both stores have changes in the personal one, unless it is empty there."""
+        wheres: list[Where[Any]] = [
+            Where(Entity, entities=(checks.string(name, "The entity's name"),))
+        ]
+        if self._team:
+            with self._reading_all() as reader:
+                wheres = [w for w in parts_of(name) if first(self._in_scope(reader), w)] or wheres
+        layers = [self._layer_for(where) for where in wheres]
+        return self._writing_to(layers[0] if all(layers) else None, action)
+
+    def _elsewhere(self, draft: Draft, name: str) -> str:
+        if self._team and not draft.layer:
+            with self._reading_store(REPOSITORY) as team:
+                if entity_by_name(self._in_scope(team), name):
+                    return (
+                        f" The repository's {label(name)} is unchanged; repeat this to change it."
+                    )
+        return ""
 
     def _introduce(self, draft: Draft, name: str, type_: str) -> Entity:
         """Create an entity, or show in this view one that only other projects have used."""
         if known := entity_by_name(draft, name):
-            draft.rescope(known, tuple(dict.fromkeys((*known.scopes, self._write_scope))))
+            draft.rescope(known, (*known.scopes, self.scope))
             return known
         entity = Entity(
             id=new_id(),
@@ -145,10 +193,9 @@ class EntityWrites(Adding, Hinting):
 
     def _is_used_elsewhere(self, draft: Draft, record: Entity | Relation) -> bool:
         """Call it once this view's own facts and relations have left the entity."""
-        if self._scopes and isinstance(record, Entity):
-            facts = Where(Fact, entities=(record.name,), states=ANY_STATE)
-            if first(draft, facts) or first(draft, Where(Relation, entities=(record.name,))):
-                return True
+        parts = parts_of(record.name) if self._scopes and isinstance(record, Entity) else []
+        if any(first(draft, where) for where in parts):
+            return True
         return bool(self._other_scopes(record))
 
     def _let_go(self, draft: Draft, record: Entity | Relation) -> None:
@@ -164,12 +211,12 @@ class EntityWrites(Adding, Hinting):
         for fact_id in (fact.id for fact in facts):
             fact = fact_by_id(draft, fact_id)
             assert fact is not None
-            if fact.state == "current" and (twin := fact_by_text(draft, new, fact.text, "current")):
+            if fact.state == "current" and (twin := twin_of(draft, attrs.evolve(fact, entity=new))):
                 draft.fold(twin, fact)
             else:
                 draft.apply([Edit(fact, attrs.evolve(fact, entity=new))])
         for relation in relations:
-            scopes = self._project if self._other_scopes(relation) else relation.scopes
+            scopes = tuple(s for s in relation.scopes if s not in self._other_scopes(relation))
             self._let_go(draft, relation)
             subject, object_ = (new if e == old else e for e in (relation.subject, relation.object))
             if loops or subject != object_ or relation.subject == relation.object:

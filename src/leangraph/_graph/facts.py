@@ -7,11 +7,13 @@ import attrs
 
 from leangraph._graph import adding, checks
 from leangraph._graph.adding import Adding
-from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, fact_by_text, stored
+from leangraph._graph.audience import is_visible
+from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored, twin_of
 from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
-from leangraph._graph.lookup import need_entity, need_fact, stored_spelling
-from leangraph._model import NOTES_PREFIX, SUPERSEDES, Fact, Link, is_notes
+from leangraph._graph.lookup import need_entity, stored_spelling
+from leangraph._graph.sharing import with_ids
+from leangraph._model import GLOBAL, NOTES_PREFIX, REPOSITORY, SUPERSEDES, Fact, Link, is_notes
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Where
@@ -35,11 +37,11 @@ class FactWrites(Adding, Hinting):
             raise InputError("The fact is empty.")
         details["cites"] = self._cite(text, cites)
         with self._writing("remember") as draft:
-            old = None if replaces is None else need_fact(draft, replaces)
+            old = self._replaced(draft, replaces)
             entity, details["scope"] = self._placement(draft, entity, old, details.get("scope"))
             fact = self._checked(adding.new_fact(draft, entity, text, **details))
             self._adopt(draft, entity)
-            draft.ensure_entity(entity, self._project)
+            draft.ensure_entity(entity, () if fact.scope == GLOBAL else (fact.scope,))
             fact, created = adding.put(draft, fact)
             verb = "Remembered" if created else "Already known as"
             answer = self._finish(draft, verb, fact, old, created=created)
@@ -67,9 +69,8 @@ class FactWrites(Adding, Hinting):
     ) -> Remembered:
         details = self._details(**fields)
         details |= checks.cleared(clear, details if cites is None else {**details, "cites": cites})
-        with self._writing("update") as draft:
-            fact = need_fact(draft, fact_id)
-            old = None if replaces is None else need_fact(draft, replaces)
+        with self._writing("update", *with_ids([fact_id])) as draft:
+            fact, old = self._need_fact(draft, fact_id), self._replaced(draft, replaces)
             details.setdefault("cites", self._cite_anew(fact, text, cites))
             fact = self._rewrite(draft, fact, text, details)
             verb = "Updated" if draft.new_revision() or old else "Nothing to change in"
@@ -79,11 +80,11 @@ class FactWrites(Adding, Hinting):
         ids = list(dict.fromkeys(checks.strings(fact_ids, "ids")))
         if len(ids) < 2:
             raise InputError("Merging takes the ids of two or more different facts.")
-        with self._writing(f"merge{merge_note(ids[1:], ids[0])}") as draft:
-            keeper = need_fact(draft, ids[0])
-            was_current = any(fact.state == "current" for fact in _need_facts(draft, ids))
+        with self._writing(f"merge{merge_note(ids[1:], ids[0])}", *with_ids(ids)) as draft:
+            keeper = self._need_fact(draft, ids[0])
+            was_current = any(fact.state == "current" for fact in self._need_facts(draft, ids))
             for other in ids[1:]:
-                keeper = draft.fold(keeper, need_fact(draft, other))
+                keeper = draft.fold(keeper, self._need_fact(draft, other))
             if was_current and keeper.superseded_by is not None:
                 raise ConflictError(
                     f"Fact {label(keeper.id)} is superseded. Name a current fact first."
@@ -93,37 +94,42 @@ class FactWrites(Adding, Hinting):
             return self._finish(draft, verb, keeper, None)
 
     def forget(self, *fact_ids: str) -> Outcome:
-        with self._writing("forget") as draft:
-            facts = _need_facts(draft, fact_ids)
+        with self._writing("forget", *with_ids(fact_ids)) as draft:
+            facts = self._need_facts(draft, fact_ids)
             for fact in facts:
                 draft.drop_fact(fact.id)
             return draft.outcome(f"Deleted {_described(facts)}", facts)
 
     def archive(self, *fact_ids: str) -> Outcome:
-        with self._writing("archive") as draft:
-            current = [fact for fact in _need_facts(draft, fact_ids) if fact.state == "current"]
+        with self._writing("archive", *with_ids(fact_ids)) as draft:
+            current = [
+                fact for fact in self._need_facts(draft, fact_ids) if fact.state == "current"
+            ]
             facts = [draft.alter(fact, archived=True) for fact in current]
             return draft.outcome(f"Archived {_described(facts)}", facts)
 
     def restore(self, *fact_ids: str) -> Outcome:
-        with self._writing("restore") as draft:
+        with self._writing("restore", *with_ids(fact_ids)) as draft:
             facts = []
-            for fact in _need_facts(draft, fact_ids):
+            for fact in self._need_facts(draft, fact_ids):
                 if fact.superseded_by is not None:
                     raise ConflictError(
                         f"Fact {label(fact.id)} is superseded by {label(fact.superseded_by)}. "
                         "Unlink them first."
                     )
                 if fact.archived:
-                    twin = fact_by_text(draft, fact.entity, fact.text, "current")
+                    twin = twin_of(draft, fact)
                     facts.append(
                         draft.fold(twin, fact) if twin else draft.alter(fact, archived=False)
                     )
             return draft.outcome(f"Restored {_described(facts)}", facts)
 
     def link(self, source: str, type: str, target: str) -> Outcome:
-        with self._writing("link") as draft:
-            ends = need_fact(draft, source), need_fact(draft, target)
+        layers = {self._layer_for(where) for where in with_ids((source, target))}
+        # A link between the two memories is personal. It changes neither fact.
+        across = len(layers) > 1 and type != SUPERSEDES
+        with self._writing("link", *(() if across else with_ids((source, target)))) as draft:
+            ends = [self.get(e) if across else self._need_fact(draft, e) for e in (source, target)]
             link = Link(source=ends[0].id, type=checks.name(type, "type"), target=ends[1].id)
             checks.no_credential(link, self._limits)
             verb = "Added" if _add_link(draft, link) else "Already there:"
@@ -131,9 +137,9 @@ class FactWrites(Adding, Hinting):
 
     def unlink(self, source: str, type: str, target: str) -> Outcome:
         source, type, target = checks.strings((source, type, target), "the link's parts")
-        with self._writing("unlink") as draft:
-            wanted = Link(source=source, type=type, target=target)
-            if (link := stored(draft, wanted)) is None:
+        wanted = Link(source=source, type=type, target=target)
+        with self._writing("unlink", Where(Link, keys=(wanted.key,))) as draft:
+            if (link := stored(draft, wanted)) is None or not is_visible(draft, link, self._scopes):
                 raise NotFoundError(f"No {record_line(wanted)}.")
             draft.drop_link(link, revive=True)
             return draft.outcome(f"Removed {record_line(link)}.")
@@ -141,7 +147,8 @@ class FactWrites(Adding, Hinting):
     def mark_used(self, *fact_ids: str) -> None:
         self._check_open()
         if fact_ids and not self._rewind:
-            self._store.touch(checks.strings(fact_ids, "ids"))
+            for store in filter(None, (self._store, self._team)):
+                store.touch(checks.strings(fact_ids, "ids"))
 
     def _details(self, *, key: str | None = None, **fields: Any) -> dict[str, Any]:
         """The optional fields of a write, checked, with its times read in this graph's zone."""
@@ -151,14 +158,39 @@ class FactWrites(Adding, Hinting):
             fields["occurred_at"] = self._clock.moment(fields["occurred_at"], "occurred_at")
         return checks.details(fact_key=key if key is None else checks.name(key, "key"), **fields)
 
+    def _need_facts(self, draft: Draft, fact_ids: Iterable[str]) -> list[Fact]:
+        return [self._need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+
+    def _replaced(self, draft: Draft, fact_id: str | None) -> Fact | None:
+        """The fact that a write supersedes, which must be in the write's own store."""
+        if fact_id is None:
+            return None
+        if self._team and (layer := self.get(fact_id).layer) != draft.layer:
+            if layer == REPOSITORY:
+                raise InputError(
+                    f"Fact {label(fact_id)} is the repository's. To replace it for the whole team, "
+                    "say share."
+                )
+            if layer is None:
+                raise InputError(
+                    f"Fact {label(fact_id)} is personal, so a shared fact cannot replace it. "
+                    "Move it to the repository first, or delete it."
+                )
+        return self._need_fact(draft, fact_id)
+
     def _placement(
         self, draft: Draft, entity: str | None, old: Fact | None, scope: str | None
     ) -> tuple[str, str]:
         """The entity and scope of a new fact, which may replace `old`."""
+        if old and scope is None and old.scope == GLOBAL != self.scope:
+            raise InputError(
+                f"Fact {label(old.id)} is global. To replace it in every project, give the scope "
+                '"global". For this project alone, save the new fact without replacing it.'
+            )
         # A correction belongs beside what it corrects.
         if old and entity is None and (scope is None or not is_notes(old.entity)):
             return old.entity, scope or old.scope
-        scope = scope or (old.scope if old and self._scopes else self._write_scope)
+        scope = scope or (old.scope if old else self.scope)
         if entity is None:
             return NOTES_PREFIX + scope, scope
         known = entity_by_name(draft, stored_spelling(draft, checks.string(entity, "entity")))
@@ -181,7 +213,7 @@ class FactWrites(Adding, Hinting):
             kind = details.get("kind", fact.kind)
             fresh["text"] = checks.fact_text(text, entity, kind, self._limits)
         checks.no_credential(attrs.evolve(Fact(id="", entity="", text=""), **fresh), self._limits)
-        twin = fact_by_text(draft, entity, fresh.get("text", fact.text), "current")
+        twin = twin_of(draft, attrs.evolve(fact, entity=entity, **fresh))
         fact = draft.alter(fact, entity=entity, **fresh)
         if twin and twin.id != fact.id and fact.state == "current":
             return draft.fold(fact, twin)
@@ -197,16 +229,9 @@ class FactWrites(Adding, Hinting):
             if old_id != fact.id and fact_by_id(draft, old_id):
                 _add_link(draft, Link(source=fact.id, type=SUPERSEDES, target=old_id))
                 text += f" It supersedes {label(old_id)}."
-        archived = self._overflow(draft, fact.entity, (fact.id,)) if created else []
-        text += adding.archive_note(archived)
-        return Remembered(
-            text=text,
-            revision=draft.new_revision(),
-            facts=(fact,),
-            archived=tuple(archived),
-            fact=fact,
-            created=created,
-        )
+        archived = self._overflow(draft, fact.entity, fact.scope, (fact.id,)) if created else []
+        done = draft.outcome(text + adding.archive_note(archived), [fact], archived)
+        return Remembered(**attrs.asdict(done, recurse=False), fact=done.facts[0], created=created)
 
 
 def _with_same_key(draft: Draft, fact: Fact) -> list[Fact]:
@@ -220,10 +245,6 @@ def _with_same_key(draft: Draft, fact: Fact) -> list[Fact]:
         states=("current", "archived"),
     )
     return list(draft.scan(same))
-
-
-def _need_facts(draft: Draft, fact_ids: Iterable[str]) -> list[Fact]:
-    return [need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
 
 
 def _described(facts: Sequence[Fact]) -> str:

@@ -8,6 +8,7 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.lookup import need_fact
+from leangraph._graph.reading import Reading
 from leangraph._graph.searching import Searching
 from leangraph._model import MESSAGE, Fact, is_structured
 from leangraph._text.display import counted, label, quoted
@@ -22,13 +23,13 @@ A = TypeVar("A", bound=Outcome)
 HINTED, _REVIEWED = 10, 50
 
 
-class Hinting(Searching):
+class Hinting(Searching, Reading):
     def corrections(self, *fact_ids: str, max_tokens: int | None = None) -> Listing[Correction]:
         checks.paging(max_tokens)
         ids = checks.strings(fact_ids, "ids")
         with self._reading_all() as reader:
             shown = self._as_shown(reader)
-            facts = [need_fact(reader, fact_id) for fact_id in ids]
+            facts = [need_fact(self._in_scope(reader), fact_id) for fact_id in ids]
             facts = facts or list(shown.scan(Where(Fact), limit=_REVIEWED, reverse=True))
             # Embedding must wait until the snapshot has ended. Without any, the searches share it.
             if shares_snapshot := self._searcher.is_lexical:
@@ -73,9 +74,8 @@ class Hinting(Searching):
         if self._transaction is None:
             # The write is saved, so neither the store nor a caller's embedder may fail it now.
             with suppress(Exception):
-                return with_hints(
-                    answer, self._corrections(answer.facts[:HINTED], among_themselves=False)
-                )
+                facts = [self.get(f.id) if f.layer else f for f in answer.facts[:HINTED]]
+                return with_hints(answer, self._corrections(facts, among_themselves=False))
         elif isinstance(answer, Remembered):
             with self._searching() as search:
                 return attrs.evolve(answer, similar=tuple(search.near_duplicates(answer.fact)))

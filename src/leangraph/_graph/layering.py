@@ -1,20 +1,41 @@
 """The layers that a graph reads, and moves between the repository's and the personal one."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from leangraph._graph import checks
+from leangraph._graph import checks, sharing
 from leangraph._graph.base import Base
-from leangraph._graph.draft import Draft
+from leangraph._graph.draft import (
+    Draft,
+    entity_by_name,
+    fact_by_id,
+    first,
+    parts_of,
+    stored,
+    twin_of,
+)
 from leangraph._graph.lookup import need_fact
-from leangraph._model import ANY_STATE, NOTES_PREFIX, Edit, Fact, Relation, entities_of, is_notes
-from leangraph._stores.team.names import PERSONAL, REPOSITORY, has_team
+from leangraph._model import (
+    ANY_STATE,
+    NOTES_PREFIX,
+    PERSONAL,
+    REPOSITORY,
+    SUPERSEDES,
+    Entity,
+    Fact,
+    Link,
+    Record,
+    Relation,
+    entities_of,
+    is_notes,
+    new_id,
+)
 from leangraph._text.display import counted, quoted
-from leangraph.errors import InputError
-from leangraph.protocols import Where
-from leangraph.results import Outcome
+from leangraph.errors import InputError, LeangraphError, StoreError
+from leangraph.protocols import Reader, Where
+from leangraph.results import Moved
 
 if TYPE_CHECKING:
     from leangraph._stores.team.manifest import Problem
@@ -23,65 +44,126 @@ if TYPE_CHECKING:
 class Layering(Base):
     @property
     def layers(self) -> tuple[str, ...]:
-        own = (REPOSITORY, PERSONAL) if has_team(self._store) else (PERSONAL,)
-        names = (*own, *(self._layered.layers if self._layered else ()))
-        return names if len(names) > 1 else ()
+        return (PERSONAL, *self._layered.layers) if self._layered else ()
 
-    def move(self, *fact_ids: str, to: str) -> Outcome:
-        if not has_team(self._store) or not self._store.scopes:
-            raise InputError("There is no repository's memory here. `leangraph init` makes one.")
+    def move(self, *fact_ids: str, to: str) -> Moved:
+        if not self._team:
+            raise InputError(sharing.NO_TEAM)
         if to not in (REPOSITORY, PERSONAL):
             raise InputError(
                 f'to must be "{REPOSITORY}" or "{PERSONAL}", not {quoted(str(to), 40)}.'
             )
-        scopes, layer = self._store.scopes, REPOSITORY if to == REPOSITORY else None
-        with self._writing(f"move to {to}") as draft:
-            ids = dict.fromkeys(checks.string(fact_id, "A fact's id") for fact_id in fact_ids)
-            facts = [fact for i in ids if (fact := need_fact(draft, i)).layer != layer]
-            if layer:
-                for fact in facts:
-                    checks.no_credential(fact, self._limits)
-                facts = _share(draft, sorted(facts, key=lambda fact: fact.position), scopes)
-            else:
-                # The sign of its position says which store a record is in.
-                moved = [attrs.evolve(f, layer=None, position=-f.position) for f in facts]
-                draft.apply(list(map(Edit, facts, moved)))
-                facts = moved
-            place = "the repository's" if layer else "your personal"
-            text = f"Moved {counted(len(facts), 'fact')} to {place} memory."
-            if facts and not layer:
-                text += " What was committed stays in git's history."
-            return draft.outcome(text, facts)
+        if self._transaction:
+            raise InputError("A move is two Changes, so it cannot be part of a transaction.")
+        source, target = (None, REPOSITORY) if to == REPOSITORY else (REPOSITORY, None)
+        scopes = (self._team.scope, *self._scopes)
+        with self._reading_all() as reader:
+            shown = self._in_scope(reader)
+            named = [need_fact(shown, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+        with self._reading_store(source) as reader:
+            ids = [f.id.removeprefix(f"{source}:") for f in named if f.layer == source]
+            records = _with_their_context(reader, ids, scopes, shared=bool(target))
+        for record in records if target else ():
+            checks.no_credential(record, self._limits)
+        # The facts arrive before they leave, so a crash in between loses nothing.
+        with self._writing_to(target, f"move to {to}") as draft:
+            draft.in_repository = True
+            facts, arrival = _arrive(draft, records, scopes[0]), draft.new_revision()
+        try:
+            with self._writing_to(source, f"move to {to}") as draft:
+                draft.in_repository = True
+                _leave(draft, records)
+                revision = draft.new_revision()
+        except LeangraphError as error:
+            raise StoreError(
+                f"The facts are now in both memories. {error.reason}", written=True
+            ) from error
+        ends = "your personal memory", "the repository's"
+        text = f"Moved {counted(len(facts), 'fact')} from {ends[bool(source)]} "
+        text += f"to {ends[bool(target)]}."
+        if arrival:
+            text += f" They arrived as revision {arrival}."
+        if facts and source:
+            text += " What was committed stays in git's history."
+        return Moved(text=text, revision=revision, arrival=arrival, facts=tuple(facts))
 
     def conflicts(self) -> tuple[tuple[Fact, ...], ...]:
         groups = [problem.facts for problem in self._file_problems() if problem.facts]
         with self._reading_all() as reader:
-            found = (tuple(reader.scan(Where(Fact, keys=ids, states=ANY_STATE))) for ids in groups)
+            shown = self._in_scope(reader)
+            found = (tuple(shown.scan(Where(Fact, keys=ids, states=ANY_STATE))) for ids in groups)
             return tuple(filter(None, found))
 
     def _file_problems(self) -> "Sequence[Problem]":
         """What a person must settle in the files of a team's store."""
         self._check_open()
-        store = self._store.team if has_team(self._store) else self._store
-        return store.file_problems() if hasattr(store, "file_problems") else ()
+        layer = self._layered.layers.get(REPOSITORY) if self._layered else None
+        store: Any = layer.store if layer else self._store
+        return store.file_problems() if layer or self._is_a_team else ()
 
 
-def _share(draft: Draft, facts: Sequence[Fact], scopes: Sequence[str]) -> list[Fact]:
-    """Move facts to the repository, with the project's relations between their entities."""
-    shared = []
-    for fact in facts:
-        entity = NOTES_PREFIX + scopes[0] if is_notes(fact.entity) else fact.entity
-        same = Where(Fact, entities=(entity,), texts=(fact.text,))
-        twin = next((other for other in draft.scan(same) if other.layer), None)
-        if twin and fact.state == "current":
-            shared.append(draft.fold(twin, fact))
-            continue
-        place = {"entity": entity, "scope": scopes[0], "position": draft.last_position + 1}
-        shared.append(attrs.evolve(fact, layer=REPOSITORY, **place))  # type: ignore[arg-type]
-        draft.apply([Edit(fact, shared[-1])])
+def _with_their_context(
+    reader: Reader, ids: Sequence[str], scopes: Sequence[str], *, shared: bool
+) -> list[Record]:
+    """Facts with their entities, their links, and the project's relations between the entities."""
+    facts = list(reader.scan(Where(Fact, keys=ids, states=ANY_STATE)))
     names = {fact.entity for fact in facts}
-    for relation in list(draft.scan(Where(Relation, entities=names))):
-        is_the_projects = relation.position < 0 and set(relation.scopes) & set(scopes)
-        if is_the_projects and names.issuperset(entities_of(relation)):
-            draft.apply([Edit(relation, attrs.evolve(relation, position=draft.last_position + 1))])
-    return shared
+    relations = [
+        relation
+        for relation in (reader.scan(Where(Relation, entities=names)) if shared else ())
+        if names.issuperset(entities_of(relation)) and not set(scopes).isdisjoint(relation.scopes)
+    ]
+    links = list(reader.scan(Where(Link, ends=ids)))
+    return [*reader.scan(Where(Entity, entities=names)), *facts, *relations, *links]
+
+
+def _arrive(draft: Draft, records: Sequence[Record], scope: str) -> list[Fact]:
+    facts: dict[str, Fact] = {}
+    ids = {record.id for record in records if isinstance(record, Fact)}
+    for record in records:
+        if isinstance(record, Entity):
+            if not (is_notes(record.name) or entity_by_name(draft, record.name)):
+                draft.add(attrs.evolve(record, id=new_id(), scopes=(scope,)))
+        elif isinstance(record, Relation):
+            draft.ensure(attrs.evolve(record, scopes=(scope,)))
+        elif isinstance(record, Fact):
+            entity = NOTES_PREFIX + scope if is_notes(record.entity) else record.entity
+            fact = attrs.evolve(record, entity=draft.ensure_entity(entity).name, scope=scope)
+            if fact.superseded_by is not None:
+                # Its link sets this again, if its successor comes too.
+                fact = attrs.evolve(
+                    fact, superseded_by=None, archived=fact.superseded_by not in ids
+                )
+            if record.state == "current" and (twin := twin_of(draft, fact)):
+                facts[record.id] = draft.absorb(twin, attrs.evolve(fact, position=0))
+            else:
+                is_free = fact_by_id(draft, fact.id) is None
+                facts[record.id] = draft.add(fact if is_free else attrs.evolve(fact, id=new_id()))
+        else:
+            ends = [facts[e].id if e in facts else e for e in (record.source, record.target)]
+            link = attrs.evolve(record, source=ends[0], target=ends[1])
+            # A link between the two memories is personal, and supersedes nothing.
+            across = not draft.layer and link.type != SUPERSEDES
+            if ends[0] != ends[1] and (across or all(fact_by_id(draft, end) for end in ends)):
+                draft.add_link(link)
+    return [draft.shown(stored(draft, fact) or fact) for fact in facts.values()]
+
+
+def _leave(draft: Draft, records: Sequence[Record]) -> None:
+    """Delete the originals, but none that another writer has changed since they were copied."""
+    facts = [r for r in records if isinstance(r, Fact) and stored(draft, r) == r]
+    for fact in facts:
+        draft.drop_fact(fact.id)
+    for record in records:
+        if isinstance(record, Link) and not draft.layer and record.type != SUPERSEDES:
+            if fact_by_id(draft, record.source) or fact_by_id(draft, record.target):
+                draft.ensure(record)
+        elif (
+            isinstance(record, Relation)
+            and len(record.scopes) == 1
+            and stored(draft, record) == record
+        ):
+            draft.drop(record)
+    for entity in (r for r in records if isinstance(r, Entity) and stored(draft, r) == r):
+        if len(entity.scopes) < 2 and not any(first(draft, w) for w in parts_of(entity.name)):
+            draft.drop(entity)

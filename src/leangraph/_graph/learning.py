@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 from leangraph._graph import checks
 from leangraph._graph.adding import saved_facts
-from leangraph._graph.base import _Transaction
 from leangraph._graph.conversation import Turn
 from leangraph._graph.draft import fact_by_id
 from leangraph._graph.facts import FactWrites
 from leangraph._graph.messages import Messages
-from leangraph._model import Fact, is_notes, is_structured
+from leangraph._model import GLOBAL, Fact, is_notes, is_structured
 from leangraph._search.passages import touched_on
 from leangraph._search.prompts import both_ends
 from leangraph._text.credentials import redacted
@@ -84,7 +83,10 @@ class Learning(FactWrites, Messages):
             each = _FACTS_SHOWN // len(passages)
             facts = [f for passage in passages for f in self._nearest(passage, saved, each)]
         # A program's records, such as LangGraph's items, are not the model's to change.
-        own = (fact for fact in facts if not is_structured(fact))
+        # Nor does a project's conversation change what is global.
+        own = (
+            f for f in facts if not is_structured(f) and not (self._project and f.scope == GLOBAL)
+        )
         return list({fact.id: fact for fact in own if fact.state == "current"}.values())
 
     def _nearest(self, passage: Sequence[Turn], where: Where[Fact], limit: int) -> list[Fact]:
@@ -123,10 +125,9 @@ class Learning(FactWrites, Messages):
         )
 
     def _carry_out(self, plan: _Plan) -> Outcome:
-        with self._writing("learn") as draft:
-            # As in a transaction, the calls below add to this draft.
-            tx = self._view()
-            tx._transaction = _Transaction(draft)
+        with self._transacting("learn") as tx:
+            assert tx._transaction is not None
+            draft = tx._transaction.draft(self._layer_for())
             for fact in (*plan.retire, *(old for old, _ in plan.replace)):
                 now = fact_by_id(draft, fact.id)
                 if now is None or (now.text, now.state) != (fact.text, fact.state):
@@ -171,7 +172,7 @@ def _text_of(reply: object) -> str:
 def _inherited(old: Fact) -> dict[str, Any]:
     """A new wording keeps what was decided about the old one, such as its pin."""
     kept = {name: getattr(old, name) for name in ("kind", "tags", "importance", "pinned")}
-    return {**kept, "key": old.fact_key, "replaces": old.id}
+    return {**kept, "key": old.fact_key, "replaces": old.id, "scope": old.scope}
 
 
 def _plan(reply: str, shown: Sequence[Fact]) -> _Plan:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from leangraph._graph.draft import entity_by_name, fact_by_id, stored
+from leangraph._graph.draft import entity_by_name, fact_by_id, stored, twins_of
 from leangraph._model import ANY_STATE, Edit, Entity, Fact, Link, Record, Relation, entities_of
 from leangraph._text.display import quoted
 from leangraph.errors import NotFoundError
@@ -78,13 +78,15 @@ def _of_fact(reader: Reader, fact_id: str) -> set[Record]:
     ids = _with_merged(reader, {fact_id}, Fact)
     past = [r for _, edit in edits_about(reader, ids) for r in edit.versions if isinstance(r, Fact)]
     latest = fact_by_id(reader, fact_id) or [fact for fact in past if fact.id == fact_id][-1]
-    texts = {fact.text for fact in (*past, latest)}
+    texts = {(fact.text, fact.scope) for fact in (*past, latest)}
     names = {name for fact in (*past, latest) for name in names_of(reader, fact.entity)}
     owners = {entity.id for entity in reader.scan(Where(Entity, entities=names))}
     names.update(name for name, _, _ in _name_spans(reader, _with_merged(reader, owners, Entity)))
     # The same text may have had another id. A live fact goes only if it says just this.
-    dead = (r for r in versions(reader, names) if isinstance(r, Fact) and r.text in texts)
-    twins = Where(Fact, entities=(latest.entity,), texts=(latest.text,), states=ANY_STATE)
+    dead = (
+        r for r in versions(reader, names) if isinstance(r, Fact) and (r.text, r.scope) in texts
+    )
+    twins = twins_of(latest, *ANY_STATE)
     return {*past, latest, *reader.scan(twins), *(r for r in dead if stored(reader, r) is None)}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from leangraph._graph import checks
-from leangraph._graph.draft import entity_by_name, fact_by_id, fact_by_text
+from leangraph._graph.draft import entity_by_name, fact_by_id
 from leangraph._limits import NAME_CHARS
 from leangraph._model import Entity, Fact, Relation, State
 from leangraph._text.credentials import redacted
@@ -92,9 +92,14 @@ def need_fact(reader: Reader, fact_id: str) -> Fact:
     return fact
 
 
-def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
-    if exact := fact_by_text(reader, entity, text, state):
-        return exact
+def fact_by_part(reader: Reader, entity: str, text: str, state: State, scope: str) -> Fact:
+    """Of facts with the same text, it is the one in the graph's own store and in `scope`."""
+
+    def nearest(facts: list[Fact]) -> Fact:
+        return min(facts, key=lambda fact: (bool(fact.layer), fact.scope != scope))
+
+    if exact := list(reader.scan(Where(Fact, entities=(entity,), texts=(text,), states=(state,)))):
+        return nearest(exact)
     noun = "archived fact" if state == "archived" else "fact"
     part = text.strip()
     facts = list(reader.scan(Where(Fact, entities=(entity,), states=(state,))))
@@ -104,7 +109,7 @@ def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
     else:
         matches = [fact for fact in facts if part in fact.text]
         advice = "Open the entity to see its facts."
-    if len(matches) > 1:
+    if len({fact.text for fact in matches}) > 1:
         examples = listed([quoted(fact.text, 60) for fact in matches], 3)
         raise InputError(
             f"{quoted(part, 60)} is in {len(matches)} {noun}s of {quoted(entity)}: {examples}. "
@@ -114,4 +119,4 @@ def fact_by_part(reader: Reader, entity: str, text: str, state: State) -> Fact:
         raise NotFoundError(
             f"No {noun} of {quoted(entity)} matches {quoted(redacted(text), 60)}. {advice}"
         )
-    return matches[0]
+    return nearest(matches)

@@ -29,7 +29,7 @@ class Messages(Base):
         with self._writing("add messages") as draft:
             names = {name: stored_spelling(draft, name) for name in {t.speaker for t in said}}
             said = [turn._replace(speaker=names[turn.speaker]) for turn in said]
-            fresh = _not_yet_kept(draft, said, (self._write_scope, session or ""))
+            fresh = _not_yet_kept(draft, said, (self.scope, session or ""))
             # The speakers come first, because ranking finds a reply by its position.
             for speaker in dict.fromkeys(turn.speaker for turn in fresh.values()):
                 draft.ensure_entity(speaker, self._project)
@@ -75,7 +75,7 @@ class Messages(Base):
                 entity=turn.speaker,
                 text=text,
                 kind=MESSAGE,
-                scope=self._write_scope,
+                scope=self.scope,
                 source=Source(session=session, ref=turn.ref),
                 metadata=metadata,
                 occurred_at=turn.time,

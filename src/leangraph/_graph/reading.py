@@ -35,13 +35,13 @@ def emptiness(reader: Reader, location: str) -> str:
 class Reading(Citing, Filtering):
     def get(self, fact_id: str) -> Fact:
         with self._reading_all() as reader:
-            return lookup.need_fact(reader, fact_id)
+            return lookup.need_fact(self._in_scope(reader), fact_id)
 
     def find_fact(self, entity: str, text: str, *, archived: bool = False) -> Fact:
         with self._reading() as reader:
             name = lookup.need_entity(reader, entity).name
             state: State = "archived" if archived else "current"
-            return lookup.fact_by_part(reader, name, checks.string(text, "text"), state)
+            return lookup.fact_by_part(reader, name, checks.string(text, "text"), state, self.scope)
 
     def entity(self, name: str) -> Entity | None:
         with self._reading() as reader:
@@ -49,7 +49,8 @@ class Reading(Citing, Filtering):
 
     def links(self, fact_id: str) -> tuple[Link, ...]:
         with self._reading_all() as reader:
-            return tuple(reader.scan(Where(Link, ends=(lookup.need_fact(reader, fact_id).id,))))
+            fact = lookup.need_fact(self._in_scope(reader), fact_id)
+            return tuple(reader.scan(Where(Link, ends=(fact.id,))))
 
     def facts(
         self,

@@ -127,7 +127,7 @@ class Searching(Citing, Filtering):
         checks.paging(max_tokens, limit)
         checks.number(threshold, "threshold", 0, 1)
         with self._reading_all() as reader:
-            fact = lookup.need_fact(reader, fact_id)
+            fact = lookup.need_fact(self._in_scope(reader), fact_id)
         with self._searching(facts=[fact.text]) as search:
             hits = search.similar(fact, limit=limit, threshold=threshold)[:limit]
         return browsing.listing(

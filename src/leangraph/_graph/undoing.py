@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored
+from leangraph._graph.audience import is_visible
+from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, numbered, stored, twins_of
 from leangraph._graph.lineage import edits_about
 from leangraph._model import (
     ANY_STATE,
@@ -29,12 +30,12 @@ Problem = tuple[Record, str]
 _CHANGED = "was changed later"
 
 
-def reverse(draft: Draft, changes: Sequence[Change]) -> int:
+def reverse(draft: Draft, changes: Sequence[Change], scopes: Sequence[str]) -> int:
     """Undo Changes that are given newest first, and count the records that this touched."""
     draft.reverses = True
     draft.undone += (change.revision for change in changes)
     for record, problem in _problems(draft, changes):
-        raise _conflict(draft, changes, record, problem)
+        raise _conflict(draft, changes, record, problem, scopes)
     return len(draft.pending())
 
 
@@ -72,8 +73,7 @@ def _merge_with_recreated(draft: Draft) -> None:
                 if other.id != returning.id:
                     draft.drop(other)
         elif isinstance(returning, Fact) and returning.state == "current":
-            same_text = Where(Fact, entities=(returning.entity,), texts=(returning.text,))
-            for twin in list(draft.scan(same_text)):
+            for twin in list(draft.scan(twins_of(returning))):
                 if twin.id != returning.id:
                     draft.fold(returning, twin)
 
@@ -101,8 +101,7 @@ def _clashes(draft: Draft, record: Record | None) -> Iterator[Problem]:
     if isinstance(record, Fact):
         if entity_by_name(draft, record.entity) is None:
             yield record, "is about an entity that is gone"
-        same_text = Where(Fact, entities=(record.entity,), texts=(record.text,))
-        if record.state == "current" and draft.count(same_text) > 1:
+        if record.state == "current" and draft.count(twins_of(record)) > 1:
             yield record, "was stored again later"
 
 
@@ -134,7 +133,7 @@ def _orphans(draft: Draft, undone_by: dict[str, int]) -> Iterator[Problem]:
 
 
 def _conflict(
-    draft: Draft, changes: Sequence[Change], record: Record, problem: str
+    draft: Draft, changes: Sequence[Change], record: Record, problem: str, scopes: Sequence[str]
 ) -> ConflictError:
     own, revision = {change.revision for change in changes}, changes[-1].revision
     about = Edit(None, record).about
@@ -142,9 +141,14 @@ def _conflict(
         about = frozenset([record.id])
     later = (c for c in draft.changes(after=revision, about=about) if c.revision not in own)
     blamed = next(later, None)
-    by = f" (see #{blamed.revision} by {label(blamed.agent)})" if blamed else ""
+    by = (
+        f" (see #{numbered(draft.layer, blamed.revision)} by {label(blamed.agent)})"
+        if blamed
+        else ""
+    )
+    what = record_line(record) if is_visible(draft, record, scopes) else "a record of another scope"
     return ConflictError(
-        f"Cannot undo #{revision}: {record_line(record)} {problem}{by}. "
+        f"Cannot undo #{numbered(draft.layer, revision)}: {what} {problem}{by}. "
         "Undo the later change first, or edit by hand.",
         written=False,
     )

@@ -8,7 +8,7 @@ from leangraph._graph import checks
 from leangraph._graph.adding import Adding, saved_facts
 from leangraph._graph.expiry import WITH_EXPIRY
 from leangraph._graph.layering import Layering
-from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_notes, is_structured
+from leangraph._model import SUPERSEDED, SUPERSEDES, Fact, Link, is_for, is_notes, is_structured
 from leangraph._search.similarity import clusters, may_differ, text_similarity
 from leangraph._text.display import counted, label
 from leangraph.protocols import ChecksIntegrity, KeepsBackups, Reader
@@ -22,19 +22,19 @@ class Upkeep(Adding, Layering):
     def doctor(self) -> Report:
         from leangraph._graph.doctor import damaged_file, examine
 
-        if isinstance(store := self._personal_store, ChecksIntegrity):
+        if isinstance(store := self._store, ChecksIntegrity):
             self._check_open()
             if faults := store.integrity_faults():
                 return damaged_file(self.location, faults)
         oddities = self._odd_files.oddities() if self._odd_files else ()
         problems = self._file_problems()
-        with self._alone()._reading_all() as reader:
+        with (self if self._team else self._alone())._reading_all() as reader:
             return examine(reader, self._limits, oddities, problems)
 
     def compact(self) -> Outcome:
-        with self._writing("compact") as draft:
+        with self._writing_to(None, "compact") as draft:
             backed_up = ""
-            if isinstance(store := self._personal_store, KeepsBackups):
+            if isinstance(store := self._store, KeepsBackups):
                 backed_up = f"Backed up as {store.back_up()}. "
             if self._odd_files and (draft.warnings() or self._odd_files.oddities()):
                 draft.commit_if_empty, backed_up = True, f"{backed_up}Tidied the file. "
@@ -42,7 +42,12 @@ class Upkeep(Adding, Layering):
             saved = saved_facts(draft, Where(Fact))
             counts = draft.tally(saved, "entity")
             over = [n for n in counts if cap is not None and counts[n] > cap and not is_notes(n)]
-            archived = [f for name in over for f in self._overflow(draft, name)]
+            archived = [
+                fact
+                for name in over
+                for scope in self._in_scope(draft).tally(Where(Fact, entities=(name,)), "scope")
+                for fact in self._overflow(draft, name, scope)
+            ]
             text = f"{backed_up}Archived {counted(len(archived), 'fact')}."
             counts = draft.tally(saved, "entity") if archived else counts
             if left := sum(counts.get(name, 0) > (cap or 0) for name in over):
@@ -53,8 +58,8 @@ class Upkeep(Adding, Layering):
         self, *, threshold: float = 0.85, cross_scope: bool = False, max_tokens: int | None = None
     ) -> Listing[Cluster]:
         checks.paging(max_tokens)
-        with self._alone()._reading() as reader:
-            found = _duplicates(reader, threshold, cross_scope)
+        with self._reading_store(self._layer_for()) as reader:
+            found = _duplicates(self._visible(reader), threshold, cross_scope)
 
         def block(cluster: Cluster) -> str:
             heading = f"## {cluster.similarity:.0%} alike, on {label(cluster.facts[0].entity)}"
@@ -73,9 +78,11 @@ class Upkeep(Adding, Layering):
                 # A group can hold two facts that are each like a third, but not like each other.
                 for fact in older:
                     alike = text_similarity(fact.text, newest.text) >= threshold
-                    if not alike or may_differ(fact, newest):
+                    # The older fact's readers must be able to see the one that replaces it.
+                    if not alike or may_differ(fact, newest) or not is_for(newest, (fact.scope,)):
                         continue
-                    newest = draft.absorb(newest, fact)
+                    if fact.scope == newest.scope:
+                        newest = draft.absorb(newest, fact)
                     draft.add_link(Link(source=newest.id, type=SUPERSEDES, target=fact.id))
                     superseded.append(fact)
             return draft.outcome(
@@ -86,9 +93,10 @@ class Upkeep(Adding, Layering):
         checks.number(days, "days", 0, 36_500)
         with self._writing("prune") as draft:
             cutoff = draft.time - timedelta(days=days)
-            superseded = draft.scan(Where(Fact, states=SUPERSEDED))
+            shown = self._in_scope(draft)
+            superseded = shown.scan(Where(Fact, states=SUPERSEDED))
             old = [fact for fact in superseded if not fact.updated_at or fact.updated_at <= cutoff]
-            expired = [f for f in draft.scan(WITH_EXPIRY) if f.has_expired(cutoff)]
+            expired = [f for f in shown.scan(WITH_EXPIRY) if f.has_expired(cutoff)]
             text = f"Deleted {counted(len(old), 'superseded fact')}"
             gone = {fact.id: fact for fact in (*old, *expired)}
             if len(gone) > len(old):

@@ -14,7 +14,6 @@ from leangraph._search.embedders import AnyEmbedder
 from leangraph._search.fact_vectors import FactVectors
 from leangraph._stores.filtering import with_all_filters
 from leangraph._stores.layers import LayeredStore
-from leangraph._stores.team.names import has_team
 from leangraph.protocols import Reader, Store, Vectors, Where
 
 # Each value holds its store and embedder, so neither id can pass to another object.
@@ -41,8 +40,6 @@ def _single_stores(store: Store, keeper: set[object]) -> Iterator[tuple[Store, s
         yield from _single_stores(store.own, keeper)
         for layer in store.layers.values():
             yield from _single_stores(layer.store, layer.shared)
-    elif has_team(store):
-        yield from ((store.personal, keeper), (store.team, keeper))
     else:
         yield store, keeper
 

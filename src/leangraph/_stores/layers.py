@@ -5,12 +5,25 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 import attrs
 
-from leangraph._model import ANY_STATE, GLOBAL, Change, Edit, Entity, Fact, Link, Record, Relation
+from leangraph._model import (
+    ANY_STATE,
+    GLOBAL,
+    REPOSITORY,
+    Change,
+    Edit,
+    Entity,
+    Fact,
+    Link,
+    Record,
+    Relation,
+)
 from leangraph._stores.filtering import with_all_filters
+from leangraph._stores.overlay import Overlay
 from leangraph._stores.tables import Tables
 from leangraph._stores.views import Without
 from leangraph._stores.vocabulary import shortest
@@ -49,12 +62,12 @@ class Part(NamedTuple):
 
 
 class LayeredReader:
-    """The parts come top first. The history and the use counts are the top one's."""
+    """The parts come top first. The history is the top one's."""
 
     filters = FILTERS
 
-    def __init__(self, parts: Sequence[Part], span: int = SPAN) -> None:
-        self.parts, self._span, self._top = parts, span, parts[0].reader
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts, self._top = parts, parts[0].reader
         self.revision, self.last_position = self._top.revision, self._top.last_position
 
     def _asked(self, where: Where[R]) -> Iterator[tuple[Part, Where[R]]]:
@@ -63,7 +76,7 @@ class LayeredReader:
                 yield part, where
                 continue
             shifted = (at - part.offset for at in where.positions)
-            if own := [at for at in shifted if 2 * abs(at) < self._span]:
+            if own := [at for at in shifted if 2 * abs(at) < SPAN]:
                 yield part, attrs.evolve(where, positions=own)
 
     def scan(
@@ -103,7 +116,7 @@ class LayeredReader:
         return self._top.edits(revision, about=about)
 
     def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
-        return self._top.uses(ids)
+        return {id_: use for part in self.parts[::-1] for id_, use in part.reader.uses(ids).items()}
 
     def warnings(self) -> Sequence[str]:
         return [warning for part in self.parts for warning in part.reader.warnings()]
@@ -117,37 +130,58 @@ def _sum(tallies: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 class Repeats:
-    """Hides what a higher layer has too. The search for it is repeated only after a change."""
+    """Shows once what several layers have. The search for it is repeated only after a change."""
 
-    _last: tuple[object, list[Tables]] = (None, [])
+    _last: tuple[object, list[list[Edit]]] = (None, [])
 
     def hidden_from(self, parts: Sequence[Part]) -> list[Part]:
-        readers = [with_all_filters(part.reader) for part in parts]
-        state = [(reader.revision, reader.last_position) for reader in readers]
-        known, hidden = self._last
+        parts = [part._replace(reader=with_all_filters(part.reader)) for part in parts]
+        state = [(part.reader.revision, part.reader.last_position) for part in parts]
+        known, edits = self._last
         if known != state:
-            hidden = [
-                Tables(record for upper in readers[:n] for record in repeats(upper, lower))
-                for n, lower in enumerate(readers)
-            ]
-            self._last = state, hidden
-        return [
-            part._replace(reader=cast("Reader", Without(reader, gone)) if gone.by_key else reader)
-            for part, reader, gone in zip(parts, readers, hidden, strict=True)
-        ]
+            edits = [list(_edits_to_show(part, parts[:n], parts)) for n, part in enumerate(parts)]
+            self._last = state, edits
+        return [_edited(part, own) if own else part for part, own in zip(parts, edits, strict=True)]
+
+
+def _edits_to_show(part: Part, above: Sequence[Part], parts: Sequence[Part]) -> Iterator[Edit]:
+    """The repository's facts are never hidden: the same text in two stores is two facts."""
+    if part.name == REPOSITORY:
+        # A moved fact keeps its id, so both stores have it on a branch that lacks the move.
+        facts = Where(Fact, states=ANY_STATE)
+        for _, twins in _side_by_side(parts[0].reader, part.reader, facts, "keys"):
+            yield from (Edit(fact, None) for fact in twins)
+            yield from (Edit(None, attrs.evolve(f, id=f"{REPOSITORY}:{f.id}")) for f in twins)
+        return
+    hidden = {record for upper in above for record in repeats(upper.reader, part.reader)}
+    # The personal copy of an entity or a relation may belong to another project.
+    for team in (other for other in parts if other.name == REPOSITORY and not above):
+        for where, by in ((Where(Entity), "entities"), (Where(Relation), "keys")):
+            pairs = _side_by_side(team.reader, part.reader, cast("Where[Any]", where), by)
+            hidden.update(record for _, own in pairs for record in own)
+    yield from (Edit(record, None) for record in hidden)
+
+
+def _edited(part: Part, edits: Sequence[Edit]) -> Part:
+    if not any(edit.after for edit in edits):
+        hidden = Tables(edit.record for edit in edits)
+        return part._replace(reader=cast("Reader", Without(part.reader, hidden)))
+    overlay = Overlay(part.reader)
+    overlay.apply(edits)
+    return part._replace(reader=overlay)
 
 
 def repeats(upper: Reader, lower: Reader) -> Iterator[Record]:
     """The lower layer's records that the upper one has too. The work follows the smaller layer."""
-    for _, entities in _side_by_side(upper, lower, Where(Entity), lambda e: {"entities": e.name}):
+    for _, entities in _side_by_side(upper, lower, Where(Entity), "entities"):
         if not (names := [entity.name for entity in entities]):
             continue
         yield from entities
         relations = Where(Relation, entities=names)
-        for _, twice_related in _side_by_side(upper, lower, relations, lambda r: {"keys": r.key}):
+        for _, twice_related in _side_by_side(upper, lower, relations, "keys"):
             yield from twice_related
         facts = Where(Fact, entities=names, states=ANY_STATE)
-        for above, below in _side_by_side(upper, lower, facts, lambda f: {"texts": f.text}):
+        for above, below in _side_by_side(upper, lower, facts, "texts"):
             ids = {fact.id for fact in above}
             said = {(fact.entity, fact.text, fact.state, fact.scope) for fact in above}
             same = [
@@ -166,17 +200,17 @@ def repeats(upper: Reader, lower: Reader) -> Iterator[Record]:
 
 
 def _side_by_side(
-    upper: Reader, lower: Reader, where: Where[R], identity: Callable[[R], dict[str, str]]
+    upper: Reader, lower: Reader, where: Where[R], by: str
 ) -> Iterator[tuple[list[R], list[R]]]:
     """In batches, the records of each layer that share the value of one filter with the other's."""
+    value_of = attrgetter({"entities": "name", "keys": "key", "texts": "text"}[by])
     smaller, larger = sorted((upper, lower), key=lambda reader: reader.count(where))
     supply = iter(smaller.scan(where))
     while batch := list(islice(supply, _BATCH)):
-        [name] = identity(batch[0])
-        wanted: dict[str, Any] = {name: {identity(record)[name] for record in batch}}
+        wanted: dict[str, Any] = {by: set(map(value_of, batch))}
         found = list(larger.scan(attrs.evolve(where, **wanted)))
-        shared = {identity(record)[name] for record in found}
-        batch = [record for record in batch if identity(record)[name] in shared]
+        shared = set(map(value_of, found))
+        batch = [record for record in batch if value_of(record) in shared]
         yield (batch, found) if smaller is upper else (found, batch)
 
 
@@ -186,16 +220,18 @@ class Layer:
 
     Attributes:
         shared: What those graphs work out about it, such as vectors, kept for as long as it lives.
+        doubts: Given a snapshot, what some of its facts have as their `doubt`, by id.
     """
 
     store: Store
     read: Callable[[], AbstractContextManager[Reader]]
     version: Callable[[], str]
     shared: set[object]
+    doubts: Callable[[Any], Mapping[str, str]] = lambda _: {}
 
 
 class LayeredStore:
-    """A graph's own store with the layers below it, by name. Only its own is written."""
+    """A graph's own store with the layers below it, by name."""
 
     def __init__(self, own: Store, layers: Mapping[str, Layer], close: Callable[[], None]) -> None:
         self.own, self.layers, self.close = own, layers, close
@@ -204,14 +240,16 @@ class LayeredStore:
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self.own.read() as own, self.under(own, committed=True) as reader:
+        with self.own.read() as own, self.under({None: own}, committed=True) as reader:
             yield reader
 
     @contextmanager
-    def under(self, own: Reader, *, committed: bool) -> Iterator[Reader]:
-        """`own` with the layers under it. `committed` is false for a transaction or the past."""
+    def under(self, given: Mapping[str | None, Reader], *, committed: bool) -> Iterator[Reader]:
+        """All the layers as one. `given` has the own store's Reader, and any that replaces a
+        layer's. `committed` is false for a transaction or the past."""
         with ExitStack() as stack:
-            parts = [Part(own, None, 0)]
+            parts = [Part(given[None], None, 0)]
             for n, (name, layer) in enumerate(self.layers.items(), 1):
-                parts.append(Part(stack.enter_context(layer.read()), name, -n * SPAN))
+                stored = stack.enter_context(layer.read())
+                parts.append(Part(given.get(name, stored), name, -n * SPAN, layer.doubts(stored)))
             yield LayeredReader((self._repeats if committed else Repeats()).hidden_from(parts))

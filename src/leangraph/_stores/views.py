@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import attrs
 
-from leangraph._model import ANY_STATE, GLOBAL, Entity, Fact, Record, Relation, entities_of
+from leangraph._model import ANY_STATE, GLOBAL, Entity, Fact, Record, Relation, entities_of, is_for
 from leangraph._stores.tables import Tables
 from leangraph.protocols import Facet, Reader, Where
 from leangraph.protocols._base import tally_of
@@ -63,7 +63,7 @@ class Scoped(_View):
 
     An entity is shown if it has a fact that is shown, or if the project created it. One with
     neither facts nor scopes is shown everywhere. A relation is shown to the projects that created
-    it; one that none did is shown wherever both its ends are.
+    it; a global one is shown wherever both its ends are.
     """
 
     def __init__(self, base: Reader, scopes: Sequence[str]) -> None:
@@ -117,8 +117,10 @@ class Scoped(_View):
             yield from filter(self._is_shown, batch)
 
     def _is_shown(self, record: Record) -> bool:
-        if isinstance(record, Relation) and record.scopes:
-            return not self._scopes.isdisjoint(record.scopes)
+        if isinstance(record, Relation):
+            made_here = self._scopes.intersection(record.scopes or (GLOBAL,))
+            if made_here != {GLOBAL}:
+                return bool(made_here)
         return all(self._shown.get(name, True) for name in entities_of(record))
 
     def _judge(self, entities: Collection[Entity]) -> None:
@@ -138,7 +140,7 @@ class Scoped(_View):
                 own = attrs.evolve(facts, entities=(name,), scopes=self._scopes)
                 self._shown[name] = len(newest) == most and bool(self.base.locate(own, 1))
             else:
-                self._shown[name] = not entity.scopes
+                self._shown[name] = not entity.scopes and is_for(entity, self._scopes)
 
 
 class InZone(_View):

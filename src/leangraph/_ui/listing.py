@@ -4,8 +4,7 @@ from collections.abc import Callable
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from leangraph._model import GLOBAL, Fact
-from leangraph._stores.team.names import PERSONAL
+from leangraph._model import GLOBAL, PERSONAL, Fact
 from leangraph._ui.views import stamped
 from leangraph.errors import InputError
 from leangraph.protocols import Graph

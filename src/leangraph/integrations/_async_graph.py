@@ -95,6 +95,14 @@ class AsyncGraph:
     def session(self) -> str:
         return self._graph.session
 
+    @property
+    def scope(self) -> str:
+        return self._graph.scope
+
+    @property
+    def shares(self) -> bool:
+        return self._graph.shares
+
     def using(
         self,
         *,
@@ -102,9 +110,12 @@ class AsyncGraph:
         session: str | None = None,
         limits: Limits | None = None,
         scope: str | Sequence[str] | None = None,
+        share: bool | None = None,
     ) -> Self:
         def derive(graph: Graph) -> Graph:
-            return graph.using(agent=agent, session=session, limits=limits, scope=scope)
+            return graph.using(
+                agent=agent, session=session, limits=limits, scope=scope, share=share
+            )
 
         return self._view(derive, derive(self._graph))
 
@@ -276,5 +287,15 @@ class AsyncGraph:
     prune_history = _awaitable(_upkeep, Graph.prune_history)
 
 
-for _name in ("layers", "location", "limits", "session", "using", "revision", "as_of"):
+for _name in (
+    "layers",
+    "location",
+    "limits",
+    "session",
+    "scope",
+    "shares",
+    "using",
+    "revision",
+    "as_of",
+):
     getattr(AsyncGraph, _name).__doc__ = getattr(Graph, _name).__doc__

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, Protocol, Self
 
 from leangraph._limits import Limits
-from leangraph._model import Entity, Fact, Link, Record, Source
+from leangraph._model import Entity, Fact, Link, Record, Revision, Source
 from leangraph.results import (
     Checked,
     Cluster,
@@ -17,6 +17,7 @@ from leangraph.results import (
     Hit,
     Listing,
     Loaded,
+    Moved,
     Opened,
     Outcome,
     Purged,
@@ -51,6 +52,14 @@ class Graph(Protocol):
         """The session that this Graph's Changes are recorded under."""
 
     @property
+    def scope(self) -> str:
+        """The scope that this Graph's new facts and relations get, unless a write names one."""
+
+    @property
+    def shares(self) -> bool:
+        """Whether this Graph's writes go to the repository's memory."""
+
+    @property
     def revision(self) -> int:
         """The number of the last Change by anyone, or 0."""
 
@@ -74,6 +83,7 @@ class Graph(Protocol):
         session: str | None = None,
         limits: Limits | None = None,
         scope: str | Sequence[str] | None = None,
+        share: bool | None = None,
     ) -> "Graph":
         """Get a view of the same memory for one project, or under another name or other limits.
 
@@ -82,13 +92,21 @@ class Graph(Protocol):
             session: The session of those Changes, which `undo_session` takes.
             limits: The limits for the view's writes.
             scope: The project. The view's writes go to this scope, and its reads see this scope
-                and `global`. Of several scopes, all are read and the first is written to.
+                and `global`. Of several scopes, all are read and the first is written to. The
+                view can neither get, change nor undo another scope's facts.
+            share: Whether the view writes to the repository's memory, which `leangraph.open` takes
+                as `team`. By default, new records are personal, and a change goes to the store
+                that holds the record. With `False`, no write touches the repository.
+
+        Raises:
+            InputError: `share` is true, and there is no repository's memory to write to.
         """
 
     def transaction(self) -> AbstractContextManager["Graph"]:
         """Get a Graph whose writes commit as one Change when the block ends, or not at all.
 
         It holds the write lock, so keep it short. A call that fails inside it changes nothing.
+        All its writes must go to one store.
 
         Raises:
             InputError: This thread already has a transaction open, or the view is read-only.
@@ -122,7 +140,7 @@ class Graph(Protocol):
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
     ) -> Remembered:
-        """Store a fact. If its entity has the same text already, the two are merged.
+        """Store a fact. If its entity has the same text in the same scope, the two are merged.
 
         Args:
             text: One statement.
@@ -135,7 +153,8 @@ class Graph(Protocol):
             pinned: Whether the fact ranks higher and is never archived by the count cap.
             source: Where the fact came from. Plain text becomes `Source.ref`.
             occurred_at: When the thing happened.
-            replaces: The id of an older fact that this one supersedes.
+            replaces: The id of an older fact that this one supersedes, in the same store.
+                A project's view replaces a global fact only if `scope` is given.
             metadata: Your own JSON data.
             cites: The code that the fact is about, as "path" or "path:line" under the graph's
                 `root`. A path in the text is cited too.
@@ -581,15 +600,18 @@ class Graph(Protocol):
         the graph's own has its memory's name as its `layer`.
         """
 
-    def move(self, *fact_ids: str, to: str) -> Outcome:
+    def move(self, *fact_ids: str, to: str) -> Moved:
         """Move facts between the repository's memory and the personal one, keeping their ids.
+
+        It adds them to one and then deletes them from the other. Each step can be undone.
 
         Args:
             *fact_ids: The facts' ids.
             to: "repo" or "personal". A fact that goes to the repository gets the project's scope.
 
         Raises:
-            InputError: The graph has no repository's memory.
+            InputError: The graph has no repository's memory, or a fact is a message, holds a
+                credential or comes from a file that git ignores.
             NotFoundError: One of the ids is unknown.
         """
 
@@ -767,7 +789,8 @@ class Graph(Protocol):
         Finish or close the iterator soon, because it holds the snapshot open.
 
         Args:
-            current: Whether to keep only what answers show: no links, and only current facts.
+            current: Whether to give what answers show: every layer, no links, and only current
+                facts. Otherwise the records are those of the store that the graph writes to.
             entity: Keep only the records that are about this entity.
         """
 
@@ -800,7 +823,7 @@ class Graph(Protocol):
         entity: str | None = None,
         fact: str | None = None,
         session: str | None = None,
-        before: int | None = None,
+        before: Revision | None = None,
         limit: int = 20,
         max_tokens: int | None = None,
     ) -> History:
@@ -810,7 +833,7 @@ class Graph(Protocol):
             entity: Keep only the Changes to this entity, under any name that it has had.
             fact: A fact's id. With `entity`, it may be a part of any text that the fact has had.
             session: Keep only this session's Changes.
-            before: Keep only the Changes before this revision.
+            before: Keep only the Changes before this revision, in that revision's store.
             limit: The most Changes to return.
             max_tokens: The most tokens that the answer's text may take.
 
@@ -818,19 +841,19 @@ class Graph(Protocol):
             NotFoundError: No fact of `entity` ever held the text in `fact`.
         """
 
-    def undo(self, revision: int) -> Outcome:
+    def undo(self, revision: Revision) -> Outcome:
         """Reverse one Change. This makes a new Change, which can be undone in turn.
 
         Args:
-            revision: The Change's number, from a write's answer or from `history`.
+            revision: From a write's answer or from `history`, such as 12 or "repo:7".
 
         Raises:
             NotFoundError: The history has no such Change.
-            ConflictError: A later Change builds on it, or it is a purge.
+            ConflictError: A later Change builds on it, it is a purge, or it is another scope's.
         """
 
     def undo_session(self, session: str) -> Outcome:
-        """Reverse all that one session wrote, or nothing.
+        """Reverse all that one session wrote to a store, or nothing of it.
 
         Args:
             session: The session's name.

@@ -112,7 +112,11 @@ def index(
     return page.text(f"{hint if cut else ''} {hidden}".strip())
 
 
-def history(changes: Sequence[Change], older: bool, hint: str, max_tokens: int | None) -> History:
+def history(
+    changes: Sequence[Change], older: Sequence[Change], hint: str, max_tokens: int | None
+) -> History:
+    """`older` has the next Change of each store that has more."""
+
     def block(change: Change) -> str:
         who = label(change.agent) + (f" session {label(change.session)}" if change.session else "")
         action = one_line(change.action)
@@ -123,10 +127,25 @@ def history(changes: Sequence[Change], older: bool, hint: str, max_tokens: int |
         return "\n".join(lines)
 
     def closing(shown: int) -> str:
-        if not changes or (shown == len(changes) and not older):
-            return ""
-        return f"(older: before={changes[shown - 1].revision})" if shown else "(raise max_tokens)"
+        if changes and not shown:
+            return "(raise max_tokens)"
+        # Each store has its own numbers, so each goes on from its own.
+        last = {_store_of(change): change.revision for change in changes[:shown]}
+        starts: dict[str, object] = {}
+        for change in (*changes[shown:], *older):
+            store = _store_of(change)
+            above = f"{store}{int(str(change.revision).removeprefix(store)) + 1}"
+            starts.setdefault(store, last.get(store, above))
+        return (
+            f"(older: {', or '.join(f'before={at}' for at in starts.values())})" if starts else ""
+        )
 
     heading = "" if changes else f"No changes recorded.{hint}"
     text, shown = paged(heading, [block(change) for change in changes], closing, max_tokens)
-    return History(text=text, changes=tuple(changes[:shown]), more=older or shown < len(changes))
+    return History(
+        text=text, changes=tuple(changes[:shown]), more=bool(older) or shown < len(changes)
+    )
+
+
+def _store_of(change: Change) -> str:
+    return str(change.revision).rstrip("0123456789")

@@ -11,6 +11,8 @@ from leangraph.results._values import Correction, Outcome, Remembered
 
 A = TypeVar("A", bound=Outcome)
 
+TOUCHED_REPOSITORY = " This changed the repository's memory."
+
 
 def entity_line(entity: Entity) -> str:
     return f"{label(entity.name)} [{label(entity.type)}]" if entity.type else label(entity.name)

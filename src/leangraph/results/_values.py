@@ -5,7 +5,7 @@ from typing import Generic, TypeVar, overload
 
 import attrs
 
-from leangraph._model import Change, Entity, Fact, Link, Relation
+from leangraph._model import Change, Entity, Fact, Link, Relation, Revision
 from leangraph.results._plain import Result
 
 T = TypeVar("T")
@@ -48,12 +48,13 @@ class Outcome(Answer):
     """What a write did. It iterates over `facts`, and is always true: a failed write raises.
 
     Attributes:
-        revision: The Change to pass to `undo`, or `None` if nothing had to change.
+        revision: The Change to pass to `undo`, or `None` if nothing had to change. One in a
+            repository's memory is text, such as "repo:7".
         facts: The facts that were written or removed.
         archived: The facts that the count cap moved to the archive.
     """
 
-    revision: int | None
+    revision: Revision | None
     facts: tuple[Fact, ...] = ()
     archived: tuple[Fact, ...] = ()
 
@@ -77,6 +78,13 @@ class Loaded(Outcome):
     added: Mapping[str, int]
     present: int
     problems: tuple[str, ...]
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Moved(Outcome):
+    """A move is two Changes. `arrival` added the facts, and `revision` deleted the originals."""
+
+    arrival: Revision | None = None
 
 
 @attrs.frozen(kw_only=True, repr=False)

@@ -42,17 +42,19 @@ def _json_name(name: str) -> str:
     return name.rstrip("_")
 
 
-def schema_of(annotation: Any) -> dict[str, Any]:
+def schema_of(annotation: Any, omitted: tuple[str, ...] = ()) -> dict[str, Any]:
     """The plainest JSON schema: some clients reject `$ref`, `anyOf` and nullable types."""
     annotation = _without_none(annotation)
     if _is_list(annotation):
-        return {"type": "array", "items": schema_of(get_args(annotation)[0])}
+        return {"type": "array", "items": schema_of(get_args(annotation)[0], omitted)}
     if not attrs.has(annotation):
         return {"type": _JSON_TYPES[annotation]}
     properties, required = {}, []
     for field in sorted(attrs.fields(annotation), key=lambda f: f.default is not attrs.NOTHING):
+        if field.name in omitted:
+            continue
         described = {"description": text} if (text := field.metadata.get("description")) else {}
-        properties[_json_name(field.name)] = {**schema_of(field.type), **described}
+        properties[_json_name(field.name)] = {**schema_of(field.type, omitted), **described}
         if field.default is attrs.NOTHING:
             required.append(_json_name(field.name))
     return {

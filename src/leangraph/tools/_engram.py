@@ -10,8 +10,7 @@ from leangraph.results._page import Page
 from leangraph.results._plain import plain
 from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
-from leangraph.tools._scopes import chosen_scope, note_scope
-from leangraph.tools._shapes import Budget, Id, Period, Validity, given
+from leangraph.tools._shapes import SHARE, Budget, Id, Period, Validity, given
 from leangraph.tools._tool import ALL_SCOPES, Context, Resource, split_tags, tool
 
 _KINDS = "fact, preference, decision, task or snippet"
@@ -26,6 +25,7 @@ class Add(Validity):
     importance: int = arg("1 to 5", default=3)
     source: str | None = None
     replaces: str | None = arg("The id of a memory that this makes outdated", default=None)
+    share: bool = arg(SHARE, default=False)
 
 
 def _clamped(importance: int) -> int:
@@ -36,10 +36,10 @@ def _clamped(importance: int) -> int:
 @tool()
 def memory_add(context: Context, args: Add) -> object:
     """Save something that will still matter in a later session."""
-    scope = note_scope(context, args.scope, args.text, kind=args.kind, replaces=args.replaces)
+    scope = context.note_scope(args.scope, is_placed=bool(args.replaces))
     return _hints.remembered(
         context,
-        lambda tx: tx.remember(
+        lambda tx: context.writing(tx, args.scope, args.share).remember(
             args.text,
             kind=args.kind,
             tags=split_tags(args.tags) or (),
@@ -138,13 +138,14 @@ def memory_list(context: Context, args: List) -> object:
 
 @attrs.frozen(kw_only=True)
 class Get(Id):
+    scope: str | None = None
     max_tokens: int = 2_000
 
 
 @tool(read_only=True)
 def memory_get(context: Context, args: Get) -> object:
     """One memory as JSON."""
-    memory = to_engram(context.whole.get(args.id))
+    memory = to_engram(context.reading(args.scope).get(args.id))
     context.used(args.id)
     page = Page(args.max_tokens)
     # Only the text is shortened, so that the answer is still valid JSON.
@@ -176,7 +177,7 @@ def memory_update(context: Context, args: Update) -> object:
             text=args.text,
             kind=args.kind,
             tags=split_tags(args.tags),
-            scope=chosen_scope(context, args.scope),
+            scope=context.named_scope(args.scope),
             importance=None if args.importance is None else _clamped(args.importance),
             source=args.source,
             clear=args.clear or (),

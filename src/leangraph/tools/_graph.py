@@ -99,12 +99,20 @@ def read_graph(context: Context, args: Index) -> object:
     )
 
 
+@attrs.frozen(kw_only=True)
+class Relations(_shapes.Relations):
+    scope: str | None = None
+    share: bool = False
+
+
 @tool()
-def create_relations(context: Context, args: _shapes.Relations) -> object:
+def create_relations(context: Context, args: Relations) -> object:
     """Relate existing entities, in active voice (depends_on)."""
 
     def relate(tx: Graph, edge: _shapes.Edge) -> Outcome:
-        return tx.relate(edge.from_, edge.relationType, edge.to)
+        return context.writing(tx, args.scope, args.share).relate(
+            edge.from_, edge.relationType, edge.to
+        )
 
     return summary(context, each(context.graph, "relations", args.relations, relate))
 

@@ -1,15 +1,8 @@
 """The `history` toolset."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import islice
-
 import attrs
 
-from leangraph._model import GLOBAL, Change, Edit, Fact, Link
 from leangraph.errors import InputError
-from leangraph.results import History as Changes
-from leangraph.results import _browsing
 from leangraph.tools._arguments import arg
 from leangraph.tools._tool import Context, tool
 
@@ -24,7 +17,7 @@ class History:
     as_of: str | None = arg(
         "A date, time or revision: show the memory as it was then", default=None
     )
-    before: int | None = arg("Only changes older than this revision", default=None)
+    before: str | None = arg("Only changes older than this revision", default=None)
     limit: int = 10
     max_tokens: int = 800
 
@@ -39,38 +32,19 @@ def history(context: Context, args: History) -> object:
         if entity is None:
             return past.index(max_tokens=args.max_tokens)
         return past.open_entities([entity], max_tokens=args.max_tokens)
-    read = partial(graph.history, entity=entity, fact=fact, session=args.session)
-    found = read(before=args.before, limit=args.limit, max_tokens=args.max_tokens)
-    if not context.isolated or not found.changes:
-        return found
-    own = list(islice(_changes_in({*context.scopes, GLOBAL}, read, args.before), args.limit + 1))
-    return _browsing.history(own[: args.limit], len(own) > args.limit, "", args.max_tokens)
-
-
-def _changes_in(
-    scopes: set[str], read: Callable[..., Changes], before: int | None
-) -> Iterator[Change]:
-    """The Changes that touch these scopes, newest first, without their other edits."""
-
-    def is_own(edit: Edit) -> bool:
-        if isinstance(edit.record, Fact):
-            return edit.record.scope in scopes
-        made_in = () if isinstance(edit.record, Link) else edit.record.scopes
-        return not made_in or not scopes.isdisjoint(made_in)
-
-    while changes := read(before=before, limit=200).changes:
-        for change in changes:
-            own = tuple(filter(is_own, change.edits))
-            if len(own) == len(change.edits):
-                yield change
-            elif not all(isinstance(edit.record, Link) for edit in own):
-                yield attrs.evolve(change, edits=own, size=len(own))
-        before = changes[-1].revision
+    return graph.history(
+        entity=entity,
+        fact=fact,
+        session=args.session,
+        before=args.before,
+        limit=args.limit,
+        max_tokens=args.max_tokens,
+    )
 
 
 @attrs.frozen(kw_only=True)
 class Undo:
-    revision: int | None = arg("The change's number", default=None)
+    revision: str | None = arg("As history gives it", default=None)
     session: str | None = arg("Instead: undo all that this session wrote", default=None)
 
 

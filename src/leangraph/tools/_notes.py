@@ -7,8 +7,7 @@ from leangraph.results._page import Page
 from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
 from leangraph.tools._graph import recall
-from leangraph.tools._scopes import chosen_scope, note_scope
-from leangraph.tools._shapes import Budget, Id, Nothing, Validity
+from leangraph.tools._shapes import SHARE, Budget, Id, Nothing, Validity
 from leangraph.tools._tool import Context, split_tags, tool
 
 
@@ -22,6 +21,7 @@ class Remember(Validity):
     entity: str | None = arg("What it is about, if it is not a loose note", default=None)
     scope: str | None = arg('Default: this project; "global" for all', default=None)
     replaces: str | None = arg("The id of a memory that this makes outdated", default=None)
+    share: bool = arg(SHARE, default=False)
     source_project: str | None = None
     source_session: str | None = None
     source_file: str | None = None
@@ -31,11 +31,10 @@ class Remember(Validity):
 def remember(context: Context, args: Remember) -> object:
     """Store something worth knowing later. The answer names similar memories."""
     source = Source(project=args.source_project, session=args.source_session, file=args.source_file)
-    place = {"entity": args.entity or None, "replaces": args.replaces or None}
-    scope = note_scope(context, args.scope, args.content, kind=args.category, **place)
+    scope = context.note_scope(args.scope, is_placed=bool(args.entity or args.replaces))
     return _hints.remembered(
         context,
-        lambda tx: tx.remember(
+        lambda tx: context.writing(tx, args.scope, args.share).remember(
             args.content,
             entity=args.entity or None,
             kind=args.category,
@@ -73,7 +72,7 @@ def update_memory(context: Context, args: Update) -> object:
             tags=split_tags(args.tags),
             importance=args.importance,
             pinned=args.pinned,
-            scope=chosen_scope(context, args.scope),
+            scope=context.named_scope(args.scope),
             clear=args.clear or (),
             **args.validity(),
         )

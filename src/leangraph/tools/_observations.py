@@ -1,25 +1,24 @@
 """The `graph` toolset's tools that store facts."""
 
-from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
 import attrs
 
-from leangraph._model import DEFAULT_TYPE, GLOBAL, SUPERSEDES, Entity
+from leangraph._model import DEFAULT_TYPE, SUPERSEDES
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
 from leangraph.results import Outcome
 from leangraph.tools import _hints, _shapes
 from leangraph.tools._arguments import arg
-from leangraph.tools._scopes import chosen_scope, follows_user
 from leangraph.tools._tool import Context, each, summary, tool
 
 
 @attrs.frozen(kw_only=True)
 class NewEntity(_shapes.NewEntity):
     scope: str | None = None
+    share: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -33,15 +32,13 @@ def create_entities(context: Context, args: Entities) -> object:
     created: set[str] = set()
 
     def create(tx: Graph, new: NewEntity) -> list[Outcome]:
-        entity, texts = Entity(id="", name=new.name, type=new.entityType), new.observations or []
+        view, texts = context.writing(tx, new.scope, new.share), new.observations or []
         if new.name in created and not context.isolated:
-            return _add(context, tx, entity, texts, new.scope)
-        (scope, first), *others = _by_scope(context, entity, texts, new.scope).items()
-        outcome = tx.using(scope=scope).create_entity(new.name, new.entityType, first)
+            return [_noting(context, new.scope, view.add_facts(new.name, texts))]
+        outcome = view.create_entity(new.name, new.entityType, texts)
         if outcome.revision:
             created.add(new.name)
-        rest = [text for _, own in others for text in own]
-        return [_noting(scope, outcome), *(_add(context, tx, entity, rest, None) if rest else [])]
+        return [_noting(context, new.scope, outcome)]
 
     return _answer(context, each(context.graph, "entities", args.entities, create))
 
@@ -52,6 +49,7 @@ class Addition(_shapes.Addition):
     key: str | None = arg("Replaces the fact with this key", default=None)
     expires_at: str | None = arg("Date, or 7d", default=None, also=_shapes.EXPIRES)
     scope: str | None = arg("global: for all projects", default=None)
+    share: bool = arg(_shapes.SHARE, default=False)
 
 
 @attrs.frozen(kw_only=True)
@@ -68,17 +66,24 @@ def add_observations(context: Context, args: Additions) -> object:
         name, texts = addition.entityName, addition.contents
         if addition.key and len(set(texts)) > 1:
             raise InputError("A key names one fact. Give each fact that has a key its own item.")
-        entity, outcomes = tx.entity(name), []
+        view = context.writing(tx, addition.scope, addition.share)
+        entity, outcomes = tx.entity(name) or view.entity(name), []
         if entity is None or normalize("NFC", entity.name) != normalize("NFC", name):
             if not context.isolated:
                 tx.add_facts(name, ())  # Raises the error that suggests other names.
             close = [entity.name] if entity else tx.open_entities([name]).missing.get(name, ())
-            entity = Entity(id="", name=name, type=DEFAULT_TYPE)
-            made = tx.create_entity(name, entity.type)
+            made = view.create_entity(name, DEFAULT_TYPE)
             hint = f" Did you mean: {', '.join(map(label, close))}?" if close else ""
             outcomes.append(attrs.evolve(made, text=f"Created {label(name)}.{hint}"))
+        else:
+            name = entity.name
         details = _shapes.given(addition, "cites", "key", "expires_at")
-        return [*outcomes, *_add(context, tx, entity, texts, addition.scope, **details)]
+        # `remember` also reaches an entity that the named scope has not used yet.
+        if texts and (details or addition.scope):
+            added = _remember_all(view, name, texts, **details)
+        else:
+            added = view.add_facts(name, texts)
+        return [*outcomes, _noting(context, addition.scope, added)]
 
     return _answer(context, each(context.graph, "observations", args.observations, add))
 
@@ -101,37 +106,8 @@ def replace_observation(context: Context, args: Replacement) -> object:
     details = _shapes.given(args, "cites", "key", "expires_at", "clear")
     with context.graph.transaction() as tx:
         old = tx.find_fact(args.entityName, args.old)
-        scope = chosen_scope(context, args.scope)
+        scope = context.named_scope(args.scope)
         return context.did(tx.update(old.id, text=args.text, scope=scope, **details))
-
-
-def _by_scope(
-    context: Context, entity: Entity, texts: Sequence[str], scope: str | None
-) -> dict[str | None, list[str]]:
-    """The texts for each scope. `None` is where the call's graph writes by itself."""
-    own = context.scope if context.isolated else GLOBAL
-    chosen = chosen_scope(context, scope)
-
-    def scope_of(text: str) -> str | None:
-        scope = chosen or (GLOBAL if follows_user(context, text, entity) else own)
-        return None if scope == own else scope
-
-    groups: dict[str | None, list[str]] = {}
-    for text in texts:
-        groups.setdefault(scope_of(text), []).append(text)
-    return groups or {scope_of(""): []}
-
-
-def _add(
-    context: Context, tx: Graph, entity: Entity, texts: list[str], scope: str | None, **details: Any
-) -> list[Outcome]:
-    """Add facts to an entity that exists."""
-    return [
-        _noting(own_scope, _remember_all(tx, entity.name, own, scope=own_scope, **details))
-        if own and (own_scope or details)
-        else tx.add_facts(entity.name, own)
-        for own_scope, own in _by_scope(context, entity, texts, scope).items()
-    ]
 
 
 def _remember_all(tx: Graph, name: str, texts: list[str], **details: Any) -> Outcome:
@@ -152,8 +128,11 @@ def _remember_all(tx: Graph, name: str, texts: list[str], **details: Any) -> Out
     return Outcome(text=text, revision=revision, facts=added)
 
 
-def _noting(scope: str | None, outcome: Outcome) -> Outcome:
-    return attrs.evolve(outcome, text=f"{outcome} Scope: {label(scope)}.") if scope else outcome
+def _noting(context: Context, scope: str | None, outcome: Outcome) -> Outcome:
+    named = context.named_scope(scope)
+    if named is None or named == context.graph.scope:
+        return outcome
+    return attrs.evolve(outcome, text=f"{outcome} Scope: {label(named)}.")
 
 
 def _answer(context: Context, results: list[list[Outcome]]) -> str:

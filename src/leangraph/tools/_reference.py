@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from leangraph._formats.reference import Json, to_reference
+from leangraph._graph.lookup import is_same_name
 from leangraph._model import Fact, Relation
 from leangraph._text.display import as_json, one_line, storable
 from leangraph.errors import NotFoundError
@@ -19,7 +20,7 @@ def _unlimited(context: Context) -> Graph:
     lifted = attrs.evolve(
         context.graph.limits, fact_chars=None, facts_per_entity=None, note_chars=None
     )
-    return context.graph.using(limits=lifted)
+    return context.writing(context.graph, None, False).using(limits=lifted)
 
 
 def _json(value: Any, key: str = "") -> Reply:
@@ -56,7 +57,8 @@ def create_entities(context: Context, args: _shapes.Entities) -> object:
         name, texts = storable(new.name), new.observations or ()
         if name in created:
             created[name]["observations"] += [fact.text for fact in tx.add_facts(name, texts).facts]
-        elif (outcome := tx.create_entity(name, new.entityType, texts)).revision:
+        elif (known := tx.entity(name)) is None or not is_same_name(known.name, name):
+            outcome = tx.create_entity(name, new.entityType, texts)
             created[name] = {
                 "name": name,
                 "entityType": storable(new.entityType),

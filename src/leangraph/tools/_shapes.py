@@ -8,6 +8,7 @@ from leangraph.tools._arguments import arg
 
 CITES = ("cite", "citations")
 EXPIRES = ("expires", "expiry")
+SHARE = "Put it in the repository, for the whole team"
 
 
 def given(args: object, *names: str) -> dict[str, Any]:

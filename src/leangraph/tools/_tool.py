@@ -6,10 +6,13 @@ from typing import Any, TypeVar
 
 import attrs
 
+from leangraph._graph.sharing import NO_TEAM
+from leangraph._model import GLOBAL, Revision
 from leangraph._text.display import counted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Graph
 from leangraph.results import Outcome
+from leangraph.results._lines import TOUCHED_REPOSITORY
 from leangraph.tools._arguments import schema_of
 
 T = TypeVar("T")
@@ -38,12 +41,14 @@ class Context:
         graph: What the tools work on. If `isolated`, it is a view of `scopes`.
         whole: The graph with every project.
         scopes: The project's scope, then those that it had before.
+        may_share: Whether the tools offer the argument `share`.
     """
 
     graph: Graph
     whole: Graph
     scopes: tuple[str, ...]
     isolated: bool
+    may_share: bool
     search_limit: int
     ids: bool
     revisions: bool
@@ -61,7 +66,32 @@ class Context:
         own = self.scopes and scope in (self.scope, "project")
         return self.whole.using(scope=self.scopes if own else scope)
 
-    def said(self, text: object, revision: int | None) -> str:
+    def named_scope(self, scope: str | None) -> str | None:
+        """The scope that an agent named for a write, if it named one."""
+        scope = (scope or "").strip()
+        if scope.lower() in (ALL_SCOPES, GLOBAL):
+            return GLOBAL
+        return self.scope if scope.lower() == "project" else scope or None
+
+    def writing(self, graph: Graph, scope: str | None, share: bool) -> Graph:
+        """The view in which a write with these arguments saves new facts and relations."""
+        if share and not self.may_share:
+            raise InputError(NO_TEAM)
+        named = self.named_scope(scope)
+        if named is None and self.isolated and not self.scopes:
+            raise InputError(
+                'No project is known. To save this for all projects, pass "scope": "global".'
+            )
+        if named and (self.isolated or named != GLOBAL):
+            is_own = named in (GLOBAL, *self.scopes)
+            graph = graph.using(scope=(named, *self.scopes) if is_own else named)
+        return graph.using(share=True) if share else graph
+
+    def note_scope(self, scope: str | None, *, is_placed: bool) -> str | None:
+        """A fact's scope. One that an entity or a replaced fact places is left to the graph."""
+        return self.named_scope(scope) or (None if is_placed else self.scope)
+
+    def said(self, text: object, revision: Revision | None) -> str:
         """A write's answer. Its revision is worth tokens only to an agent that can undo."""
         return f"{text} (change #{revision})" if self.revisions and revision else str(text)
 
@@ -84,11 +114,12 @@ class Tool:
     destructive: bool
     _arguments: type[Any] = attrs.field(repr=False)
     _handler: Callable[[Context, Any], object] = attrs.field(repr=False)
+    _omitted: tuple[str, ...] = attrs.field(default=(), repr=False)
 
     @property
     def input_schema(self) -> dict[str, Any]:
         """A fresh, plain JSON schema."""
-        return schema_of(self._arguments)
+        return schema_of(self._arguments, self._omitted)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -148,7 +179,7 @@ def summary(context: Context, results: Iterable[Outcome | NotFoundError]) -> str
     done, undone, revision = [], [], None
     for result in results:
         if isinstance(result, Outcome) and result.revision:
-            done.append(str(result))
+            done.append(str(result).replace(TOUCHED_REPOSITORY, ""))
             revision = result.revision
         else:
             undone.append(str(result))
@@ -157,6 +188,8 @@ def summary(context: Context, results: Iterable[Outcome | NotFoundError]) -> str
         lines += group[:_LINES_SHOWN]
         if len(group) > _LINES_SHOWN:
             lines.append(f"And {counted(len(group) - _LINES_SHOWN, 'more item')} {rest}.")
+    if isinstance(revision, str):
+        lines.append(TOUCHED_REPOSITORY.strip())
     return context.said("\n".join(lines) or "The list is empty; nothing was written.", revision)
 
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import attrs
 
 from leangraph._graph import checks
+from leangraph._model import GLOBAL
 from leangraph._text.display import as_json, one_line, quoted, storable
 from leangraph._text.tokens import counting_with
 from leangraph.errors import InputError, LeangraphError, NotFoundError
@@ -32,8 +33,9 @@ class Toolbox:
         toolsets: Names from `TOOLSETS`, as a list or separated by commas.
         read_only: Leave out every tool that can write.
         scope: The default scope for notes. Of several, notes go to the first.
-        isolate: Keep every toolset but `reference` to `scope`: writes go there unless they are
-            about the user, and reads see it and `global`.
+        isolate: Keep the tools to `scope`: writes go there unless they name another, and reads see
+            it and `global`. Without a `scope`, reads see `global`, and a write must name its scope.
+        share: Offer the argument `share`, for a graph that was opened with a `team`.
         search_limit: The default `limit` of `search_nodes`.
         open_ui: Shows a graph to the user and returns the link. `visualize` needs it.
         hide_paths: Keep the store's location, and the host's other paths, out of answers,
@@ -47,6 +49,7 @@ class Toolbox:
         read_only: bool = False,
         scope: str | Sequence[str] | None = None,
         isolate: bool = False,
+        share: bool = False,
         search_limit: int = 10,
         open_ui: Callable[[Graph], str] | None = None,
         hide_paths: bool = False,
@@ -66,15 +69,16 @@ class Toolbox:
             self._tools.pop(_notes.visualize.name, None)
         self._names, self._read_only = names, read_only
         self._scopes = tuple(filter(None, [scope] if isinstance(scope, str) else scope or ()))
-        if isolate and not self._scopes:
-            raise InputError('isolate needs a scope, such as "project:shop".')
+        self._share = share
+        omitted = () if share else ("share",)
+        self._offered = tuple(attrs.evolve(t, omitted=omitted) for t in self._tools.values())
         self._isolate, self._search_limit, self._open_ui = isolate, search_limit, open_ui
         self._hide_paths = hide_paths
         self._warned: set[tuple[str, str]] = set()
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return tuple(self._tools.values())
+        return self._offered
 
     @property
     def resources(self) -> tuple[Resource, ...]:
@@ -106,9 +110,11 @@ class Toolbox:
                 raise _paths.hide_in_error(error, graph.location) from None
             raise
 
+    def _view(self, graph: Graph) -> Graph:
+        return graph.using(scope=self._scopes or GLOBAL) if self._isolate else graph
+
     def _resource(self, graph: Graph, uri: str) -> object:
-        if self._isolate and "reference" not in self._names:
-            graph = graph.using(scope=self._scopes)
+        graph = self._view(graph)
         for resource in self.resources:
             start, template, _ = resource.uri.partition("{")
             if uri.startswith(start) if template else uri == start:
@@ -121,12 +127,14 @@ class Toolbox:
     def _run(self, graph: Graph, tool: Tool, arguments: object) -> Reply:
         is_reference = tool in _reference.TOOLS
         args = _arguments.parse(tool._arguments, arguments, strict=not is_reference)
-        isolated = self._isolate and not is_reference
+        # The reference server's answers have no way to say that they touched the repository.
+        graph = graph.using(share=False) if is_reference else graph
         context = Context(
-            graph=graph.using(scope=self._scopes) if isolated else graph,
+            graph=self._view(graph),
             whole=graph,
             scopes=self._scopes,
-            isolated=isolated,
+            isolated=self._isolate,
+            may_share=self._share,
             search_limit=self._search_limit,
             ids="notes" in self._names or "engram" in self._names,
             revisions="history" in self._names,
