@@ -121,13 +121,10 @@ def _serve(args: argparse.Namespace) -> None:
         return Toolbox(
             args.tools,
             read_only=read_only or args.read_only,
-            scope=place.project.scopes
-            if by_project
-            else None
-            if is_unknown
-            else place.project.scopes,
+            scope=None if is_unknown else place.project.scopes,
             # Where a repository has its own memory, facts belong to its project.
             isolate=by_project or place.team is not None,
+            share=place.can_share,
             search_limit=settings.search_limit,
             open_ui=None if args.http else programs.open_ui,
             hide_paths=args.http,
@@ -138,7 +135,7 @@ def _serve(args: argparse.Namespace) -> None:
     isolated = by_project or start.team is not None
     instructions = programs.instructions(settings, tools, folder, isolated=isolated)
     is_lost = by_project and start.project.root is None
-    takes_project = is_lost and not args.http and args.tools != "reference"
+    takes_project = is_lost and not args.http
     if instructions and takes_project:
         instructions += f" No project is known yet: where a tool takes it, {ASK_FOR_PROJECT}."
     _import_sdk()
