@@ -10,7 +10,7 @@ import leangraph
 from leangraph._stores.team import layout
 from tests.benchmarks.graphs import ZipfGraph
 
-SIZES, ROUNDS, PAUSES = (1_000, 10_000), 40, 5
+SIZES, ROUNDS, PAUSES = (1_000, 10_000), 40, 7
 
 
 def _steps(graph, zipf, n):
@@ -31,8 +31,12 @@ def _steps(graph, zipf, n):
 
 
 def _steps_after_a_pause(graph, zipf, n):
+    time.sleep(1.1)
+    yield None
     fact = graph.remember(zipf.sentence(random.Random(n)), entity=zipf.name(n)).fact
     yield "Add a fact after a pause"
+    time.sleep(1.1)
+    yield None
     graph.get(fact.id)
     yield "The first read after a pause"
 
@@ -48,10 +52,10 @@ def medians(folder):
             graphs[size] = graph, zipf
         for n in range(ROUNDS + PAUSES):
             steps = _steps if n < ROUNDS else _steps_after_a_pause
-            time.sleep(0 if n < ROUNDS else 1.1)
             for size in SIZES:
                 start = time.perf_counter()
                 for name in steps(*graphs[size], n):
                     seconds[name][size].append(time.perf_counter() - start)
                     start = time.perf_counter()
+    del seconds[None]
     return [(name, *map(statistics.median, times.values())) for name, times in seconds.items()]

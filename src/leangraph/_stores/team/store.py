@@ -47,6 +47,8 @@ IN_GIT = "git's history, if it was ever committed (only rewriting that history r
 # once a second, and a write only in the files that it relies on.
 _ALWAYS_CHECKED = 500
 _UNCHECKED_SECONDS = 1.0
+# The reads that make a write's answer do not look either.
+_AFTER_WRITE_SECONDS = 0.25
 _READER_WAIT_SECONDS = 2.0
 
 
@@ -115,6 +117,7 @@ class TeamStore:
                 outline = self._folder.outline(outline if is_only_change else ())
                 self._note_write(writer, files, state)
                 self._outline = outline
+                self._next_scan = max(self._next_scan, time.monotonic() + _AFTER_WRITE_SECONDS)
 
     def _begin_write(self, stack: ExitStack) -> None:
         if not layout.is_team_store(self.path):
