@@ -363,6 +363,10 @@ class TeamStore:
         joining = self._join(names, written)
         # The files can now mean more than the write said, as when an entity's relation returns.
         unsure = differing_keys(self._join(names, {}), joining) - {e.record.key for e in edits}
+        # Or less, as when two facts now say the same.
+        unsure.update(
+            e.record.key for e in edits if (e.record.key in joining.records) != bool(e.after)
+        )
         if self.scope != GLOBAL:
             unsure.update(e.record.key for e in edits if e.after and not self._is_ours(e.after))
         self._manifest.stamps.update(dict.fromkeys(files, RECENT))
