@@ -3,6 +3,8 @@ from contextlib import ExitStack
 import attrs
 import pytest
 
+import leangraph
+from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._stores.team import layout
 from leangraph._workspace import Workspace
@@ -58,6 +60,17 @@ def clone(tmp_path):
 
     with ExitStack() as closing:
         yield new
+
+
+@pytest.fixture
+def team_alone(monkeypatch):
+    """Each clone opens its team's folder as its only store."""
+
+    def open_(self):
+        scopes = find_project(self.folder).scopes
+        return self._closing.enter_context(leangraph.open(self.team)).using(scope=scopes)
+
+    monkeypatch.setattr(Clone, "open", open_)
 
 
 @pytest.fixture

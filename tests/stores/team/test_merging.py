@@ -9,6 +9,8 @@ from leangraph import Entity, Fact, Link, Relation
 from leangraph._stores.team import folder
 from tests.support.git import git
 
+pytestmark = pytest.mark.usefixtures("team_alone")
+
 
 def shared(graph):
     """Everything that clones must agree on: all but their scopes and positions."""
@@ -162,8 +164,8 @@ def test_two_edits_of_one_fact_are_both_shown_until_one_is_removed(ada, ben):
     ada.graph.update(fact.id, text="listens on 81")
     ben.graph.update(fact.id, text="listens on 82")
     ben.pull(ada, fails=True)
-    assert str(ben.graph.recall("listens")).count("(repo, in conflict) listens on 8") == 2
     [versions] = ben.graph.conflicts()
+    assert {fact.text for fact in versions} == {"listens on 81", "listens on 82"}
     [finding] = (finding for finding in ben.graph.doctor().findings if finding.damage)
     assert (finding.check, set(finding.facts)) == ("conflict", {v.id for v in versions})
     ben.graph.remember("still works", entity="bank")

@@ -16,6 +16,7 @@ from tests.stores.jsonl.test_faults import AFTER, BEFORE, at_step, run, transfer
 from tests.support import writers
 from tests.support.files import facts_of, files_in
 
+pytestmark = pytest.mark.usefixtures("team_alone")
 needs_posix = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and links")
 
 
@@ -55,10 +56,12 @@ def test_files_can_be_edited_added_and_deleted_by_hand(ada):
         b"---\ncreated_at: soon\n---\nx",
         b"---\nmetadata: " + b"[" * 5_000 + b"\n---\nx",
         b"---\nid: 1\nno end",
+        b"---\nmetadata:\n  a: &x [1]\n  b: *x\n---\nx",
+        b"---\ntags:\n  - [a\n---\nx",
         b"caf\xe9",
         b"x" * 1_000_001,
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_malformed_file_is_named_and_the_rest_works(ada, content):
     ada.graph.remember("sells hats", entity="shop")
@@ -73,7 +76,7 @@ def test_a_file_cannot_give_itself_another_scope(ada):
     (ada.team / "facts").mkdir()
     (ada.team / "facts" / "a.md").write_text("---\nid: ../../x\nscope: global\nlayer: me\n---\nhi")
     fact = ada.graph.update("../../x", text="hello").fact
-    assert (fact.scope, fact.layer) == ("project:git.invalid/ada/shop", "repo")
+    assert (fact.scope, fact.layer) == ("project:git.invalid/ada/shop", None)
     assert "hello" in (ada.team / "facts" / "a.md").read_text()
 
 

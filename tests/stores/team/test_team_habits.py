@@ -246,7 +246,7 @@ def _edit_by_hand(rng, team, names, n):
     )()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 63])
 def test_an_index_that_follows_each_change_agrees_with_a_new_one(graph, team, tmp_path, seed):
     def content(graph):
         records = {

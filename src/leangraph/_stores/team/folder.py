@@ -93,7 +93,7 @@ class Folder:
     def stage(self, files: Mapping[str, bytes], state: str) -> None:
         """Write the files aside. They count once the index has reached `state`."""
         singly = len(files) <= _SYNCED_SINGLY or not hasattr(os, "sync")
-        subfolders = sorted({part for name in files for part in PurePosixPath(name).parents[:-1]})
+        subfolders = sorted({str(up) for name in files for up in PurePosixPath(name).parents[:-1]})
         for name in subfolders:
             (self.path / name).mkdir(exist_ok=True)
             if (self.path / name).is_symlink() or not os.access(self.path / name, os.W_OK):

@@ -105,7 +105,7 @@ def _read_value(name: str, written: str) -> Any:
 def _read_yaml(name: str, written: str) -> Any:
     import yaml  # Slow to import.
 
-    def value_of(node: yaml.Node, *, typed: bool) -> Any:
+    def value_of(node: Any, *, typed: bool) -> Any:
         if node in seen:  # A few aliases can stand for gigabytes.
             raise ValueError(f"{name} has a YAML alias")
         seen.add(node)
@@ -128,6 +128,6 @@ def _read_yaml(name: str, written: str) -> Any:
     try:
         return value_of(yaml.compose(f"{name}: {written}", yaml.BaseLoader), typed=False)[name]
     except yaml.YAMLError:
-        if "\n" in written.strip():
+        if "\n" in written.rstrip():
             raise ValueError(f"{name} is not valid YAML") from None
         return storable(written.strip())  # People write `entity: @shop/api`.
