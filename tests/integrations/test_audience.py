@@ -49,6 +49,15 @@ def telling(told, pattern):
     return [(call, text) for call, text in told if re.search(pattern, text)]
 
 
+def test_under_a_scope_nothing_reads_or_changes_anothers_fact(graph):
+    fact = graph.using(scope="agent:doctor").remember("Alice is pregnant", entity="chart").fact
+    graph.remember("tea is at four")
+    told = answers(graph, fact, scope="agent:cook")
+    assert telling(told, "tea is at four")
+    assert telling(told, "is pregnant") == []
+    assert graph.get(fact.id) == fact
+
+
 @pytest.mark.parametrize("toolsets", ["graph", "reference", Toolbox("graph")])
 def test_under_a_scope_every_kind_of_tool_writes_to_it(toolsets):
     from leangraph.integrations.llamaindex import LeangraphToolSpec

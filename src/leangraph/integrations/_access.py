@@ -1,5 +1,6 @@
 """How every adapter reaches the right graph, and what the adapters say alike."""
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeAlias, TypeVar
 from uuid import UUID
@@ -16,7 +17,7 @@ from leangraph.integrations._namespaces import Namespaces
 from leangraph.integrations._without_items import without_items
 from leangraph.protocols import Graph
 from leangraph.results import Hit
-from leangraph.tools import Reply, Toolbox, _reference
+from leangraph.tools import Reply, Toolbox
 
 T = TypeVar("T")
 Memory: TypeAlias = Graph | AsyncGraph | Namespaces
@@ -87,21 +88,12 @@ class Access:
         return namespace if isinstance(namespace, str) else str(namespace)
 
 
-class _AdapterToolbox(Toolbox):
-    def call(self, graph: Graph, name: str, arguments: object = None) -> Reply:
-        # By itself, a Toolbox leaves `reference` on the whole graph.
-        if self._isolate and self._tools.get(name) in _reference.TOOLS:
-            graph = graph.using(scope=self._scopes)
-        return super().call(graph, name, arguments)
-
-
 def toolbox_of(toolsets: Toolsets, scope: str | None) -> Toolbox:
     """An adapter's tools, kept to its scope.
 
     Their answers go to a model, so they never show the server's paths.
     """
-    toolbox = _AdapterToolbox()
-    vars(toolbox).update(vars(toolsets if isinstance(toolsets, Toolbox) else Toolbox(toolsets)))
+    toolbox = copy.copy(toolsets) if isinstance(toolsets, Toolbox) else Toolbox(toolsets)
     toolbox._hide_paths = True
     if scope is not None:
         scope = checks.name(scope, "scope")

@@ -58,11 +58,16 @@ class _GraphWithoutItems(StoredGraph):
     @contextmanager
     def _reading_all(self) -> Iterator[Reader]:
         with super()._reading_all() as reader:
+            yield cast("Reader", _WithoutItems(reader)) if self._layered else reader
+
+    @contextmanager
+    def _reading_store(self, layer: str | None) -> Iterator[Reader]:
+        with super()._reading_store(layer) as reader:
             yield cast("Reader", _WithoutItems(reader))
 
     @contextmanager
-    def _exclusive(self) -> Iterator[Writer]:
-        with super()._exclusive() as writer:
+    def _exclusive(self, layer: str | None = None) -> Iterator[Writer]:
+        with super()._exclusive(layer) as writer:
             yield cast("Writer", _WithoutItems(with_all_filters(writer)))
 
 
