@@ -82,14 +82,6 @@ def test_a_fact_that_looks_like_markup_reads_back_as_itself(graph, text, archive
     assert (read.text, read.archived) == (text, archived)
 
 
-def test_an_import_says_when_a_second_project_makes_a_fact_global(graph, take):
-    assert "global" not in str(take("## Build\n- Use pnpm", scope="project:shop"))
-    assert "1 fact of another scope became global" in str(
-        take("## Build\n- Use pnpm", scope="project:blog")
-    )
-    assert [fact.scope for fact in graph.facts()] == ["global"]
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -46,7 +46,7 @@ def import_(call: Call) -> int:
     loaded = import_from(
         call.writing(),
         *files,
-        scope=args.scope or call.workspace.project.scope,
+        scope=args.scope,
         dry_run=args.dry_run,
         progress=progress,
     )

@@ -22,7 +22,8 @@ from leangraph._formats.markdown import export, folders
 from leangraph._formats.markdown.reimport import Reimport
 from leangraph._graph import checks
 from leangraph._limits import DOCUMENT_BYTES
-from leangraph._model import GLOBAL, Record
+from leangraph._model import Record
+from leangraph._project.ignored import is_ignored
 from leangraph._stores.jsonl import foreign
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
 from leangraph._stores.jsonl.layout import Layout
@@ -127,9 +128,8 @@ class _Reading:
     """Markdown files are read when they are added, and all others while their records load."""
 
     def __init__(self, graph: Graph, scope: str | None) -> None:
-        own = getattr(graph, "scope", GLOBAL)
-        self._scope = own if scope is None else checks.name(scope, "scope")
-        self._shares = getattr(graph, "shares", False)
+        self._scope = graph.scope if scope is None else checks.name(scope, "scope")
+        self._shares = graph.shares
         self._joins_users = scope is not None
         self._user: str | None = None
         self._sources: list[tuple[str, Iterator[Item]]] = []
@@ -154,11 +154,7 @@ class _Reading:
                 self._add_file(name, path)
 
     def _check_shareable(self, path: Path) -> None:
-        if not self._shares:
-            return
-        from leangraph._project.ignored import is_ignored
-
-        if is_ignored(path):
+        if self._shares and is_ignored(path):
             raise InputError(
                 f"git ignores {path.name}, so it must stay out of the repository's memory. "
                 "Import it without sharing"

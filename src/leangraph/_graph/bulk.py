@@ -334,6 +334,9 @@ class _Loader:
             # Derived, so that importing the same file again finds it.
             fact = attrs.evolve(fact, id=derived_id(given, fact.entity, fact.text))
             existing = self._by_key.get(fact.id) or fact_by_id(self._draft, fact.id)
+        if isinstance(existing, Fact) and _is_another_projects(existing, fact):
+            fact = attrs.evolve(fact, id=derived_id(given, fact.scope))
+            existing = self._by_key.get(fact.id) or fact_by_id(self._draft, fact.id)
         if existing is None and (fact.state == "current" or not given):
             # Without an id, the same text in any state counts as the same fact.
             for state in CURRENT if given else ANY_STATE:
@@ -365,6 +368,12 @@ class _Loader:
 def _was_stored(record: Record) -> bool:
     """Whether a record comes from a store, which gave it a position, and so must arrive intact."""
     return bool(record.position)
+
+
+def _is_another_projects(existing: Fact, fact: Fact) -> bool:
+    """Whether another project imported the same file, whose ids say nothing about scopes."""
+    scopes = {existing.scope, fact.scope}
+    return not _was_stored(fact) and len(scopes) == 2 and GLOBAL not in scopes
 
 
 def _is_same(existing: Record, fact: Fact) -> bool:
