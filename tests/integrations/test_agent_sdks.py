@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from leangraph import InputError
+from leangraph import InputError, NotFoundError
 from leangraph.integrations import Namespaces
 
 DRINK = ("recall", {"query": "drink"})
@@ -181,6 +181,8 @@ async def test_adks_memory_service_keeps_apps_and_users_apart(users):
     [memory] = await found()
     assert (memory.content.parts[0].text, memory.custom_metadata["n"]) == ("owns a kayak", 1)
     assert await found(app_name="b") == await found(user_id="alice") == []
+    with pytest.raises(NotFoundError):
+        await service.delete_memory(memory_id=memory.id, **who | {"app_name": "b"})
     await service.delete_memory(memory_id=memory.id, **who)
     assert await found() == []
     with users.open("bob") as graph, pytest.raises(InputError, match="takes Namespaces"):
