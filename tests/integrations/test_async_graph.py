@@ -58,7 +58,7 @@ def test_it_has_all_that_a_graph_has(name):
     theirs, ours = getattr(Graph, name), getattr(AsyncGraph, name)
     if callable(theirs):
         assert inspect.signature(ours).parameters == inspect.signature(theirs).parameters
-    plain = ("layers", "location", "limits", "session", "using", "transaction")
+    plain = ("layers", "location", "limits", "session", "scope", "shares", "using", "transaction")
     assert inspect.iscoroutinefunction(ours) == (name not in plain)
 
 
