@@ -123,7 +123,7 @@ def _serve(args: argparse.Namespace) -> None:
             read_only=read_only or args.read_only,
             scope=None if is_unknown else place.project.scopes,
             # Where a repository has its own memory, facts belong to its project.
-            isolate=by_project or place.team is not None,
+            isolate=by_project or (place.team is not None and "reference" not in args.tools),
             share=place.can_share,
             search_limit=settings.search_limit,
             open_ui=None if args.http else programs.open_ui,

@@ -6,8 +6,12 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 
+import attrs
+
 import leangraph
+from leangraph._settings import Settings
 from leangraph._stores.team import layout
+from leangraph._workspace import Workspace
 from tests.benchmarks.graphs import ZipfGraph
 
 SIZES, ROUNDS, PAUSES = (1_000, 10_000), 40, 7
@@ -46,9 +50,12 @@ def medians(folder):
     seconds, graphs = defaultdict(lambda: defaultdict(list)), {}
     with ExitStack() as stack:
         for size in SIZES:
-            layout.create(team := folder / str(size))
-            graph, zipf = stack.enter_context(leangraph.open(team)), ZipfGraph(size)
-            leangraph.import_from(graph, zipf.write(folder / f"{size}.jsonl"))
+            (root := folder / str(size)).mkdir()
+            layout.create(root / layout.NAME)
+            settings = attrs.evolve(Settings.from_environment(), store=f"{root}.jsonl")
+            graph = stack.enter_context(Workspace(settings, root)).view.using(share=True)
+            zipf = ZipfGraph(size)
+            leangraph.import_from(graph, zipf.write(folder / f"{size}-source.jsonl"))
             graphs[size] = graph, zipf
         for n in range(ROUNDS + PAUSES):
             steps = _steps if n < ROUNDS else _steps_after_a_pause

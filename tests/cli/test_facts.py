@@ -24,8 +24,16 @@ def test_importance_is_clamped_with_a_warning(cli, memory):
     assert memory.facts().items[0].importance == 5
 
 
-def test_a_fact_about_an_entity_is_global(cli):
-    assert cli.json("add", "append only", "--entity", "ledger")["fact"]["scope"] == "global"
+def test_a_fact_about_an_entity_is_the_projects_unless_the_write_says_global(cli, tmp_path):
+    cli("add", "append only", "--entity", "ledger")
+    cli("create", "user", "lives in Porto")
+    cli("relate", "user", "keeps", "ledger")
+    cli("add", "balances daily", "--entity", "ledger", "--scope", "global")
+    (blog := tmp_path / "blog").mkdir()
+    for command in ("list", "entities", "history", "show ledger", "search --entities ledger"):
+        answer = cli(*command.split(), cwd=blog)
+        assert "ledger" in answer
+        assert not any(word in answer for word in ("append", "Porto", "keeps"))
 
 
 def test_subfolders_and_worktrees_share_the_repositorys_scope(cli, memory):

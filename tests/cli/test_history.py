@@ -89,4 +89,7 @@ def test_dedupe_reports_and_merges_only_when_told(cli, memory):
     assert cli.json("dedupe")["total"] == 0
     assert cli.json("dedupe", "--cross-scope", "--threshold", "0.75")["total"] == 1
     cli("dedupe", "--cross-scope", "--merge")
-    assert texts(memory) == {"Always use strict TypeScript."}
+    assert len(texts(memory)) == 2, "the shop cannot read the blog's wording"
+    memory.remember("Always use strict TypeScript!")
+    cli("dedupe", "--cross-scope", "--merge")
+    assert texts(memory) == {"Always use strict TypeScript!"}

@@ -37,9 +37,32 @@ def test_changing_returned_metadata_does_not_change_the_store(graph):
 
 def test_a_repeat_merges_with_the_first(graph):
     first = graph.remember("use pnpm", entity="shop", tags=["a"], importance=4, scope="project:a")
-    again = graph.remember("use pnpm", entity="shop", tags=["b"], importance=2, scope="project:b")
+    again = graph.remember("use pnpm", entity="shop", tags=["b"], importance=2, scope="project:a")
     assert (again.created, again.fact.id) == (False, first.fact.id)
-    assert (again.fact.tags, again.fact.importance, again.fact.scope) == (("a", "b"), 4, "global")
+    assert (again.fact.tags, again.fact.importance, again.fact.scope) == (
+        ("a", "b"),
+        4,
+        "project:a",
+    )
+
+
+def test_the_same_text_in_two_scopes_is_two_facts(graph):
+    views = [graph.using(scope=scope) for scope in ("project:a", "project:b", "global")]
+    a, b, _ = (view.remember("use pnpm", entity="shop").fact for view in views)
+    views[0].update(views[0].find_fact("shop", "use pnpm").id, text="use npm")
+    assert (graph.get(a.id).text, graph.get(b.id)) == ("use npm", b)
+    graph.purge(b.id)
+    assert {(f.text, f.scope) for f in graph.facts()} == {
+        ("use npm", "project:a"),
+        ("use pnpm", "global"),
+    }
+
+
+def test_a_project_replaces_a_global_fact_only_if_it_names_the_scope(graph):
+    old, shop = graph.remember("use pnpm").fact, graph.using(scope="project:a")
+    with pytest.raises(InputError, match="is global"):
+        shop.remember("use bun", replaces=old.id)
+    assert shop.remember("use bun", replaces=old.id, scope="global").fact.scope == "global"
 
 
 def test_a_write_that_changes_nothing_has_no_revision_to_undo(graph):

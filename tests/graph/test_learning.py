@@ -79,7 +79,8 @@ def test_a_bad_reply_writes_nothing(memory, reply):
 def test_the_model_is_shown_only_related_facts_that_it_may_change():
     shared, prompts = leangraph.open(":memory:"), []
     shared.remember("the Porto shop sells a bike")
-    graph = with_profile(leangraph.open(":memory:", also=[shared]))
+    graph = with_profile(leangraph.open(":memory:", also=[shared]).using(scope="project:a"))
+    graph.remember("sold a bike everywhere", scope="global")
     graph.remember("rents a bike in Porto", scope="project:other")
     graph.add_messages([{"role": "user", "content": "My bike is blue."}])
     with graph.transaction() as tx:
@@ -88,7 +89,9 @@ def test_the_model_is_shown_only_related_facts_that_it_may_change():
     with pytest.raises(InputError, match="not shown"):
         graph.using(scope="project:a").learn(chat, replying({"retire": [unrelated[0].id]}, prompts))
     assert "owns a bike" in prompts[0]
-    assert not any(word in prompts[0] for word in ("shelf", "blue", "sells", "rents", TOKEN))
+    assert not any(
+        word in prompts[0] for word in ("shelf", "blue", "sells", "rents", "everywhere", TOKEN)
+    )
 
 
 def test_a_fact_that_changes_while_the_model_answers_is_left_alone(memory):

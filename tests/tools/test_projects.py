@@ -59,15 +59,15 @@ def test_the_index_and_the_resource_leave_out_other_projects(graph):
     assert "till" not in toolbox.read(graph, "memory://knowledge-graph")
 
 
-def test_the_reference_toolset_is_never_scoped(graph):
+def test_the_reference_toolset_keeps_to_the_project_too(graph):
     graph.remember("prints receipts", entity="till", scope="project:shop")
     blog = agent(graph, "project:blog", tools="reference")
     blog("create_entities", entities=[entity("feed", "is Atom")])
-    assert "receipts" in blog("read_graph")
-    assert scopes(graph)["is Atom"] == "global"
+    assert "receipts" not in blog("read_graph")
+    assert scopes(graph)["is Atom"] == "project:blog"
 
 
-def test_what_is_about_the_user_or_marked_global_follows_them(graph):
+def test_only_what_is_marked_global_leaves_the_project(graph):
     shop = agent(graph, "project:shop")
     entities = [
         entity("default_user", "Is called Ada", "Owns this repo", type="person"),
@@ -86,16 +86,34 @@ def test_what_is_about_the_user_or_marked_global_follows_them(graph):
     shop("memory_add", text="Squash merges in this repo", kind="preference")
     shop("remember", content="Owns a bicycle", entity="me")
     shop("remember", content="opens at nine", entity="till")
-    assert {text for text, scope in scopes(graph).items() if scope == "project:shop"} == {
-        "Owns this repo",
-        "has an email column",
-        "The user can void a sale",
-        "Reviews on Fridays",
-        "Squash merges in this repo",
-        "opens at nine",
+    assert {text for text, scope in scopes(graph).items() if scope == "global"} == {
+        "runs Debian",
+        "is sold as a product",
     }
     opened = agent(graph, "project:blog")("open_nodes", names=["default_user", "laptop"])
-    assert all(word in opened for word in ("Ada", "Portuguese", "Debian"))
+    assert ("Debian" in opened, "Ada" in opened) == (True, False)
+
+
+@pytest.mark.parametrize("tool", ["memory_get", "memory_delete", "forget", "find_related", "undo"])
+def test_another_projects_ids_and_revisions_reach_nothing(graph, tool):
+    saved = graph.remember("Acme pays well", scope="project:shop")
+    arguments = {"revision": saved.revision} if tool == "undo" else {"id": saved.fact.id}
+    toolbox = Toolbox("notes,engram,history", scope="project:blog", isolate=True)
+    reply = toolbox.call(graph, tool, arguments)
+    assert (reply.is_error, "Acme" in reply.text, graph.revision) == (True, False, 1)
+
+
+def test_share_is_offered_only_where_there_is_a_repositorys_memory(graph):
+    def offers(**options):
+        return "share" in str(
+            [tool.input_schema for tool in Toolbox("graph,notes,engram", **options).tools]
+        )
+
+    assert (offers(share=True), offers()) == (True, False)
+    assert (
+        "leangraph init"
+        in Toolbox("engram").call(graph, "memory_add", {"text": "x", "share": True}).text
+    )
 
 
 def test_a_project_adds_to_an_entity_that_exists_and_creates_a_missing_one(graph):
