@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from leangraph._graph.draft import fact_by_id
+from leangraph._graph.lineage import edits_about
 from leangraph._model import GLOBAL, Edit, Fact, Link, Record, is_for, scopes_of
 from leangraph.protocols import Reader
 
@@ -11,9 +12,17 @@ def is_visible(reader: Reader, record: Record, scopes: Collection[str]) -> bool:
     if not scopes:
         return True
     if isinstance(record, Link):
-        ends = (fact_by_id(reader, end) for end in (record.source, record.target))
+        ends = (_last_known(reader, end) for end in (record.source, record.target))
         return all(is_for(fact, scopes) for fact in ends if fact)
     return is_for(record, scopes)
+
+
+def _last_known(reader: Reader, fact_id: str) -> Fact | None:
+    """A fact as it is, or as it was when it was deleted."""
+    if fact := fact_by_id(reader, fact_id):
+        return fact
+    past = [edit.record for _, edit in edits_about(reader, {fact_id})]
+    return next((r for r in reversed(past) if isinstance(r, Fact) and r.id == fact_id), None)
 
 
 def is_own(reader: Reader, edit: Edit, scopes: Collection[str]) -> bool:

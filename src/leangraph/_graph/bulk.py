@@ -92,7 +92,8 @@ class Bulk(Base):
         with suppress(_DryRunError), own as graph, graph._writing("import") as draft:
             loader = _Loader(draft, self._limits)
             supply, done = iter(records), 0
-            while batch := list(islice(supply, _BATCH)):
+            # Whether an entity may be shared depends on its facts, which can come much later.
+            while batch := list(islice(supply, None if self._share else _BATCH)):
                 loader.take(
                     self._fit_to_share(batch, done, loader.problems)
                     if self._share

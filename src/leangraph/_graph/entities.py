@@ -21,7 +21,17 @@ from leangraph._graph.draft import (
 from leangraph._graph.hints import Hinting
 from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import is_same_name, need_entity, stored_spelling, with_stored_spelling
-from leangraph._model import ANY_STATE, GLOBAL, REPOSITORY, Edit, Entity, Fact, Relation, new_id
+from leangraph._model import (
+    ANY_STATE,
+    GLOBAL,
+    REPOSITORY,
+    Edit,
+    Entity,
+    Fact,
+    Relation,
+    new_id,
+    scopes_of,
+)
 from leangraph._text.display import counted, label, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols._where import Where
@@ -146,7 +156,12 @@ class EntityWrites(Adding, Hinting):
                 draft.rescope(relation, tuple(s for s in relation.scopes if s not in own))
             else:
                 self._let_go(draft, relation)
-            return draft.outcome(f"Deleted {relation_line(relation)}.")
+            text = f"Deleted {relation_line(relation)}."
+            if self._team and not draft.layer:
+                with self._reading_store(REPOSITORY) as team:
+                    if stored(self._in_scope(team), relation):
+                        text += " The repository has it too; repeat this to delete it there."
+            return draft.outcome(text)
 
     def _writing_entity(self, action: str, name: str) -> AbstractContextManager[Draft]:
         """An entity that both stores have changes in the personal one, unless it is empty there."""
@@ -201,7 +216,12 @@ class EntityWrites(Adding, Hinting):
     def _let_go(self, draft: Draft, record: Entity | Relation) -> None:
         """Remove an entity or a relation from this view, and delete it if no other has it."""
         if self._is_used_elsewhere(draft, record):
-            draft.rescope(record, self._other_scopes(record))
+            scopes = self._other_scopes(record)
+            if isinstance(record, Entity) and not scopes:
+                # With no scopes it would be global, so it passes to those who still use it.
+                parts = (part for where in parts_of(record.name) for part in draft.scan(where))
+                scopes = tuple(scope for part in parts for scope in scopes_of(part))
+            draft.rescope(record, scopes if record.scopes else ())
         else:
             draft.drop(record)
 

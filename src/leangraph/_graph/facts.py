@@ -71,6 +71,8 @@ class FactWrites(Adding, Hinting):
         details |= checks.cleared(clear, details if cites is None else {**details, "cites": cites})
         with self._writing("update", *with_ids([fact_id])) as draft:
             fact, old = self._need_fact(draft, fact_id), self._replaced(draft, replaces)
+            if old and "scope" not in details:
+                _check_replacing(old, fact.scope)
             details.setdefault("cites", self._cite_anew(fact, text, cites))
             fact = self._rewrite(draft, fact, text, details)
             verb = "Updated" if draft.new_revision() or old else "Nothing to change in"
@@ -82,7 +84,12 @@ class FactWrites(Adding, Hinting):
             raise InputError("Merging takes the ids of two or more different facts.")
         with self._writing(f"merge{merge_note(ids[1:], ids[0])}", *with_ids(ids)) as draft:
             keeper = self._need_fact(draft, ids[0])
-            was_current = any(fact.state == "current" for fact in self._need_facts(draft, ids))
+            facts = self._need_facts(draft, ids)
+            if self._scopes and len({fact.scope == GLOBAL for fact in facts}) > 1:
+                raise InputError(
+                    "Some of these facts are global and some are not. Give them one scope first."
+                )
+            was_current = any(fact.state == "current" for fact in facts)
             for other in ids[1:]:
                 keeper = draft.fold(keeper, self._need_fact(draft, other))
             if was_current and keeper.superseded_by is not None:
@@ -132,13 +139,17 @@ class FactWrites(Adding, Hinting):
             ends = [self.get(e) if across else self._need_fact(draft, e) for e in (source, target)]
             link = Link(source=ends[0].id, type=checks.name(type, "type"), target=ends[1].id)
             checks.no_credential(link, self._limits)
+            if link.type == SUPERSEDES:
+                _check_replacing(ends[1], ends[0].scope)
             verb = "Added" if _add_link(draft, link) else "Already there:"
             return draft.outcome(f"{verb} {record_line(link)}.")
 
     def unlink(self, source: str, type: str, target: str) -> Outcome:
         source, type, target = checks.strings((source, type, target), "the link's parts")
         wanted = Link(source=source, type=type, target=target)
-        with self._writing("unlink", Where(Link, keys=(wanted.key,))) as draft:
+        prefixed = [end for end in (source, target) if end.startswith(f"{REPOSITORY}:")]
+        with self._writing("unlink", Where(Link, keys=(wanted.key, *prefixed))) as draft:
+            wanted = Link(source=draft.own_id(source), type=type, target=draft.own_id(target))
             if (link := stored(draft, wanted)) is None or not is_visible(draft, link, self._scopes):
                 raise NotFoundError(f"No {record_line(wanted)}.")
             draft.drop_link(link, revive=True)
@@ -182,11 +193,8 @@ class FactWrites(Adding, Hinting):
         self, draft: Draft, entity: str | None, old: Fact | None, scope: str | None
     ) -> tuple[str, str]:
         """The entity and scope of a new fact, which may replace `old`."""
-        if old and scope is None and old.scope == GLOBAL != self.scope:
-            raise InputError(
-                f"Fact {label(old.id)} is global. To replace it in every project, give the scope "
-                '"global". For this project alone, save the new fact without replacing it.'
-            )
+        if old and scope is None:
+            _check_replacing(old, self.scope)
         # A correction belongs beside what it corrects.
         if old and entity is None and (scope is None or not is_notes(old.entity)):
             return old.entity, scope or old.scope
@@ -232,6 +240,14 @@ class FactWrites(Adding, Hinting):
         archived = self._overflow(draft, fact.entity, fact.scope, (fact.id,)) if created else []
         done = draft.outcome(text + adding.archive_note(archived), [fact], archived)
         return Remembered(**attrs.asdict(done, recurse=False), fact=done.facts[0], created=created)
+
+
+def _check_replacing(old: Fact, scope: str) -> None:
+    if old.scope == GLOBAL != scope:
+        raise InputError(
+            f"Fact {label(old.id)} is global. To replace it in every project, give the scope "
+            '"global". For this project alone, save the new fact without replacing it.'
+        )
 
 
 def _with_same_key(draft: Draft, fact: Fact) -> list[Fact]:

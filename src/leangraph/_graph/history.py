@@ -222,7 +222,7 @@ class Histories(Base):
         texts.update(r.name for r in found if isinstance(r, Entity) and r.name == target)
         # This reads everything, so it waits until other writers can go on.
         with self._reading_all() as reader:
-            in_records = places_holding(reader, texts)
+            in_records = places_holding(reader, texts, self._scopes)
         facts = len({record.id for record in found if isinstance(record, Fact)})
         others = len({record.key for record in found}) - facts
         text = f"Erased {counted(facts, 'fact')} and {counted(others, 'other record')}."

@@ -72,7 +72,7 @@ class Layering(Base):
         try:
             with self._writing_to(source, f"move to {to}") as draft:
                 draft.in_repository = True
-                _leave(draft, records)
+                _leave(draft, records, scopes)
                 revision = draft.new_revision()
         except LeangraphError as error:
             raise StoreError(
@@ -149,7 +149,7 @@ def _arrive(draft: Draft, records: Sequence[Record], scope: str) -> list[Fact]:
     return [draft.shown(stored(draft, fact) or fact) for fact in facts.values()]
 
 
-def _leave(draft: Draft, records: Sequence[Record]) -> None:
+def _leave(draft: Draft, records: Sequence[Record], scopes: Sequence[str]) -> None:
     """Delete the originals, but none that another writer has changed since they were copied."""
     facts = [r for r in records if isinstance(r, Fact) and stored(draft, r) == r]
     for fact in facts:
@@ -165,5 +165,6 @@ def _leave(draft: Draft, records: Sequence[Record]) -> None:
         ):
             draft.drop(record)
     for entity in (r for r in records if isinstance(r, Entity) and stored(draft, r) == r):
-        if len(entity.scopes) < 2 and not any(first(draft, w) for w in parts_of(entity.name)):
+        is_own = set(entity.scopes) <= set(scopes)
+        if is_own and not any(first(draft, w) for w in parts_of(entity.name)):
             draft.drop(entity)

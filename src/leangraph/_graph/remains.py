@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
+from leangraph._graph.audience import is_visible
 from leangraph._graph.checks import texts_of
 from leangraph._graph.draft import everything
 from leangraph._model import Fact, Record
@@ -15,14 +16,18 @@ from leangraph.results._lines import record_line
 _WORD = re.compile(r"[0-9A-Za-z]+|\S")
 
 
-def places_holding(reader: Reader, texts: Collection[str]) -> list[str]:
+def places_holding(reader: Reader, texts: Collection[str], scopes: Collection[str]) -> list[str]:
     """The stored records that hold any of the texts, then those that do only in the history."""
+
+    def named(record: Record) -> str:
+        return _named(record) if is_visible(reader, record, scopes) else "a record of another scope"
+
     wanted = _Texts(texts)
-    places = {record.key: _named(record) for record in everything(reader) if wanted.are_in(record)}
+    places = {record.key: named(record) for record in everything(reader) if wanted.are_in(record)}
     for change in list(reader.changes()):
         for edit in reader.edits(change.revision):
             if edit.record.key not in places and any(map(wanted.are_in, edit.versions)):
-                places[edit.record.key] = f"the history of {_named(edit.record)}"
+                places[edit.record.key] = f"the history of {named(edit.record)}"
     return list(places.values())
 
 

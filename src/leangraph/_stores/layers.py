@@ -149,9 +149,10 @@ def _edits_to_show(part: Part, above: Sequence[Part], parts: Sequence[Part]) -> 
     if part.name == REPOSITORY:
         # A moved fact keeps its id, so both stores have it on a branch that lacks the move.
         facts = Where(Fact, states=ANY_STATE)
-        for _, twins in _side_by_side(parts[0].reader, part.reader, facts, "keys"):
-            yield from (Edit(fact, None) for fact in twins)
-            yield from (Edit(None, attrs.evolve(f, id=f"{REPOSITORY}:{f.id}")) for f in twins)
+        twins: list[Fact] = []
+        for _, found in _side_by_side(parts[0].reader, part.reader, facts, "keys"):
+            twins += found
+        yield from _prefixed(part.reader, twins)
         return
     hidden = {record for upper in above for record in repeats(upper.reader, part.reader)}
     # The personal copy of an entity or a relation may belong to another project.
@@ -160,6 +161,16 @@ def _edits_to_show(part: Part, above: Sequence[Part], parts: Sequence[Part]) -> 
             pairs = _side_by_side(team.reader, part.reader, cast("Where[Any]", where), by)
             hidden.update(record for _, own in pairs for record in own)
     yield from (Edit(record, None) for record in hidden)
+
+
+def _prefixed(team: Reader, facts: Sequence[Fact]) -> Iterator[Edit]:
+    """Puts the repository's name before the ids of some of its facts, in its links too."""
+    ids = {fact.id: f"{REPOSITORY}:{fact.id}" for fact in facts}
+    for fact in facts:
+        yield from (Edit(fact, None), Edit(None, attrs.evolve(fact, id=ids[fact.id])))
+    for link in team.scan(Where(Link, ends=ids)) if ids else ():
+        source, target = (ids.get(end, end) for end in (link.source, link.target))
+        yield from (Edit(link, None), Edit(None, attrs.evolve(link, source=source, target=target)))
 
 
 def _edited(part: Part, edits: Sequence[Edit]) -> Part:

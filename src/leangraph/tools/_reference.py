@@ -100,8 +100,9 @@ def delete_entities(context: Context, args: _shapes.EntityNames) -> object:
     def delete(tx: Graph, name: str) -> object:
         result = if_found(tx.delete_entity, name)
         for dangling in list(tx.records(current=True, entity=name)):
-            assert isinstance(dangling, Relation)
-            tx.unrelate(dangling.subject, dangling.type, dangling.object)
+            # What is left may be the repository's, which these tools do not change.
+            if isinstance(dangling, Relation):
+                if_found(tx.unrelate, dangling.subject, dangling.type, dangling.object)
         return result
 
     names = list(dict.fromkeys(args.entityNames))
