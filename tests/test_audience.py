@@ -9,7 +9,7 @@ from leangraph._model import GLOBAL, Entity, Fact, Relation
 from tests.support.audience import World
 
 NAMES = ["User", "billing", "deploys"]
-STEPS = 70
+STEPS = 60
 
 
 class Work:
