@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -42,13 +43,13 @@ def ui(call: Call) -> None:
     port = call.args.port or 0
     if not 0 <= port <= 65_535:
         raise InputError(f"--port must be from 0 to 65535; got {port}.")
+    serve = partial(_ui.serve, port=port, open_browser=not call.args.no_open)
     if call.args.demo:
-        graph = call.enter_context(_ui.demo_graph())
+        serve(call.enter_context(_ui.demo_graph()))
     else:
         call.show_warnings()
         searcher = call.settings.searcher(background=True)
-        graph = call.enter_context(Workspace(call.settings, working_folder(), searcher)).graph
-    _ui.serve(graph, port=port, open_browser=not call.args.no_open)
+        serve(call.enter_context(Workspace(call.settings, working_folder(), searcher)))
 
 
 @command("--tools engram")

@@ -4,17 +4,18 @@ from contextlib import suppress
 
 from leangraph._extras import require
 from leangraph._ui.demo import demo_graph
+from leangraph._workspace import Workspace
 from leangraph.protocols import Graph
 
 __all__ = ["demo_graph", "open_in_background", "serve"]
 
 
-def serve(graph: Graph, *, port: int = 0, open_browser: bool = True) -> None:
+def serve(memory: Workspace | Graph, *, port: int = 0, open_browser: bool = True) -> None:
     """Print the UI's link and serve it until Ctrl-C. Port 0 takes a free one."""
     require("ui", "starlette", "uvicorn")
     from leangraph._ui.server import Server, show
 
-    server = Server(graph, port)
+    server = Server(memory, port)
     with suppress(KeyboardInterrupt):
         print(server.link, flush=True)
         if open_browser:
@@ -22,7 +23,7 @@ def serve(graph: Graph, *, port: int = 0, open_browser: bool = True) -> None:
         server.run()
 
 
-def open_in_background(graph: Graph) -> str:
+def open_in_background(memory: Workspace | Graph) -> str:
     """Serve the UI for as long as this process lives, open it, and return its link.
 
     Later calls reuse the server. Nothing is written to stdout.
@@ -30,6 +31,6 @@ def open_in_background(graph: Graph) -> str:
     require("ui", "starlette", "uvicorn")
     from leangraph._ui.server import shared_server, show
 
-    link = shared_server(graph).link
+    link = shared_server(memory).link
     show(link)
     return link

@@ -1,12 +1,10 @@
 """What an agent is told, word for word. Looking never counts as a use of a fact."""
 
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from leangraph._model import GLOBAL
-from leangraph._project.identity import Project, find_project
+from leangraph._project.identity import Project
 from leangraph._text.display import listed
 from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import InputError
@@ -14,17 +12,9 @@ from leangraph.protocols import Graph
 from leangraph.tools import TOOLSETS, Toolbox
 
 
-def own_project() -> Project:
-    """The project of the folder that the server was started in."""
-    with suppress(FileNotFoundError):  # The working folder has been deleted.
-        return find_project(Path.cwd())
-    return Project()
-
-
-def scopes_of(project: str) -> tuple[str, ...]:
+def _scopes_of(project: str, here: Project) -> tuple[str, ...]:
     """The scopes that a project's agent reads. Only the server's own has known earlier ones."""
-    own = own_project()
-    return own.scopes if project == own.scope else (project,)
+    return here.scopes if project == here.scope else (project,)
 
 
 @cache
@@ -47,6 +37,8 @@ def _with_cost(text: object) -> dict[str, Any]:
 
 def answer(
     graph: Graph,
+    here: Project,
+    /,
     *,
     query: str,
     tool: str = "recall",
@@ -58,17 +50,19 @@ def answer(
         raise InputError(f"toolset must be one of: {listed(list(search_tools()))}.")
     if tool not in search_tools()[toolset]:
         raise InputError(f"tool must be {' or '.join(search_tools()[toolset])}.")
-    scopes = None if project is None else scopes_of(project)
+    scopes = None if project is None else _scopes_of(project, here)
     toolbox = Toolbox(toolset, read_only=True, scope=scopes, isolate=scopes is not None)
     return _with_cost(toolbox.call(graph, tool, {"query": query}))
 
 
-def brief(graph: Graph, *, project: str = GLOBAL) -> dict[str, Any]:
-    return _with_cost(graph.using(scope=scopes_of(project)).brief())
+def brief(graph: Graph, here: Project, /, *, project: str = GLOBAL) -> dict[str, Any]:
+    return _with_cost(graph.using(scope=_scopes_of(project, here)).brief())
 
 
-def context(graph: Graph, *, prompt: str, project: str = GLOBAL) -> dict[str, Any]:
+def context(
+    graph: Graph, here: Project, /, *, prompt: str, project: str = GLOBAL
+) -> dict[str, Any]:
     """The hook's block for a prompt, in a conversation that was given only the brief so far."""
-    view = graph.using(scope=scopes_of(project))
+    view = graph.using(scope=_scopes_of(project, here))
     given = [hit.fact.id for hit in view.brief().hits]
     return _with_cost(view.context(prompt, strict=True, exclude=given))

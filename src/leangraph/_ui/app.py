@@ -15,9 +15,11 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from leangraph._model import new_id
+from leangraph._model import GLOBAL, new_id
+from leangraph._project.identity import Project
 from leangraph._ui import agent_text, bulk, changes, edits, listing, outline, review, views
 from leangraph._ui.guard import Guard
+from leangraph._workspace import Workspace
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
 
@@ -44,8 +46,20 @@ _READS: dict[str, Callable[..., object]] = {
 }
 
 
-def application(graph: Callable[[], Graph], key: str) -> ASGIApp:
-    """`graph` is asked on each request, as a background server's can be replaced."""
+def graph_and_project(memory: Workspace | Graph) -> tuple[Graph, Project]:
+    """What there is at this moment. A Graph has no folder, so its project is its own scope."""
+    if isinstance(memory, Workspace):
+        place = memory.look()
+        return memory.graph_at(place), place.project
+    name = "" if memory.scope == GLOBAL else memory.scope.removeprefix("project:")
+    return memory, Project(name=name, scopes=(memory.scope,))
+
+
+def application(memory: Callable[[], Workspace | Graph], key: str) -> ASGIApp:
+    """`memory` is asked on each request, as a background server's can be replaced.
+
+    A handler takes the graph, then the project if it has a parameter `here`.
+    """
     # Windows' registry may call these plain text, which a browser refuses to run.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -57,12 +71,14 @@ def application(graph: Callable[[], Graph], key: str) -> ASGIApp:
         signature = inspect.signature(handler)
 
         def answer(arguments: dict[str, Any]) -> Response:
-            view = graph().using(agent="ui", session=session)
+            graph, here = graph_and_project(memory())
+            view = graph.using(agent="ui", session=session)
+            given = (view, here) if "here" in signature.parameters else (view,)
             try:
-                signature.bind(view, **arguments)
+                signature.bind(*given, **arguments)
             except TypeError as error:
                 raise InputError(f"/api/{path}: {error}.") from None
-            return _json(handler(view, **arguments))
+            return _json(handler(*given, **arguments))
 
         async def endpoint(request: Request) -> Response:
             try:

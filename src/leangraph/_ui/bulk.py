@@ -1,27 +1,36 @@
-"""Edits to many facts, each one Change. `seen` maps the facts' ids to their stamps."""
+"""Edits to many facts, each in one store. `seen` maps the facts' ids to their stamps."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from leangraph._model import Fact
-from leangraph._text.display import counted
-from leangraph._ui import edits, views
+from leangraph._model import Fact, is_for
+from leangraph._project.identity import Project
+from leangraph._text.display import counted, label, quoted
+from leangraph._ui import audience, edits, views
 from leangraph.errors import ConflictError, InputError
 from leangraph.protocols import Graph
 from leangraph.results import Outcome
 
 
-@contextmanager
-def _as_seen(graph: Graph, seen: dict[str, str]) -> Iterator[Graph]:
+def _ids(seen: dict[str, str]) -> list[str]:
     if not isinstance(seen, dict) or not seen:
         raise InputError("seen must give the id and the stamp of at least one fact.")
-    with graph.transaction() as tx:
-        if changed := sum(views.stamp_now(tx, id) != stamp for id, stamp in seen.items()):
-            raise ConflictError(
-                f"{counted(changed, 'fact')} changed while you had them open, so nothing was "
-                "written. Look at them again.",
-                written=False,
-            )
+    return list(seen)
+
+
+def _check_unchanged(graph: Graph, seen: dict[str, str]) -> None:
+    if changed := sum(views.stamp_now(graph, id) != seen[id] for id in _ids(seen)):
+        raise ConflictError(
+            f"{counted(changed, 'fact')} changed while you had them open, so nothing was "
+            "written. Look at them again.",
+            written=False,
+        )
+
+
+@contextmanager
+def _as_seen(graph: Graph, seen: dict[str, str]) -> Iterator[Graph]:
+    with audience.holding(graph, _ids(seen)).transaction() as tx:
+        _check_unchanged(tx, seen)
         yield tx
 
 
@@ -34,7 +43,7 @@ def _each(
     written = [outcome.revision for outcome in outcomes if outcome.revision is not None]
     return Outcome(
         text=f"{verb} {counted(len(written), 'fact')}.",
-        revision=max(written, default=None),
+        revision=written[-1] if written else None,
         archived=tuple(fact for outcome in outcomes for fact in outcome.archived),
     )
 
@@ -72,9 +81,16 @@ def move_facts(graph: Graph, *, seen: dict[str, str], scope: str) -> Outcome:
     return _each(graph, seen, "Moved", lambda tx, fact: tx.update(fact.id, scope=scope))
 
 
-def move_to_layer(graph: Graph, *, seen: dict[str, str], layer: str) -> Outcome:
-    with _as_seen(graph, seen) as tx:
-        return tx.move(*seen, to=layer)
+def move_to_layer(graph: Graph, here: Project, /, *, seen: dict[str, str], layer: str) -> Outcome:
+    # A move cannot be part of a transaction.
+    _check_unchanged(graph, seen)
+    for fact in map(graph.get, seen):
+        if not is_for(fact, here.scopes):
+            raise InputError(
+                f"The fact {quoted(fact.text, 60)} belongs to {label(fact.scope)}. Move it to "
+                "this project first, or leave it out. Nothing was written."
+            )
+    return graph.using(scope=here.scopes).move(*seen, to=layer)
 
 
 def keep_version(graph: Graph, *, seen: dict[str, str], id: str) -> Outcome:

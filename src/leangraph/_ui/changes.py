@@ -1,10 +1,14 @@
 """The history as the page shows it: change by change, by conversation, and before an undo."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from leangraph._model import Change, Edit, Entity, Link, entities_of
+from leangraph._graph import checks
+from leangraph._graph.draft import numbered
+from leangraph._model import Change, Edit, Entity, Link, Revision, entities_of
+from leangraph._ui.audience import stores
 from leangraph._ui.views import fact_if_there
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
@@ -21,7 +25,7 @@ def history(
     *,
     entity: str | None = None,
     session: str | None = None,
-    before: int | None = None,
+    before: Revision | None = None,
     limit: int = 30,
 ) -> dict[str, Any]:
     found = graph.history(entity=entity, session=session, before=before, limit=limit)
@@ -33,7 +37,7 @@ def activity(graph: Graph, *, limit: int = 10) -> dict[str, Any]:
     if limit < 1:
         raise InputError("limit must be 1 or more.")
     newest: dict[str | int, Change] = {}
-    undone: set[int] = set()
+    undone: set[Revision] = set()
     more = False
     for count, change in enumerate(_all_changes(graph)):
         # A change without a session, such as an edit by hand, stands alone.
@@ -44,10 +48,10 @@ def activity(graph: Graph, *, limit: int = 10) -> dict[str, Any]:
             break
         newest.setdefault(key, change)
         if change.revision not in undone:
-            undone.update(change.effects.undone)
+            undone.update(_undid(change))
     return {
         "conversations": [_conversation(graph, change) for change in newest.values()],
-        "undone": sorted(undone),
+        "undone": sorted(undone, key=str),
         "more": more,
     }
 
@@ -59,12 +63,13 @@ def _conversation(graph: Graph, last: Change) -> dict[str, Any]:
 
 
 def reversal(
-    graph: Graph, *, revision: int | None = None, session: str | None = None
+    graph: Graph, *, revision: Revision | None = None, session: str | None = None
 ) -> dict[str, Any]:
     """All that undoing a change, or a session, would reverse."""
     if revision is not None:
-        found = graph.history(before=revision + 1, limit=1).changes
-        changes = [change for change in found if change.revision == revision]
+        layer, number = checks.revision(revision, "revision", 1)
+        found = graph.history(before=numbered(layer, number + 1), limit=1).changes
+        changes = [change for change in found if change.revision == numbered(layer, number)]
     elif session is not None:
         changes = list(_all_changes(graph, session))
     else:
@@ -82,9 +87,19 @@ def reversal(
 
 
 def _all_changes(graph: Graph, session: str | None = None) -> Iterator[Change]:
+    each = (_changes_in(store, session) for store in stores(graph))
+    return heapq.merge(*each, key=lambda change: change.time, reverse=True)
+
+
+def _undid(change: Change) -> list[Revision]:
+    layer, _ = checks.revision(change.revision, "revision")
+    return [numbered(layer, number) for number in change.effects.undone]
+
+
+def _changes_in(store: Graph, session: str | None) -> Iterator[Change]:
     before = None
     while True:
-        page = graph.history(session=session, before=before, limit=_PAGE)
+        page = store.history(session=session, before=before, limit=_PAGE)
         yield from page.changes
         if not page.more:
             return
@@ -106,7 +121,7 @@ def _change(graph: Graph, change: Change) -> dict[str, Any]:
         "agent": change.agent,
         "session": change.session,
         "action": change.action,
-        "undid": change.effects.undone,
+        "undid": _undid(change),
         "size": change.size,
         "entities": list(_names(edits) | dict.fromkeys(linked))[:20],
         "edits": shown,

@@ -2,17 +2,27 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import attrs
 
-from leangraph._model import Fact, is_structured
+from leangraph._model import (
+    NOTES_PREFIX,
+    Fact,
+    Relation,
+    Revision,
+    is_notes,
+    is_structured,
+    scopes_of,
+)
+from leangraph._project.identity import Project
 from leangraph._text.display import quoted
-from leangraph._ui import views
-from leangraph.errors import ConflictError, InputError, NotFoundError
+from leangraph._ui import audience, outline, views
+from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
-from leangraph.results import Outcome, Remembered
+from leangraph.results import Moved, Outcome, Remembered
+from leangraph.results._lines import TOUCHED_REPOSITORY
 from leangraph.results._plain import plain
 
 _FIELDS = {"text", "kind", "tags", "scope", "importance", "pinned", "cites", "key", "expires_at"}
@@ -43,7 +53,8 @@ def _unchanged(
 
 
 def _same_fact(graph: Graph, id: str, seen: str) -> AbstractContextManager[Graph]:
-    return _unchanged(graph, "This fact", seen, lambda tx: views.with_successor(tx, id))
+    store = audience.holding(graph, [id])
+    return _unchanged(store, "This fact", seen, lambda tx: views.with_successor(tx, id))
 
 
 def _same_name(graph: Graph, name: str, seen: str) -> AbstractContextManager[Graph]:
@@ -65,6 +76,8 @@ def _fields(fields: dict[str, Any]) -> dict[str, Any]:
 
 def add_fact(
     graph: Graph,
+    here: Project,
+    /,
     *,
     entity: str,
     text: str,
@@ -72,14 +85,22 @@ def add_fact(
     replaces: str | None = None,
     **fields: Any,
 ) -> Outcome:
-    with graph.transaction() as tx:
+    """A new fact is personal, but a correction goes to the store of what it replaces."""
+    with audience.holding(graph, [replaces] if replaces else []).transaction() as tx:
         if entity_id is not None:
             # `remember` would quietly make a new entity of one that was deleted or renamed.
             found = tx.entity(entity)
             if found is None or found.id != entity_id:
                 raise StaleError(f"The entity {quoted(entity)}", None)
             entity = found.name
-        saved = tx.remember(text, entity=entity, replaces=replaces, **_fields(fields))
+        scope = fields.pop("scope", None) or (tx.get(replaces).scope if replaces else None)
+        if isinstance(entity, str) and is_notes(entity):
+            scope = scope or entity.removeprefix(NOTES_PREFIX)
+            entity = f"{NOTES_PREFIX}{scope}"
+        scope = scope or audience.scope_for(tx, here, entity)
+        saved = audience.writing_for(tx, here, scope).remember(
+            text, entity=entity, replaces=replaces, scope=scope, **_fields(fields)
+        )
         _refuse_lost_citations(fields, saved.fact, None)
         return saved
 
@@ -146,11 +167,23 @@ def unlink(graph: Graph, *, source: str, type: str, target: str) -> Outcome:
     return graph.unlink(source, type, target)
 
 
-def create_entity(graph: Graph, *, name: str, type: str, facts: Sequence[str] = ()) -> Outcome:
-    outcome = graph.create_entity(name, type, facts)
-    if outcome.revision is None:
+def create_entity(
+    graph: Graph,
+    here: Project,
+    /,
+    *,
+    name: str,
+    type: str,
+    facts: Sequence[str] = (),
+    scope: str | None = None,
+) -> Outcome:
+    with graph.transaction() as tx:
+        known = tx.entity(name)
+        if known is None or known.name != name:
+            view = audience.writing_for(tx, here, scope or here.scope)
+            if (outcome := view.create_entity(name, type, facts)).revision is not None:
+                return outcome
         raise ConflictError(f"An entity named {quoted(name)} exists.", written=False)
-    return outcome
 
 
 def update_entity(
@@ -169,8 +202,30 @@ def merge_entities(graph: Graph, *, source: str, into: str) -> Outcome:
     return graph.merge_entities(source, into)
 
 
-def relate(graph: Graph, *, subject: str, type: str, object: str) -> Outcome:
-    return graph.relate(subject, type, object)
+def relate(
+    graph: Graph,
+    here: Project,
+    /,
+    *,
+    subject: str,
+    type: str,
+    object: str,
+    scope: str | None = None,
+) -> Outcome:
+    scope = scope or audience.scope_for(graph, here, subject, object)
+    return _relate(audience.writing_for(graph, here, scope), subject, type, object)
+
+
+def _relate(view: Graph, subject: str, type: str, object: str) -> Outcome:
+    try:
+        return view.relate(subject, type, object)
+    except NotFoundError:
+        if not all(view.using(scope=()).entity(end) for end in (subject, object)):
+            raise
+    raise InputError(
+        f"This relation is for {quoted(view.scope)}, which does not have both {quoted(subject)} "
+        f"and {quoted(object)}. Relate two of its entities, or add a global relation."
+    )
 
 
 def unrelate(graph: Graph, *, subject: str, type: str, object: str) -> Outcome:
@@ -178,29 +233,65 @@ def unrelate(graph: Graph, *, subject: str, type: str, object: str) -> Outcome:
 
 
 def replace_relation(
-    graph: Graph, *, old: list[str], subject: str, type: str, object: str
+    graph: Graph, here: Project, /, *, old: list[str], subject: str, type: str, object: str
 ) -> Outcome:
     """`old` is the subject, type and object of the relation that the page showed."""
     if not isinstance(old, list) or len(old) != 3:
         raise InputError("old must be a relation's subject, type and object.")
-    with graph.transaction() as tx:
-        try:
-            tx.unrelate(*old)
-        except NotFoundError:
-            raise StaleError("This relation", None) from None
-        return tx.relate(subject, type, object)
+    for store in audience.stores(graph):
+        with store.transaction() as tx:
+            if relation := _relation(tx, old, layers=False):
+                removed = tx.unrelate(*old)
+                for scope in scopes_of(relation):
+                    _relate(audience.writing_for(tx, here, scope), subject, type, object)
+                return Outcome(text="Relation saved.", revision=removed.revision)
+    if _relation(graph, old, layers=True):
+        raise InputError("This relation is in a memory that cannot be changed from here.")
+    raise StaleError("This relation", None)
 
 
-def undo(graph: Graph, *, revision: int) -> Outcome:
-    return graph.undo(revision)
+def _relation(graph: Graph, parts: list[str], *, layers: bool) -> Relation | None:
+    found = outline.relations_of(graph, parts[0], layers=layers)
+    return next((r for r in found if [r.subject, r.type, r.object] == parts), None)
 
 
-def undo_session(graph: Graph, *, session: str, seen: int) -> Outcome:
+def undo(graph: Graph, *, revision: Revision, arrival: Revision | None = None) -> Outcome:
+    """Reverse a Change, and then `arrival`, its other half in the other store."""
+    if arrival is None:
+        return graph.undo(revision)
+    return _both(graph, partial(graph.undo, revision), partial(graph.undo, arrival))
+
+
+def undo_session(graph: Graph, *, session: str, seen: Revision) -> Outcome:
     """`seen` is the session's last revision that the user was shown."""
-    with graph.transaction() as tx:
-        if any(c.revision != seen for c in tx.history(session=session, limit=1).changes):
-            raise StaleError("This conversation", {"session": session})
-        return tx.undo_session(session)
+
+    def last(view: Graph) -> Revision | None:
+        return next((c.revision for c in view.history(session=session, limit=1).changes), None)
+
+    def undo_in(store: Graph, revision: Revision) -> Outcome:
+        with store.transaction() as tx:
+            if last(tx) != revision:
+                raise StaleError("This conversation", {"session": session})
+            return tx.undo_session(session)
+
+    steps = [partial(undo_in, s, revision) for s in audience.stores(graph) if (revision := last(s))]
+    if not steps:
+        raise NotFoundError("That is no longer in the history.")
+    if last(graph) != seen:
+        raise StaleError("This conversation", {"session": session})
+    return _both(graph, *steps) if len(steps) > 1 else steps[0]()
+
+
+def _both(graph: Graph, first: Callable[[], Outcome], second: Callable[[], Outcome]) -> Moved:
+    """Write to one store and then the other. If the second refuses, the first is taken back."""
+    one = first()
+    try:
+        two = second()
+    except LeangraphError:
+        if one.revision is not None:
+            graph.undo(one.revision)
+        raise
+    return Moved(text=f"{one} {two}", revision=two.revision, arrival=one.revision)
 
 
 def tidy(graph: Graph) -> Outcome:
@@ -218,11 +309,17 @@ def purge(graph: Graph, *, target: str) -> Outcome:
 
 def _answering(edit: Callable[..., Outcome]) -> Callable[..., dict[str, Any]]:
     @wraps(edit)
-    def answer(graph: Graph, /, **arguments: Any) -> dict[str, Any]:
-        outcome = edit(graph, **arguments)
+    def answer(*given: Any, **arguments: Any) -> dict[str, Any]:
+        outcome = edit(*given, **arguments)
+        both = (outcome.revision, outcome.arrival if isinstance(outcome, Moved) else None)
+        revision, arrival, *_ = (*(one for one in both if one is not None), None, None)
+        shared = any(isinstance(one, str) for one in both)
+        untold = shared and TOUCHED_REPOSITORY not in outcome.text
         return {
-            "message": str(outcome),
-            "revision": outcome.revision,
+            "message": outcome.text + TOUCHED_REPOSITORY * untold,
+            "shared": shared,
+            "revision": revision,
+            "arrival": arrival,
             "archived": len(outcome.archived),
             "similar": plain(outcome.similar if isinstance(outcome, Remembered) else ()),
         }

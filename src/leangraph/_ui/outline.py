@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from leangraph._model import Entity, Fact, Link, Record, Relation, entities_of
+from leangraph._ui.audience import stores
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
 
@@ -20,8 +21,10 @@ _INDEX_TOKENS = 300
 
 
 @contextmanager
-def _records(graph: Graph, entity: str | None = None) -> Iterator[Iterator[Record]]:
-    records = graph.records(entity=entity)
+def _records(
+    graph: Graph, entity: str | None = None, *, current: bool = True
+) -> Iterator[Iterator[Record]]:
+    records = graph.records(entity=entity, current=current)
     try:
         yield records
     finally:
@@ -36,8 +39,9 @@ def edge(relation: Relation) -> dict[str, str]:
     return {"subject": relation.subject, "type": relation.type, "object": relation.object}
 
 
-def relations_of(graph: Graph, name: str) -> list[Relation]:
-    with _records(graph, name) as records:
+def relations_of(graph: Graph, name: str, *, layers: bool = True) -> list[Relation]:
+    """Without `layers`, only those of the store that `graph` writes."""
+    with _records(graph, name, current=layers) as records:
         return [record for record in _before_facts(records) if isinstance(record, Relation)]
 
 
@@ -50,6 +54,8 @@ def opening(graph: Graph) -> dict[str, Any]:
     is_whole = stats.entities <= DRAWN and facts + stats.links < _FACTS_STREAMED
     with _records(graph) as records:
         found = list(records if is_whole else _before_facts(records))
+    for store in stores(graph) if is_whole and stats.links else ():
+        found += (record for record in store.records() if isinstance(record, Link))
     entities = [record for record in found if isinstance(record, Entity)]
     relations = [record for record in found if isinstance(record, Relation)]
     if len(entities) > DRAWN:

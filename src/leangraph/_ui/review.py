@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from leangraph._model import now
-from leangraph._ui.agent_text import own_project
+from leangraph._project.identity import Project
 from leangraph._ui.views import stamped
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
@@ -20,10 +20,10 @@ def _section(items: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {"items": items[:_SHOWN], "total": len(items)}
 
 
-def stale(graph: Graph) -> dict[str, Any]:
+def stale(graph: Graph, here: Project, /) -> dict[str, Any]:
     """The facts whose cited code changed. `checked` is false if there is no code to look at."""
     try:
-        found = graph.using(scope=own_project().scopes).check().stale
+        found = graph.using(scope=here.scopes).check().stale
     except InputError:
         return {**_section([]), "checked": False}
     items = [

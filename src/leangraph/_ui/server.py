@@ -12,7 +12,8 @@ from contextlib import ExitStack, suppress
 
 import uvicorn
 
-from leangraph._ui.app import application
+from leangraph._ui.app import application, graph_and_project
+from leangraph._workspace import Workspace
 from leangraph.errors import InputError, LeangraphError
 from leangraph.protocols import Graph
 
@@ -24,13 +25,14 @@ _USUAL_PORTS = range(20_000, 30_000)
 class Server:
     """Holds its port from the start, so `link` works even before `run` is called."""
 
-    def __init__(self, graph: Graph, port: int = 0) -> None:
-        self.graph = graph
+    def __init__(self, memory: Workspace | Graph, port: int = 0) -> None:
+        self.memory = memory
+        graph, _ = graph_and_project(memory)
         self._socket = _listen(port) if port else _listen_as_usual(graph.location)
         port, key = self._socket.getsockname()[1], secrets.token_hex(24)
         self.link = f"http://{_ADDRESS}:{port}/?key={key}"
         config = uvicorn.Config(
-            application(lambda: self.graph, key),
+            application(lambda: self.memory, key),
             # uvicorn's own logging writes to stdout, which may be carrying MCP.
             log_config=None,
             access_log=False,
@@ -83,14 +85,14 @@ _shared: Server | None = None
 _starting = threading.Lock()
 
 
-def shared_server(graph: Graph) -> Server:
-    """This process's background server, which shows `graph` from now on."""
+def shared_server(memory: Workspace | Graph) -> Server:
+    """This process's background server, which shows `memory` from now on."""
     global _shared
     with _starting:
         if _shared is None:
-            _shared = Server(graph)
+            _shared = Server(memory)
             threading.Thread(target=_shared.run, name="leangraph-ui", daemon=True).start()
-        _shared.graph = graph
+        _shared.memory = memory
         return _shared
 
 

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from leangraph._model import Entity, Fact, is_notes
+from leangraph._project.identity import Project
 from leangraph._text.display import quoted
 from leangraph._ui import agent_text
 from leangraph._ui.outline import edge, relations_of
@@ -56,17 +57,16 @@ def with_successor(graph: Graph, fact_id: str) -> dict[str, Any]:
     return {**fact, "successor": last if passed and last and last["state"] == "current" else None}
 
 
-def version(graph: Graph) -> dict[str, Any]:
-    return {"version": graph.version()}
+def version(graph: Graph, here: Project, /) -> dict[str, Any]:
+    return {"version": f"{graph.version()}/{here.scope}"}
 
 
-def stats(graph: Graph) -> dict[str, Any]:
-    project = agent_text.own_project()
+def stats(graph: Graph, here: Project, /) -> dict[str, Any]:
     return {
         **plain(graph.stats()),
         "limits": plain(graph.limits),
         "warnings": graph.warnings(),
-        "project": {"name": project.name, "scope": project.scope},
+        "project": {"name": here.name, "scope": here.scope},
         "layers": graph.layers,
         "tools": agent_text.search_tools(),
     }

@@ -23,15 +23,17 @@ export function toast(content, action = null, style = "") {
 /** Make an edit, and offer to undo it. A refusal is thrown, for the caller's form to show. */
 export async function edit(action, body, done = null) {
   const outcome = await post(`edit/${action}`, body);
+  // Only the server's message says that nothing was written, or that the repository was.
+  if (outcome.revision === null || outcome.shared) done = null;
   const notes = [
-    outcome.revision === null ? outcome.message : (done ?? outcome.message),
+    done ?? outcome.message,
     done &&
       outcome.archived &&
       `The entity is full: archived ${counted(outcome.archived, "fact")}.`,
     outcome.similar.length && `It is much like “${outcome.similar[0].text}”.`,
   ];
   const undoable = outcome.revision !== null && action !== "purge";
-  const run = () => attempt("undo", { revision: outcome.revision });
+  const run = () => attempt("undo", { revision: outcome.revision, arrival: outcome.arrival });
   const offer = undoable && { label: action.startsWith("undo") ? "Redo" : "Undo", run };
   toast(notes.filter(Boolean).join(" "), offer);
   return outcome;

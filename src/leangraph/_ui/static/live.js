@@ -41,8 +41,9 @@ function unseen(history) {
   const stamp = ({ revision, size, edits }) =>
     JSON.stringify([revision, size, edits.map((e) => e.after)]);
   const seen = new Set((state.history ?? history).changes.map(stamp));
-  const oldest = state.history?.changes.at(-1)?.revision ?? 0;
-  return history.changes.filter((c) => c.revision >= oldest && !seen.has(stamp(c)));
+  // Each store numbers its own changes, so only their times compare.
+  const oldest = new Date(state.history?.changes.at(-1)?.time ?? 0);
+  return history.changes.filter((c) => new Date(c.time) >= oldest && !seen.has(stamp(c)));
 }
 
 // The page does not wait for the counts.

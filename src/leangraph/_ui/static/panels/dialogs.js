@@ -5,7 +5,7 @@ import { counted, fill, h } from "../dom.js";
 import { edit } from "../edit.js";
 import { refresh } from "../live.js";
 import { select, state } from "../state.js";
-import { ask, entityNames, field, textField } from "./forms.js";
+import { ask, entityNames, field, globalBox, textField } from "./forms.js";
 import { hint } from "./parts.js";
 
 const LINK_TYPES = ["related", "supersedes", "caused_by", "contradicts", "supports", "depends_on"];
@@ -26,13 +26,15 @@ export function newEntity(name = "") {
       textField("Name", "name", name),
       textField("Type", "type", "", types),
       textField("What it is (optional)", "fact"),
+      globalBox(),
     ],
     confirm: "Create",
-    submit: async ({ name, type, fact }) => {
+    submit: async ({ name, type, fact, scope }) => {
       await edit("create_entity", {
         name: name.trim(),
         type: type.trim(),
         facts: fact.trim() ? [fact] : [],
+        scope,
       });
       await goTo(name.trim());
     },
@@ -92,11 +94,12 @@ export function editRelation({ subject, type, object }, exists) {
       textField("From", "subject", subject, entityNames),
       textField("Relation, such as depends_on", "type", type, relationTypes),
       textField("To", "object", object, entityNames),
+      !exists && globalBox(),
     ],
     confirm: "Save",
     submit: (given) =>
       exists
-        ? edit("replace_relation", { old: [subject, type, object], ...given }, "Relation saved.")
+        ? edit("replace_relation", { old: [subject, type, object], ...given })
         : edit("relate", given),
   });
 }

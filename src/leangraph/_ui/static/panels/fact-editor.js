@@ -6,7 +6,7 @@ import { edit } from "../edit.js";
 import { refresh } from "../live.js";
 import { state } from "../state.js";
 import { BLANK, factFields } from "./fact-fields.js";
-import { confirmDiscard } from "./forms.js";
+import { confirmDiscard, globalBox } from "./forms.js";
 
 // The form that holds each draft. A draft is in one form at a time.
 const editors = new Map();
@@ -64,10 +64,11 @@ export function factEditor({ fact, entity, close, text = "" }) {
   }
 
   const cancel = () => (isDirty() ? confirmDiscard(done) : done());
+  const scope = () => fact?.scope ?? new FormData(form).get("scope");
   const add = (more) => () =>
     edit(
       "add_fact",
-      { entity: entity().name, scope: fact?.scope, ...fields.values(), ...more },
+      { entity: entity().name, scope: scope(), ...fields.values(), ...more },
       "Fact added.",
     );
   const replace = (seen, more) => () =>
@@ -106,7 +107,7 @@ export function factEditor({ fact, entity, close, text = "" }) {
     if (current.state !== "current" && current.state !== fact.state) {
       const { successor } = current;
       if (successor) {
-        const instead = add({ entity: successor.entity, replaces: successor.id });
+        const instead = add({ entity: successor.entity, replaces: successor.id, scope: null });
         return offer(
           "It was replaced by",
           successor,
@@ -150,7 +151,14 @@ export function factEditor({ fact, entity, close, text = "" }) {
     },
     fields.elements,
     problem,
-    h(".buttons", fields.pinned, counter, button("Cancel", cancel), save),
+    h(
+      ".buttons",
+      fields.pinned,
+      !fact && !entity().notes && globalBox(),
+      counter,
+      button("Cancel", cancel),
+      save,
+    ),
   );
   editors.set(key, { form, close });
   count();

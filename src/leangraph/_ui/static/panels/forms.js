@@ -34,6 +34,13 @@ export function textField(label, name, value = "", suggest = null) {
   return field(label, input, options);
 }
 
+/** Inside a project, a box that makes something new global. Its form then has a `scope`. */
+export function globalBox() {
+  const box = h("input", { type: "checkbox", name: "scope", value: "global" });
+  const title = "Every project's agents will see it";
+  return state.stats?.project.scope !== "global" && h("label.check", { title }, box, "Global");
+}
+
 export async function entityNames(text) {
   const drawn = [...state.graph.byName.keys()].filter((name) =>
     name.toLowerCase().includes(text.toLowerCase()),

@@ -1,4 +1,4 @@
-// What can be done to several facts at once. Each is one change, so one undo reverses it.
+// What can be done to several facts at once. One undo reverses each.
 
 import { button, counted } from "../dom.js";
 import { attempt, edit } from "../edit.js";
