@@ -46,11 +46,11 @@ def project_scope(folder: Path) -> str:
     return find_project(folder).scope
 
 
-def open_ui(graph: Graph) -> str:
+def open_ui(memory: Workspace | Graph) -> str:
     """Serve the web UI for as long as this process lives, open it, and return its link."""
     from leangraph._ui import open_in_background
 
-    return open_in_background(graph)
+    return open_in_background(memory)
 
 
 def instructions(

@@ -115,6 +115,10 @@ def _serve(args: argparse.Namespace) -> None:
     # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
     folder = named or (None if args.http or args.no_project else programs.client_folder())
 
+    def open_ui(graph: leangraph.Graph) -> str:
+        # The agent gets the link, so under --project the page opens on the agent's own view.
+        return programs.open_ui(graph if by_project else memories.default.workspace)
+
     @cache  # A Toolbox remembers which warnings it has given.
     def toolbox(place: programs.Place, read_only: bool) -> Toolbox:
         is_unknown = folder is None or (by_project and place.project.root is None)
@@ -126,7 +130,7 @@ def _serve(args: argparse.Namespace) -> None:
             isolate=by_project or (place.team is not None and "reference" not in args.tools),
             share=place.can_share,
             search_limit=settings.search_limit,
-            open_ui=None if args.http else programs.open_ui,
+            open_ui=None if args.http else open_ui,
             hide_paths=args.http,
         )
 

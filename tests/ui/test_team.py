@@ -58,7 +58,7 @@ def stamps(client, **filters):
 
 
 def audience(graph, entity, text):
-    fact = graph.find_fact(entity, text)
+    (fact,) = graph.facts(entity=entity, containing=text)
     return fact.scope, fact.layer
 
 
@@ -221,7 +221,7 @@ def test_a_long_history_is_read_from_both_stores(client, workspace, monkeypatch)
 def test_the_page_says_when_it_edits_the_repository_and_can_undo_that(visit, workspace, both):
     page = visit(workspace)
     choose(page, "api")
-    on_fact(page, "Listens on", "Edit")
+    on_fact(page, "Listens on", "Edit fact")
     editor(page).fill("Listens on port 90")
     press(page, "Save")
     expect(page.locator(".toast")).to_contain_text("changed the repository's memory")
