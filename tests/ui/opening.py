@@ -11,12 +11,17 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import leangraph
+from leangraph._project.identity import Project
 from leangraph._ui import changes, listing, outline, views
 from leangraph._ui.server import Server
 from tests.benchmarks.graphs import ZipfGraph
 
 READS = {
-    "opening": lambda graph: (changes.history(graph), outline.opening(graph), views.stats(graph)),
+    "opening": lambda graph: (
+        changes.history(graph),
+        outline.opening(graph),
+        views.stats(graph, Project()),
+    ),
     "a page of facts": listing.facts,
     "filtered by kind": lambda graph: listing.facts(graph, kind="fact"),
     "filtered by time": lambda graph: listing.facts(graph, since="2020-01-01"),
