@@ -8,8 +8,13 @@ import pytest
 from leangraph._model import GLOBAL, Entity, Fact, Relation
 from tests.support.audience import World
 
-NAMES = ["User", "billing", "deploys"]
+NAMES = ["User", "billing"]
 STEPS = 60
+
+
+def _order(fact):
+    """Ids are random, so they must not decide what a seed picks."""
+    return fact.text, fact.entity, fact.scope == GLOBAL, bool(fact.layer)
 
 
 class Work:
@@ -20,7 +25,7 @@ class Work:
         self.cli = lambda *words: world.cli(seat, *words)
         self.tool = lambda *names, **arguments: world.tool(seat, *names, **arguments)
         records = seat.records()
-        self.facts = sorted((r for r in records if isinstance(r, Fact)), key=lambda f: f.text)
+        self.facts = sorted((r for r in records if isinstance(r, Fact)), key=_order)
         self.relations = sorted(
             (r for r in records if isinstance(r, Relation)), key=lambda r: r.key
         )
@@ -41,7 +46,7 @@ class Work:
         return self.said(f"The user deploys billing with {marker or self.world.marker()}")
 
     def name(self):
-        return self.said(self.pick([*NAMES, "service zq9001", "service zq9002"]))
+        return self.said(self.pick([*NAMES, *NAMES, "service zq9001"]))
 
     def beside(self, fact, text):
         self.world.allow(text, self.seat, fact.scope, share=bool(fact.layer))
@@ -49,7 +54,7 @@ class Work:
 
     def some_id(self):
         """Tools are given the ids of other projects' facts too."""
-        everyone = sorted(self.world.facts, key=lambda fact: fact.text)
+        everyone = list(self.world.facts.values())
         return self.pick(self.pick([self.facts, everyone]) or self.facts).id
 
     def add(self):
@@ -122,7 +127,7 @@ class Work:
         self.pick(ways)()
 
     def reshape(self):
-        old, new = self.pick([*self.names, *NAMES]), self.pick(NAMES)
+        old, new = self.pick(self.names or NAMES), self.pick([*NAMES, "deploys"])
         ways = [
             lambda: self.cli(self.pick(["rename", "merge-entities"]), old, new),
             lambda: self.cli(self.pick(["rm-entity", "purge"]), old),
@@ -142,9 +147,9 @@ class Work:
 
     def undo(self):
         """Tools are given other projects' revisions too."""
-        own = self.seat.workspace.view.history(limit=4).changes
+        own = self.seat.revisions[-3:]
         if own and self.pick([True, False]):
-            self.cli("undo", self.pick(own).revision)
+            self.cli("undo", self.pick(own))
         else:
             latest = self.seat.workspace.graph.revision
             self.tool("undo", revision=str(max(1, latest - self.rng.randrange(5))))
@@ -186,20 +191,25 @@ def world(request, tmp_path, monkeypatch):
 def test_a_text_stays_with_its_stated_audience(seed, world):
     rng = random.Random(seed)
     held = {seat: set() for seat in world.seats}
-    kinds = ["add"] * 5 + [
-        "load",
-        "relate",
-        "link",
-        "edit",
-        "remove",
-        "reshape",
-        "move",
-        "undo",
-    ] * 2
+    kinds = (
+        ["add"] * 5
+        + ["reshape"] * 2
+        + [
+            "load",
+            "relate",
+            "link",
+            "edit",
+            "remove",
+            "reshape",
+            "move",
+            "undo",
+        ]
+        * 2
+    )
     for step in range(1, STEPS + 1):
         seat = rng.choice([*world.seats, world.seats[0]])
         work = Work(world, rng, seat)
-        world.facts.update(work.facts)
+        world.facts.update((fact.id, fact) for fact in work.facts)
         getattr(work, rng.choice(kinds) if work.facts else "add")()
         if pulls := step % 20 == 0:
             world.pull(puller := world.clones[step // 20 % 2])

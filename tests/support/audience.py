@@ -16,6 +16,7 @@ from leangraph.tools import Toolbox
 from tests.support.git import commit, git, new_repository
 
 MARKER = re.compile(r"zq\d{4}")
+_REVISION = re.compile(r"\((?:revision |change #)((?:repo:)?\d+)\)(?!,)")
 COMMITTED = "the team's files"
 
 
@@ -27,6 +28,7 @@ class Seat:
     store: Path
     folder: Path
     namespace: str = "default"
+    revisions: list[str] = field(default_factory=list)
     workspace: Workspace = field(init=False, repr=False)
 
     def __repr__(self):
@@ -43,7 +45,7 @@ class World(ExitStack):
     def __init__(self, root, suffix):
         super().__init__()
         self.root, self.log, self.count = root, [], 0
-        self.audience, self.facts, self.links = defaultdict(set), set(), []
+        self.audience, self.facts, self.links = defaultdict(set), {}, []
         ann, bob = root / f"ann{suffix}", root / f"bob{suffix}"
         shop, clone = new_repository(root / "ann/shop"), new_repository(root / "bob/shop")
         for folder in (shop, clone):
@@ -110,6 +112,7 @@ class World(ExitStack):
     def _answered(self, seat, asked, answer):
         self.log.append(f"{seat}: {asked} -> {answer[:160]!r}")
         self.check(seat, answer, asked)
+        seat.revisions += _REVISION.findall(answer)
         return answer
 
     def pull(self, seat):
