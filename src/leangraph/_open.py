@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from leangraph._extras import require
-from leangraph._graph import StoredGraph, checks
+from leangraph._graph import checks
 from leangraph._graph.clock import Clock
+from leangraph._graph.graph import StoredGraph
+from leangraph._graph.view import View
 from leangraph._limits import Limits
 from leangraph._model import PERSONAL, REPOSITORY
 from leangraph._search.lexical import LexicalSearcher
@@ -73,7 +75,7 @@ def open(
     folder = None if root is None else Path(root).resolve()
     store = open_store(location, namespace, limits)
     layered = _with_layers(store, team, also)
-    graph = StoredGraph(
+    view = View(
         store,
         searcher or LexicalSearcher(),
         limits,
@@ -84,8 +86,8 @@ def open(
         counter=count_tokens,
     )
     if store is not location and layout.is_team_store(Path(store.location)):
-        graph._scopes = (cast("Any", store).scope,)
-    return graph
+        view.scopes = (cast("Any", store).scope,)
+    return StoredGraph(view)
 
 
 def _with_layers(
@@ -102,7 +104,7 @@ def _with_layers(
                 graph = open(graph)
                 if isinstance(given, str | os.PathLike):
                     owned.callback(graph.close)
-            for layer in graph._as_layers():
+            for layer in graph._view.as_layers():
                 if given is team and not layout.is_team_store(Path(layer.store.location)):
                     raise InputError(
                         "team must be a .leangraph folder; `leangraph init` makes one."
@@ -199,7 +201,7 @@ def entity_named(location: str, namespace: str, names: Iterable[str]) -> str | N
     from leangraph._stores.jsonl import JsonlStore
 
     store = open_store(location, namespace, Limits())
-    with StoredGraph(store, LexicalSearcher(), Limits()) as graph:
+    with StoredGraph(View(store, LexicalSearcher(), Limits())) as graph:
         for name in filter(fold_name, names):
             if isinstance(store, JsonlStore):
                 found = store.peek_entity(name)

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from leangraph import Fact
+from leangraph._graph.searching import searching
 from leangraph._search import scoring, signals
 from leangraph.protocols import Where
 from tests.benchmarks import quality
@@ -31,7 +32,7 @@ def measured(graph, stands_for, questions):
     amounts = np.zeros((len(questions), _POOL, len(_USED)), np.float32)
     shares = np.zeros((len(questions), _POOL, _EVIDENCE), np.float32)
     for number, (question, evidence) in enumerate(questions):
-        with graph._searching(question) as search:
+        with searching(graph._view, question) as search:
             query = search._analyse(question, Where(Fact))
             found = search.searcher.candidates(search.reader, query, 120)
             pool = scoring.pool_of(search.reader, query, found, lambda *_: None)

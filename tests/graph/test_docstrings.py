@@ -22,7 +22,15 @@ def test_help_shows_the_arguments_and_errors():
 @pytest.mark.parametrize("name", MEMBERS)
 def test_every_member_is_documented_with_all_its_arguments(name):
     member = getattr(type(leangraph.open(":memory:")), name)
-    assert member.__doc__
+    assert (doc := inspect.getdoc(member))
     assert getattr(AsyncGraph, name).__doc__
     arguments = list(inspect.signature(member).parameters)[1:] if callable(member) else []
-    assert [argument for argument in arguments if f"{argument}: " not in member.__doc__] == []
+    assert [argument for argument in arguments if f"{argument}: " not in doc] == []
+
+
+@pytest.mark.parametrize("method", ["remember", "recall", "context"])
+def test_a_wrong_arguments_error_names_the_method_that_was_called(method):
+    with pytest.raises(
+        TypeError, match=rf"\.{method}\(\) got an unexpected keyword argument 'tpye'"
+    ):
+        getattr(leangraph.open(":memory:"), method)("text", tpye="x")

@@ -37,7 +37,7 @@ def test_an_expired_fact_leaves_every_answer_and_stays_in_the_history(graph, mon
     assert "(until " in str(graph.recall("freeze"))
     assert list(graph.facts(expiring=True)) == [fact]
     revision = graph.revision
-    monkeypatch.setattr("leangraph._graph.base.now", lambda: NOW + timedelta(days=1))
+    monkeypatch.setattr("leangraph._graph.view.now", lambda: NOW + timedelta(days=1))
     answers = (
         *(read("freeze soon") for read in (graph.recall, graph.context, graph.search_entities)),
         *(graph.brief(), graph.facts(), graph.open_entities(["shop"])),

@@ -77,7 +77,7 @@ async def test_calls_give_what_the_graph_gives(memory, graph):
 
 
 async def test_no_call_touches_the_store_from_the_loops_thread(memory, graph, monkeypatch):
-    store, seen = graph._store, set()
+    store, seen = graph._view.store, set()
 
     def spy(real, *args):
         seen.add(threading.current_thread())

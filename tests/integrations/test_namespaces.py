@@ -136,7 +136,7 @@ def test_graphs_past_max_open_leave_memory(tmp_path, name):
             with users.open(f"user {n}") as graph:
                 graph.remember("likes oolong")
                 graph.recall("oolong")
-                stores.add(graph._store)
+                stores.add(graph._view.store)
         gc.collect()
         assert len(stores) == 5
 

@@ -238,9 +238,9 @@ def test_a_review_embeds_outside_its_snapshots_once_it_knows_of_a_wrapped_embedd
 
     def embed(texts):
         with ThreadPoolExecutor(1) as other:
-            is_free = other.submit(graph._store._reading.acquire, False).result()
+            is_free = other.submit(graph._view.store._reading.acquire, False).result()
             if is_free:
-                other.submit(graph._store._reading.release).result()
+                other.submit(graph._view.store._reading.release).result()
         inside.append(not is_free)
         return Topics().embed(texts)
 

@@ -83,7 +83,7 @@ def test_a_damaged_file_is_a_store_error(location):
 
 def test_a_full_disk_writes_nothing_even_if_the_caller_carries_on(graph):
     graph.remember("kept", entity="shop")
-    with pytest.raises(StoreError), graph._store.write() as writer:  # noqa: PT012
+    with pytest.raises(StoreError), graph._view.store.write() as writer:  # noqa: PT012
         writer.session.run("PRAGMA max_page_count = 1")
         facts = [Fact(id=f"f{n}", entity="shop", text="x" * n, position=n) for n in range(9, 999)]
         with pytest.raises(StoreError, match=r"disk is full\. Nothing was written"):
@@ -140,8 +140,8 @@ def test_a_purge_that_a_reader_holds_up_says_so_and_the_next_write_ends_it(
 ):
     monkeypatch.setattr("leangraph._stores.sqlite.store.SCRUB_SECONDS", 0.05)
     fact = graph.remember("the code is xyzzyplugh", entity="vault").fact
-    with graph._store.read():
-        with graph._store.write() as writer:
+    with graph._view.store.read():
+        with graph._view.store.write() as writer:
             remains = writer.erase([fact])
         assert "until the next write" in remains[0]
         graph.remember("this write is not held up")
@@ -184,4 +184,4 @@ def test_a_store_that_wraps_a_database_can_have_warnings(location):
     with leangraph.open(location) as graph:
         graph.remember("the cache is Redis")
         assert graph.warnings() == ()
-        assert leangraph.open(Behind(graph._store)).warnings() == ("the replica is behind",)
+        assert leangraph.open(Behind(graph._view.store)).warnings() == ("the replica is behind",)

@@ -7,8 +7,9 @@ from typing import Any
 import attrs
 
 from leangraph._graph import checks
-from leangraph._graph.citing import Citing
+from leangraph._graph.citing import checkout_of
 from leangraph._graph.draft import Draft, twin_of
+from leangraph._graph.view import View
 from leangraph._model import DATE, MESSAGE, Fact, is_notes, new_id
 from leangraph._text.display import counted, listed, quoted
 from leangraph.errors import InputError
@@ -63,52 +64,53 @@ def archive_note(archived: Sequence[Fact]) -> str:
     return f" Over the cap, so archived {len(archived):,}: {texts}." if archived else ""
 
 
-class Adding(Citing):
-    def _overflow(
-        self, draft: Draft, entity: str, scope: str, spare: Collection[str] = ()
-    ) -> list[Fact]:
-        """Archive one scope's unpinned facts that are over the cap, if their dates are past."""
-        cap, own = self._limits.facts_per_entity, Where(Fact, entities=(entity,), scopes=(scope,))
-        if cap is None or is_notes(entity) or draft.count(own) <= cap:
-            return []
-        own = saved_facts(draft, own)
-        cutoff = (self._clock.today() - _RECENT).isoformat()
-        dated = draft.scan(attrs.evolve(own, dated=True))
-        aged = ((max(DATE.findall(fact.text)), fact) for fact in dated if not fact.expires_at)
-        old = [(day, f) for day, f in aged if day < cutoff and not f.pinned and f.id not in spare]
-        excess = max(self._visible(draft).count(own) - cap, 0) if old else 0
-        old.sort(key=lambda pair: pair[0])
-        return [draft.alter(fact, archived=True) for _, fact in old[:excess]]
+def archive_overflow(
+    view: View, draft: Draft, entity: str, scope: str, spare: Collection[str] = ()
+) -> list[Fact]:
+    """Archive one scope's unpinned facts that are over the cap, if their dates are past."""
+    cap, own = view.limits.facts_per_entity, Where(Fact, entities=(entity,), scopes=(scope,))
+    if cap is None or is_notes(entity) or draft.count(own) <= cap:
+        return []
+    own = saved_facts(draft, own)
+    cutoff = (view.clock.today() - _RECENT).isoformat()
+    dated = draft.scan(attrs.evolve(own, dated=True))
+    aged = ((max(DATE.findall(fact.text)), fact) for fact in dated if not fact.expires_at)
+    old = [(day, f) for day, f in aged if day < cutoff and not f.pinned and f.id not in spare]
+    excess = max(view.visible(draft).count(own) - cap, 0) if old else 0
+    old.sort(key=lambda pair: pair[0])
+    return [draft.alter(fact, archived=True) for _, fact in old[:excess]]
 
-    def _plain_facts(self, draft: Draft, entity: str, texts: Iterable[str]) -> list[Fact]:
-        """Checked facts for an entity. The error names every bad one."""
-        facts, problems, checkout = [], [], self._checkout()
-        for number, text in enumerate(checks.strings(texts, "facts"), 1):
-            subject = f"Fact {number} of {quoted(entity)}"
-            try:
-                text = checks.fact_text(text, entity, "fact", self._limits, subject)
-                cites = checkout.cite(text, ()) if checkout else ()
-                facts.append(new_fact(draft, entity, text, scope=self.scope, cites=cites))
-                checks.no_credential(facts[-1], self._limits, subject)
-            except InputError as error:
-                problems.append(str(error))
-        if problems:
-            raise InputError("\n".join(problems))
-        return facts
 
-    def _add_all(self, draft: Draft, opening: str, facts: Sequence[Fact]) -> Outcome:
-        """Add one entity's facts. `opening` has `{}` where the count goes."""
-        added = [fact for fact, fresh in (put(draft, fact) for fact in facts) if fresh]
-        before, _, after = opening.rpartition("{}")
-        text = before + counted(len(added), "fact") + after
-        if repeats := len(facts) - len(added):
-            text += f" Skipped {repeats:,} already there."
-        if not added:
-            return draft.outcome(text)
-        # The newest fact stays: a write that vanished at once would look like a failure.
-        archived = self._overflow(draft, added[0].entity, added[0].scope, spare=(added[-1].id,))
-        text += archive_note(archived)
-        advised_chars = (self._limits.fact_chars or 0) // 2
-        if advised_chars and (long := sum(len(fact.text) > advised_chars for fact in added)):
-            text += f" {long:,} over {advised_chars} characters; aim for less."
-        return draft.outcome(text, added, archived)
+def plain_facts(view: View, draft: Draft, entity: str, texts: Iterable[str]) -> list[Fact]:
+    """Checked facts for an entity. The error names every bad one."""
+    facts, problems, checkout = [], [], checkout_of(view)
+    for number, text in enumerate(checks.strings(texts, "facts"), 1):
+        subject = f"Fact {number} of {quoted(entity)}"
+        try:
+            text = checks.fact_text(text, entity, "fact", view.limits, subject)
+            cites = checkout.cite(text, ()) if checkout else ()
+            facts.append(new_fact(draft, entity, text, scope=view.scope, cites=cites))
+            checks.no_credential(facts[-1], view.limits, subject)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return facts
+
+
+def add_all(view: View, draft: Draft, opening: str, facts: Sequence[Fact]) -> Outcome:
+    """Add one entity's facts. `opening` has `{}` where the count goes."""
+    added = [fact for fact, fresh in (put(draft, fact) for fact in facts) if fresh]
+    before, _, after = opening.rpartition("{}")
+    text = before + counted(len(added), "fact") + after
+    if repeats := len(facts) - len(added):
+        text += f" Skipped {repeats:,} already there."
+    if not added:
+        return draft.outcome(text)
+    # The newest fact stays: a write that vanished at once would look like a failure.
+    archived = archive_overflow(view, draft, added[0].entity, added[0].scope, spare=(added[-1].id,))
+    text += archive_note(archived)
+    advised_chars = (view.limits.fact_chars or 0) // 2
+    if advised_chars and (long := sum(len(fact.text) > advised_chars for fact in added)):
+        text += f" {long:,} over {advised_chars} characters; aim for less."
+    return draft.outcome(text, added, archived)

@@ -12,10 +12,10 @@ import attrs
 
 from leangraph._graph import checks, sharing
 from leangraph._graph.audience import is_visible
-from leangraph._graph.base import Base
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored
 from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._graph.lookup import stored_spelling, with_stored_spelling
+from leangraph._graph.view import View
 from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
@@ -55,100 +55,91 @@ class _DryRunError(Exception):
     """Rolls a finished load back."""
 
 
-class Bulk(Base):
-    def records(self, *, current: bool = False, entity: str | None = None) -> Iterator[Record]:
-        names = None if entity is None else (checks.string(entity, "entity"),)
-        wheres = all_classes(CURRENT)[:3] if current else all_classes()
-        read = self._reading if current else partial(self._reading_store, self._layer_for())
-        with InterruptibleBlock(read()) as stored:
-            reader = stored if current else self._in_scope(stored)
+def records(view: View, current: bool, entity: str | None) -> Iterator[Record]:
+    names = None if entity is None else (checks.string(entity, "entity"),)
+    wheres = all_classes(CURRENT)[:3] if current else all_classes()
+    read = view.reading if current else partial(view.reading_store, view.layer_for())
+    with InterruptibleBlock(read()) as stored:
+        reader = stored if current else view.in_scope(stored)
+        found = (r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names)))
+        if view.scopes:
             found = (
-                r for where in wheres for r in reader.scan(attrs.evolve(where, entities=names))
+                r for r in found if not isinstance(r, Link) or is_visible(stored, r, view.scopes)
             )
-            if self._scopes:
-                found = (
-                    r
-                    for r in found
-                    if not isinstance(r, Link) or is_visible(stored, r, self._scopes)
-                )
-            if not self._transaction and not getattr(self._store, "in_memory", False):
-                yield from found
-                return
-            # A list costs little here, and lets the caller write while it iterates.
-            listed = list(found)
-        yield from listed
+        if not view.transaction and not getattr(view.store, "in_memory", False):
+            yield from found
+            return
+        # A list costs little here, and lets the caller write while it iterates.
+        listed = list(found)
+    yield from listed
 
-    def load(
-        self,
-        records: Iterable[Record],
-        *,
-        dry_run: bool = False,
-        progress: Callable[[int], None] | None = None,
-    ) -> Loaded:
-        checks.having(records, "__iter__", "records", "a list of records")
-        checks.callback(progress, "progress")
-        # A load flushes as it goes. To fail cleanly inside a transaction, it needs its own.
-        own = self.transaction() if self._transaction else nullcontext(self)
-        with suppress(_DryRunError), own as graph, graph._writing("import") as draft:
-            loader = _Loader(draft, self._limits)
-            supply, done = iter(records), 0
-            # Whether an entity may be shared depends on its facts, which can come much later.
-            while batch := list(islice(supply, None if self._share else _BATCH)):
-                loader.take(
-                    self._fit_to_share(batch, done, loader.problems)
-                    if self._share
-                    else enumerate(batch, done + 1)
-                )
-                draft.flush()
-                done += len(batch)
-                if progress:
-                    progress(done)
-            loader.finish()
-            revision = None if dry_run else draft.new_revision()
-            if dry_run:
-                raise _DryRunError
-        added = {plural: loader.added[kind] for kind, plural in _PLURALS.items()}
-        parts = [counted(loader.added[k], k.__name__.lower(), p) for k, p in _PLURALS.items()]
-        text = f"{'Would add' if dry_run else 'Added'} {', '.join(parts)}"
-        text += f"; {loader.present:,} already there." if loader.present else "."
-        text += TOUCHED_REPOSITORY * bool(self._share and revision)
-        if loader.credentials:
-            text += f" Credentials are in {counted(loader.credentials, 'record')}; run doctor."
-        return Loaded(
-            text="\n".join([text, *(f"Not taken: {problem}" for problem in loader.problems)]),
-            revision=revision,
-            added=added,
-            present=loader.present,
-            problems=tuple(loader.problems),
-        )
 
-    def _fit_to_share(
-        self, batch: list[Record], done: int, problems: list[str]
-    ) -> Iterator[tuple[int, Record]]:
-        """A batch's records, numbered, as the project's. Those that stay personal are named."""
-        assert self._team is not None
-        scope, scopes = self._team.scope, (self._team.scope, *self._scopes)
-        facts = [record for record in batch if isinstance(record, Fact)]
-        reasons = dict(
-            zip(facts, sharing.unfit(facts, scopes, self._team.path.parent), strict=True)
-        )
-        # An entity's name is shared only with something that is said about it.
-        private = {f.entity for f in facts} - {f.entity for f in facts if not reasons[f]}
-        for number, record in enumerate(batch, done + 1):
-            if isinstance(record, Fact):
-                if reasons[record]:
-                    problems.append(f"Record {number} {reasons[record]}, so it is not shared.")
-                    continue
-                entity = NOTES_PREFIX + scope if is_notes(record.entity) else record.entity
-                yield number, attrs.evolve(record, entity=entity, scope=scope)
-            elif not isinstance(record, Entity | Relation):
-                yield number, record
-            elif (
-                is_for(record, scopes)
-                and private.isdisjoint(entities_of(record))
-                and not any(map(is_notes, entities_of(record)))
-            ):
-                yield number, attrs.evolve(record, scopes=(scope,))
+def load(
+    view: View, records: Iterable[Record], dry_run: bool, progress: Callable[[int], None] | None
+) -> Loaded:
+    checks.having(records, "__iter__", "records", "a list of records")
+    checks.callback(progress, "progress")
+    # A load flushes as it goes. To fail cleanly inside a transaction, it needs its own.
+    own = view.transacting() if view.transaction else nullcontext(view)
+    with suppress(_DryRunError), own as graph, graph.writing("import") as draft:
+        loader = _Loader(draft, view.limits)
+        supply, done = iter(records), 0
+        # Whether an entity may be shared depends on its facts, which can come much later.
+        while batch := list(islice(supply, None if view.share else _BATCH)):
+            loader.take(
+                _fit_to_share(view, batch, done, loader.problems)
+                if view.share
+                else enumerate(batch, done + 1)
+            )
+            draft.flush()
+            done += len(batch)
+            if progress:
+                progress(done)
+        loader.finish()
+        revision = None if dry_run else draft.new_revision()
+        if dry_run:
+            raise _DryRunError
+    added = {plural: loader.added[kind] for kind, plural in _PLURALS.items()}
+    parts = [counted(loader.added[k], k.__name__.lower(), p) for k, p in _PLURALS.items()]
+    text = f"{'Would add' if dry_run else 'Added'} {', '.join(parts)}"
+    text += f"; {loader.present:,} already there." if loader.present else "."
+    text += TOUCHED_REPOSITORY * bool(view.share and revision)
+    if loader.credentials:
+        text += f" Credentials are in {counted(loader.credentials, 'record')}; run doctor."
+    return Loaded(
+        text="\n".join([text, *(f"Not taken: {problem}" for problem in loader.problems)]),
+        revision=revision,
+        added=added,
+        present=loader.present,
+        problems=tuple(loader.problems),
+    )
+
+
+def _fit_to_share(
+    view: View, batch: list[Record], done: int, problems: list[str]
+) -> Iterator[tuple[int, Record]]:
+    """A batch's records, numbered, as the project's. Those that stay personal are named."""
+    assert view.team is not None
+    scope, scopes = view.team.scope, (view.team.scope, *view.scopes)
+    facts = [record for record in batch if isinstance(record, Fact)]
+    reasons = dict(zip(facts, sharing.unfit(facts, scopes, view.team.path.parent), strict=True))
+    # An entity's name is shared only with something that is said about it.
+    private = {f.entity for f in facts} - {f.entity for f in facts if not reasons[f]}
+    for number, record in enumerate(batch, done + 1):
+        if isinstance(record, Fact):
+            if reasons[record]:
+                problems.append(f"Record {number} {reasons[record]}, so it is not shared.")
+                continue
+            entity = NOTES_PREFIX + scope if is_notes(record.entity) else record.entity
+            yield number, attrs.evolve(record, entity=entity, scope=scope)
+        elif not isinstance(record, Entity | Relation):
+            yield number, record
+        elif (
+            is_for(record, scopes)
+            and private.isdisjoint(entities_of(record))
+            and not any(map(is_notes, entities_of(record)))
+        ):
+            yield number, attrs.evolve(record, scopes=(scope,))
 
 
 class _Loader:

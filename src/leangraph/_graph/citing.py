@@ -1,13 +1,13 @@
 """Citations: made when a fact is written, and checked against the code before it is shown."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
 
 from leangraph._graph import checks
-from leangraph._graph.base import Base
 from leangraph._graph.sharing import with_ids
+from leangraph._graph.view import View
 from leangraph._model import MESSAGE, Citation, Fact
 from leangraph._text.display import counted, label
 from leangraph.errors import InputError
@@ -22,74 +22,77 @@ if TYPE_CHECKING:
 _MOST_CITES = 50
 
 
-class Citing(Base):
-    def check(self, *, scope: str | None = None, max_tokens: int | None = None) -> Checked:
-        checks.paging(max_tokens)
-        checkout = self._need_checkout()
-        with self.using(scope=scope)._reading() as reader:
-            facts = [fact for fact in reader.scan(Where(Fact)) if fact.kind != MESSAGE]
-        stale = [
-            Stale(fact=fact, reason=doubt.reason, path=doubt.path, was=doubt.was, now=doubt.now)
-            for fact in facts
-            if (doubt := checkout.doubt(fact, thorough=True))
-        ]
-        heading = f"{len(stale):,} of {counted(len(facts), 'fact')} may be outdated"
-        text, _ = paged(
-            heading + (":" if stale else "."),
-            [f"- {label(s.fact.id)} {record_line(s.fact)}\n  {s.reason}" for s in stale],
-            lambda shown: more(len(stale) - shown, "raise max_tokens"),
-            max_tokens,
-        )
-        return Checked(text=text, stale=tuple(stale), checked=len(facts))
+def check(view: View, scope: str | None, max_tokens: int | None) -> Checked:
+    checks.paging(max_tokens)
+    checkout = _need_checkout(view)
+    with view.using(scope=scope).reading() as reader:
+        facts = [fact for fact in reader.scan(Where(Fact)) if fact.kind != MESSAGE]
+    stale = [
+        Stale(fact=fact, reason=doubt.reason, path=doubt.path, was=doubt.was, now=doubt.now)
+        for fact in facts
+        if (doubt := checkout.doubt(fact, thorough=True))
+    ]
+    heading = f"{len(stale):,} of {counted(len(facts), 'fact')} may be outdated"
+    text, _ = paged(
+        heading + (":" if stale else "."),
+        [f"- {label(s.fact.id)} {record_line(s.fact)}\n  {s.reason}" for s in stale],
+        lambda shown: more(len(stale) - shown, "raise max_tokens"),
+        max_tokens,
+    )
+    return Checked(text=text, stale=tuple(stale), checked=len(facts))
 
-    def confirm(self, *fact_ids: str) -> Outcome:
-        checkout = self._need_checkout()
-        with self._writing("confirm", *with_ids(fact_ids)) as draft:
-            facts = [
-                self._need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))
-            ]
-            facts = [draft.alter(fact, cites=checkout.confirm(fact)) for fact in facts]
-            return draft.outcome(f"Confirmed {counted(len(facts), 'fact')}.", facts)
 
-    def _checkout(self) -> "Checkout | None":
-        if self._root is None:
-            return None
-        from leangraph._project.checkout import Checkout
+def confirm(view: View, fact_ids: Sequence[str]) -> Outcome:
+    checkout = _need_checkout(view)
+    with view.writing("confirm", *with_ids(fact_ids)) as draft:
+        facts = [view.need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+        facts = [draft.alter(fact, cites=checkout.confirm(fact)) for fact in facts]
+        return draft.outcome(f"Confirmed {counted(len(facts), 'fact')}.", facts)
 
-        return Checkout(self._root)
 
-    def _need_checkout(self) -> "Checkout":
-        if checkout := self._checkout():
-            return checkout
-        raise InputError(
-            "There is no project folder to check against. Run this inside a project, "
-            "or give leangraph.open its root."
-        )
+def checkout_of(view: View) -> "Checkout | None":
+    if view.root is None:
+        return None
+    from leangraph._project.checkout import Checkout
 
-    def _cite(self, text: str, cites: Iterable[str]) -> tuple[Citation, ...]:
-        given, checkout = checks.strings(cites or (), "cites", _MOST_CITES), self._checkout()
-        return checkout.cite(checks.string(text, "text"), given) if checkout else ()
+    return Checkout(view.root)
 
-    def _cite_anew(
-        self, fact: Fact, text: str | None, cites: Iterable[str] | None
-    ) -> tuple[Citation, ...]:
-        """The citations of an edited fact. A new wording speaks of the code as it is now."""
-        checkout, text = self._checkout(), fact.text if text is None else text
-        if checkout is None or (cites is None and text == fact.text):
-            return fact.cites
-        if cites is not None or not fact.cites:
-            return self._cite(text, cites or ())
-        named = self._cite(text, ())
-        paths = {citation.path for citation in named}
-        renewed = checkout.confirm(attrs.evolve(fact, text=text))
-        return (*named, *(citation for citation in renewed if citation.path not in paths))
 
-    def _marker(self) -> Callable[[Fact], Fact]:
-        """For one answer: a function that marks a fact whose code has changed."""
-        checkout = self._checkout()
+def _need_checkout(view: View) -> "Checkout":
+    if checkout := checkout_of(view):
+        return checkout
+    raise InputError(
+        "There is no project folder to check against. Run this inside a project, "
+        "or give leangraph.open its root."
+    )
 
-        def marked(fact: Fact) -> Fact:
-            doubt = checkout and fact.kind != MESSAGE and checkout.doubt(fact)
-            return attrs.evolve(fact, doubt=f"may be outdated: {doubt.mark}") if doubt else fact
 
-        return marked
+def cite(view: View, text: str, cites: Iterable[str]) -> tuple[Citation, ...]:
+    given, checkout = checks.strings(cites or (), "cites", _MOST_CITES), checkout_of(view)
+    return checkout.cite(checks.string(text, "text"), given) if checkout else ()
+
+
+def cite_anew(
+    view: View, fact: Fact, text: str | None, cites: Iterable[str] | None
+) -> tuple[Citation, ...]:
+    """The citations of an edited fact. A new wording speaks of the code as it is now."""
+    checkout, text = checkout_of(view), fact.text if text is None else text
+    if checkout is None or (cites is None and text == fact.text):
+        return fact.cites
+    if cites is not None or not fact.cites:
+        return cite(view, text, cites or ())
+    named = cite(view, text, ())
+    paths = {citation.path for citation in named}
+    renewed = checkout.confirm(attrs.evolve(fact, text=text))
+    return (*named, *(citation for citation in renewed if citation.path not in paths))
+
+
+def marker(view: View) -> Callable[[Fact], Fact]:
+    """For one answer: a function that marks a fact whose code has changed."""
+    checkout = checkout_of(view)
+
+    def marked(fact: Fact) -> Fact:
+        doubt = checkout and fact.kind != MESSAGE and checkout.doubt(fact)
+        return attrs.evolve(fact, doubt=f"may be outdated: {doubt.mark}") if doubt else fact
+
+    return marked

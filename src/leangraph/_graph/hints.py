@@ -8,8 +8,9 @@ import attrs
 
 from leangraph._graph import checks
 from leangraph._graph.lookup import need_fact
-from leangraph._graph.reading import Reading
-from leangraph._graph.searching import Searching
+from leangraph._graph.reading import get
+from leangraph._graph.searching import search_of, searching
+from leangraph._graph.view import View
 from leangraph._model import MESSAGE, Fact, is_structured
 from leangraph._text.display import counted, label, quoted
 from leangraph.protocols import Reader, Where
@@ -23,60 +24,59 @@ A = TypeVar("A", bound=Outcome)
 HINTED, _REVIEWED = 10, 50
 
 
-class Hinting(Searching, Reading):
-    def corrections(self, *fact_ids: str, max_tokens: int | None = None) -> Listing[Correction]:
-        checks.paging(max_tokens)
-        ids = checks.strings(fact_ids, "ids")
-        with self._reading_all() as reader:
-            shown = self._as_shown(reader)
-            facts = [need_fact(self._in_scope(reader), fact_id) for fact_id in ids]
-            facts = facts or list(shown.scan(Where(Fact), limit=_REVIEWED, reverse=True))
-            # Embedding must wait until the snapshot has ended. Without any, the searches share it.
-            if shares_snapshot := self._searcher.is_lexical:
-                found = self._corrections(facts, among_themselves=not ids, reader=shown)
-        if not shares_snapshot:
-            found = self._corrections(facts, among_themselves=not ids)
-        return browsing.listing(
-            counted(len(found), "possible correction") + (":" if found else "."),
-            found,
-            lambda pair: (
-                "- "
-                + " may outdate ".join(
-                    f"{label(fact.id)} {quoted(fact.text, 80)}" for fact in (pair.fact, pair.older)
-                )
-            ),
-            max_tokens=max_tokens,
-            fetch="raise max_tokens",
-        )
+def corrections(view: View, fact_ids: Sequence[str], max_tokens: int | None) -> Listing[Correction]:
+    checks.paging(max_tokens)
+    ids = checks.strings(fact_ids, "ids")
+    with view.reading_all() as reader:
+        shown = view.as_shown(reader)
+        facts = [need_fact(view.in_scope(reader), fact_id) for fact_id in ids]
+        facts = facts or list(shown.scan(Where(Fact), limit=_REVIEWED, reverse=True))
+        # Embedding must wait until the snapshot has ended. Without any, the searches share it.
+        if shares_snapshot := view.searcher.is_lexical:
+            found = _corrections(view, facts, among_themselves=not ids, reader=shown)
+    if not shares_snapshot:
+        found = _corrections(view, facts, among_themselves=not ids)
+    return browsing.listing(
+        counted(len(found), "possible correction") + (":" if found else "."),
+        found,
+        lambda pair: (
+            "- "
+            + " may outdate ".join(
+                f"{label(fact.id)} {quoted(fact.text, 80)}" for fact in (pair.fact, pair.older)
+            )
+        ),
+        max_tokens=max_tokens,
+        fetch="raise max_tokens",
+    )
 
-    def _corrections(
-        self, facts: Sequence[Fact], *, among_themselves: bool, reader: Reader | None = None
-    ) -> list[Correction]:
-        apart = set() if among_themselves else {fact.id for fact in facts}
-        found = []
-        for fact in facts:
-            if fact.kind != MESSAGE and not is_structured(fact):
-                # A hint is not worth waiting for another thread's embedding, or for a long backlog.
-                by_words = not among_themselves and not self._searcher.is_quick()
-                with (
-                    self._searching(fact.text, prepare=not by_words)
-                    if reader is None
-                    else nullcontext(self._search_of(reader))
-                ) as search:
-                    older = search.outdated_by(
-                        fact, apart, likely=among_themselves, by_words=by_words
-                    )
-                found += [Correction(fact=fact, older=other) for other in older]
-        return found
 
-    def _with_hints(self, answer: A) -> A:
-        """Call it once the write has ended, so that no other writer waits for the search."""
-        if self._transaction is None:
-            # The write is saved, so neither the store nor a caller's embedder may fail it now.
-            with suppress(Exception):
-                facts = [self.get(f.id) if f.layer else f for f in answer.facts[:HINTED]]
-                return with_hints(answer, self._corrections(facts, among_themselves=False))
-        elif isinstance(answer, Remembered):
-            with self._searching() as search:
-                return attrs.evolve(answer, similar=tuple(search.near_duplicates(answer.fact)))
-        return answer
+def _corrections(
+    view: View, facts: Sequence[Fact], *, among_themselves: bool, reader: Reader | None = None
+) -> list[Correction]:
+    apart = set() if among_themselves else {fact.id for fact in facts}
+    found = []
+    for fact in facts:
+        if fact.kind != MESSAGE and not is_structured(fact):
+            # A hint is not worth waiting for another thread's embedding, or for a long backlog.
+            by_words = not among_themselves and not view.searcher.is_quick()
+            with (
+                searching(view, fact.text, prepare=not by_words)
+                if reader is None
+                else nullcontext(search_of(view, reader))
+            ) as search:
+                older = search.outdated_by(fact, apart, likely=among_themselves, by_words=by_words)
+            found += [Correction(fact=fact, older=other) for other in older]
+    return found
+
+
+def hinted(view: View, answer: A) -> A:
+    """Call it once the write has ended, so that no other writer waits for the search."""
+    if view.transaction is None:
+        # The write is saved, so neither the store nor a caller's embedder may fail it now.
+        with suppress(Exception):
+            facts = [get(view, f.id) if f.layer else f for f in answer.facts[:HINTED]]
+            return with_hints(answer, _corrections(view, facts, among_themselves=False))
+    elif isinstance(answer, Remembered):
+        with searching(view) as search:
+            return attrs.evolve(answer, similar=tuple(search.near_duplicates(answer.fact)))
+    return answer

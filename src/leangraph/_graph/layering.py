@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from leangraph._graph import checks, sharing
-from leangraph._graph.base import Base
 from leangraph._graph.draft import (
     Draft,
     entity_by_name,
@@ -17,6 +16,7 @@ from leangraph._graph.draft import (
     twin_of,
 )
 from leangraph._graph.lookup import need_fact
+from leangraph._graph.view import View
 from leangraph._model import (
     ANY_STATE,
     NOTES_PREFIX,
@@ -41,65 +41,64 @@ if TYPE_CHECKING:
     from leangraph._stores.team.manifest import Problem
 
 
-class Layering(Base):
-    @property
-    def layers(self) -> tuple[str, ...]:
-        return (PERSONAL, *self._layered.layers) if self._layered else ()
+def layers(view: View) -> tuple[str, ...]:
+    return (PERSONAL, *view.layered.layers) if view.layered else ()
 
-    def move(self, *fact_ids: str, to: str) -> Moved:
-        if not self._team:
-            raise InputError(sharing.NO_TEAM)
-        if to not in (REPOSITORY, PERSONAL):
-            raise InputError(
-                f'to must be "{REPOSITORY}" or "{PERSONAL}", not {quoted(str(to), 40)}.'
-            )
-        if self._transaction:
-            raise InputError("A move is two Changes, so it cannot be part of a transaction.")
-        source, target = (None, REPOSITORY) if to == REPOSITORY else (REPOSITORY, None)
-        scopes = (self._team.scope, *self._scopes)
-        with self._reading_all() as reader:
-            shown = self._in_scope(reader)
-            named = [need_fact(shown, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
-        with self._reading_store(source) as reader:
-            ids = [f.id.removeprefix(f"{source}:") for f in named if f.layer == source]
-            records = _with_their_context(reader, ids, scopes, shared=bool(target))
-        for record in records if target else ():
-            checks.no_credential(record, self._limits)
-        # The facts arrive before they leave, so a crash in between loses nothing.
-        with self._writing_to(target, f"move to {to}") as draft:
+
+def move(view: View, fact_ids: Sequence[str], to: str) -> Moved:
+    if not view.team:
+        raise InputError(sharing.NO_TEAM)
+    if to not in (REPOSITORY, PERSONAL):
+        raise InputError(f'to must be "{REPOSITORY}" or "{PERSONAL}", not {quoted(str(to), 40)}.')
+    if view.transaction:
+        raise InputError("A move is two Changes, so it cannot be part of a transaction.")
+    source, target = (None, REPOSITORY) if to == REPOSITORY else (REPOSITORY, None)
+    scopes = (view.team.scope, *view.scopes)
+    with view.reading_all() as reader:
+        shown = view.in_scope(reader)
+        named = [need_fact(shown, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+    with view.reading_store(source) as reader:
+        ids = [f.id.removeprefix(f"{source}:") for f in named if f.layer == source]
+        records = _with_their_context(reader, ids, scopes, shared=bool(target))
+    for record in records if target else ():
+        checks.no_credential(record, view.limits)
+    # The facts arrive before they leave, so a crash in between loses nothing.
+    with view.writing_to(target, f"move to {to}") as draft:
+        draft.in_repository = True
+        facts, arrival = _arrive(draft, records, scopes[0]), draft.new_revision()
+    try:
+        with view.writing_to(source, f"move to {to}") as draft:
             draft.in_repository = True
-            facts, arrival = _arrive(draft, records, scopes[0]), draft.new_revision()
-        try:
-            with self._writing_to(source, f"move to {to}") as draft:
-                draft.in_repository = True
-                _leave(draft, records, scopes)
-                revision = draft.new_revision()
-        except LeangraphError as error:
-            raise StoreError(
-                f"The facts are now in both memories. {error.reason}", written=True
-            ) from error
-        ends = "your personal memory", "the repository's"
-        text = f"Moved {counted(len(facts), 'fact')} from {ends[bool(source)]} "
-        text += f"to {ends[bool(target)]}."
-        if arrival:
-            text += f" They arrived as revision {arrival}."
-        if facts and source:
-            text += " What was committed stays in git's history."
-        return Moved(text=text, revision=revision, arrival=arrival, facts=tuple(facts))
+            _leave(draft, records, scopes)
+            revision = draft.new_revision()
+    except LeangraphError as error:
+        raise StoreError(
+            f"The facts are now in both memories. {error.reason}", written=True
+        ) from error
+    ends = "your personal memory", "the repository's"
+    text = f"Moved {counted(len(facts), 'fact')} from {ends[bool(source)]} "
+    text += f"to {ends[bool(target)]}."
+    if arrival:
+        text += f" They arrived as revision {arrival}."
+    if facts and source:
+        text += " What was committed stays in git's history."
+    return Moved(text=text, revision=revision, arrival=arrival, facts=tuple(facts))
 
-    def conflicts(self) -> tuple[tuple[Fact, ...], ...]:
-        groups = [problem.facts for problem in self._file_problems() if problem.facts]
-        with self._reading_all() as reader:
-            shown = self._in_scope(reader)
-            found = (tuple(shown.scan(Where(Fact, keys=ids, states=ANY_STATE))) for ids in groups)
-            return tuple(filter(None, found))
 
-    def _file_problems(self) -> "Sequence[Problem]":
-        """What a person must settle in the files of a team's store."""
-        self._check_open()
-        layer = self._layered.layers.get(REPOSITORY) if self._layered else None
-        store: Any = layer.store if layer else self._store
-        return store.file_problems() if layer or self._is_a_team else ()
+def conflicts(view: View) -> tuple[tuple[Fact, ...], ...]:
+    groups = [problem.facts for problem in file_problems(view) if problem.facts]
+    with view.reading_all() as reader:
+        shown = view.in_scope(reader)
+        found = (tuple(shown.scan(Where(Fact, keys=ids, states=ANY_STATE))) for ids in groups)
+        return tuple(filter(None, found))
+
+
+def file_problems(view: View) -> "Sequence[Problem]":
+    """What a person must settle in the files of a team's store."""
+    view.check_open()
+    layer = view.layered.layers.get(REPOSITORY) if view.layered else None
+    store: Any = layer.store if layer else view.store
+    return store.file_problems() if layer or view.is_a_team else ()
 
 
 def _with_their_context(

@@ -10,8 +10,11 @@ from leangraph._graph import checks
 from leangraph._graph.adding import saved_facts
 from leangraph._graph.conversation import Turn
 from leangraph._graph.draft import fact_by_id
-from leangraph._graph.facts import FactWrites
-from leangraph._graph.messages import Messages
+from leangraph._graph.facts import Fields, forget, remember
+from leangraph._graph.filters import Filters, where_of
+from leangraph._graph.messages import turns_of
+from leangraph._graph.searching import searching
+from leangraph._graph.view import View
 from leangraph._model import GLOBAL, Fact, is_notes, is_structured
 from leangraph._search.passages import touched_on
 from leangraph._search.prompts import both_ends
@@ -49,104 +52,110 @@ Conversation:
 
 
 class _Plan(NamedTuple):
-    """`add` holds arguments for `remember`, and `replace` each old fact with its new text."""
+    """`add` holds each text, entity and kind, and `replace` each old fact with its new text."""
 
-    add: list[dict[str, Any]]
+    add: list[tuple[str, str | None, str]]
     replace: list[tuple[Fact, str]]
     retire: list[Fact]
 
 
-class Learning(FactWrites, Messages):
-    def learn(self, messages: Iterable[Any], model: Any) -> Outcome:
-        check_model(model)
-        turns, _ = self._turns(messages)
-        if not turns:
-            return Outcome(text="There is nothing to learn from.", revision=None)
-        shown = self._related(turns)
-        # No lock is held while the model thinks.
-        reply = _text_of(ask(model, self._prompt(turns, shown)))
-        try:
-            return self._carry_out(_plan(reply, shown))
-        except InputError as error:
-            raise InputError(
-                f"The model's reply cannot be used. {error.reason}", written=False
-            ) from None
+def learn(view: View, messages: Iterable[Any], model: Any) -> Outcome:
+    check_model(model)
+    turns, _ = turns_of(view, messages)
+    if not turns:
+        return Outcome(text="There is nothing to learn from.", revision=None)
+    shown = _related(view, turns)
+    # No lock is held while the model thinks.
+    reply = _text_of(ask(model, _prompt(view, turns, shown)))
+    try:
+        return _carry_out(view, _plan(reply, shown))
+    except InputError as error:
+        raise InputError(
+            f"The model's reply cannot be used. {error.reason}", written=False
+        ) from None
 
-    def _related(self, turns: Sequence[Turn]) -> list[Fact]:
-        """Every saved fact of a small memory. Of a large one, the nearest to each passage."""
-        with self._alone()._reading() as reader:
-            saved = saved_facts(reader, self._where(reader))
-            facts = list(reader.scan(saved, limit=_FACTS_SHOWN + 1))
-        if len(facts) > _FACTS_SHOWN:
-            size = -(-len(turns) // _SEARCHES)
-            passages = [turns[at : at + size] for at in range(0, len(turns), size)]
-            each = _FACTS_SHOWN // len(passages)
-            facts = [f for passage in passages for f in self._nearest(passage, saved, each)]
-        # A program's records, such as LangGraph's items, are not the model's to change.
-        # Nor does a project's conversation change what is global.
-        own = (
-            f for f in facts if not is_structured(f) and not (self._project and f.scope == GLOBAL)
-        )
-        return list({fact.id: fact for fact in own if fact.state == "current"}.values())
 
-    def _nearest(self, passage: Sequence[Turn], where: Where[Fact], limit: int) -> list[Fact]:
-        def recall(text: str) -> Found[Hit]:
-            with self._alone()._searching(text) as search:
-                return search.recall(
-                    text,
-                    where,
-                    offset=0,
-                    limit=limit,
-                    cutoff=0,
-                    max_tokens=None,
-                    ids=False,
-                    explain=False,
-                )
+def _related(view: View, turns: Sequence[Turn]) -> list[Fact]:
+    """Every saved fact of a small memory. Of a large one, the nearest to each passage."""
+    with view.alone().reading() as reader:
+        saved = saved_facts(reader, where_of(view, reader, Filters()))
+        facts = list(reader.scan(saved, limit=_FACTS_SHOWN + 1))
+    if len(facts) > _FACTS_SHOWN:
+        size = -(-len(turns) // _SEARCHES)
+        passages = [turns[at : at + size] for at in range(0, len(turns), size)]
+        each = _FACTS_SHOWN // len(passages)
+        facts = [f for passage in passages for f in _nearest(view, passage, saved, each)]
+    # A program's records, such as LangGraph's items, are not the model's to change.
+    # Nor does a project's conversation change what is global.
+    own = (f for f in facts if not is_structured(f) and not (view.project and f.scope == GLOBAL))
+    return list({fact.id: fact for fact in own if fact.state == "current"}.values())
 
-        said = both_ends(" ".join(turn.text for turn in passage), _QUERY_CHARS)
-        return [hit.fact for hit in touched_on(said, recall, self._alone()._reading)]
 
-    def _prompt(self, turns: Sequence[Turn], shown: Sequence[Fact]) -> str:
-        facts = (
-            {"number": n} | ({} if is_notes(f.entity) else {"entity": f.entity}) | {"text": f.text}
-            for n, f in enumerate(shown, 1)
-        )
-        said = (
-            {"speaker": turn.speaker, "text": turn.text}
-            | ({"date": turn.time.date().isoformat()} if turn.time else {})
-            for turn in turns
-        )
-        most = self._limits.fact_chars
-        return _PROMPT.format(
-            length=f" of at most {most} characters" if most else "",
-            today=self._clock.today(),
-            facts="\n".join(map(as_json, facts)) or "(none)",
-            conversation="\n".join(map(as_json, said)),
-        )
-
-    def _carry_out(self, plan: _Plan) -> Outcome:
-        with self._transacting("learn") as tx:
-            assert tx._transaction is not None
-            draft = tx._transaction.draft(self._layer_for())
-            for fact in (*plan.retire, *(old for old, _ in plan.replace)):
-                now = fact_by_id(draft, fact.id)
-                if now is None or (now.text, now.state) != (fact.text, fact.state):
-                    raise ConflictError(
-                        f"{quoted(fact.text, 60)} changed while the model was answering. "
-                        "Call learn again.",
-                        written=False,
-                    )
-            if plan.retire:
-                tx.forget(*(fact.id for fact in plan.retire))
-            replaced = [tx.remember(text, **_inherited(old)) for old, text in plan.replace]
-            added = [a for a in (tx.remember(**details) for details in plan.add) if a.created]
-            text = (
-                f"Added {counted(len(added), 'fact')}, replaced {len(replaced):,} "
-                f"and retired {len(plan.retire):,}."
+def _nearest(view: View, passage: Sequence[Turn], where: Where[Fact], limit: int) -> list[Fact]:
+    def recall(text: str) -> Found[Hit]:
+        with searching(view.alone(), text) as search:
+            return search.recall(
+                text,
+                where,
+                offset=0,
+                limit=limit,
+                cutoff=0,
+                max_tokens=None,
+                ids=False,
+                explain=False,
             )
-            answers = [*replaced, *added]
-            archived = [fact for answer in answers for fact in answer.archived]
-            return draft.outcome(text, [answer.fact for answer in answers], archived)
+
+    said = both_ends(" ".join(turn.text for turn in passage), _QUERY_CHARS)
+    return [hit.fact for hit in touched_on(said, recall, view.alone().reading)]
+
+
+def _prompt(view: View, turns: Sequence[Turn], shown: Sequence[Fact]) -> str:
+    facts = (
+        {"number": n} | ({} if is_notes(f.entity) else {"entity": f.entity}) | {"text": f.text}
+        for n, f in enumerate(shown, 1)
+    )
+    said = (
+        {"speaker": turn.speaker, "text": turn.text}
+        | ({"date": turn.time.date().isoformat()} if turn.time else {})
+        for turn in turns
+    )
+    most = view.limits.fact_chars
+    return _PROMPT.format(
+        length=f" of at most {most} characters" if most else "",
+        today=view.clock.today(),
+        facts="\n".join(map(as_json, facts)) or "(none)",
+        conversation="\n".join(map(as_json, said)),
+    )
+
+
+def _carry_out(view: View, plan: _Plan) -> Outcome:
+    with view.transacting("learn") as tx:
+        assert tx.transaction is not None
+        draft = tx.transaction.draft(view.layer_for())
+        for fact in (*plan.retire, *(old for old, _ in plan.replace)):
+            now = fact_by_id(draft, fact.id)
+            if now is None or (now.text, now.state) != (fact.text, fact.state):
+                raise ConflictError(
+                    f"{quoted(fact.text, 60)} changed while the model was answering. "
+                    "Call learn again.",
+                    written=False,
+                )
+        if plan.retire:
+            forget(tx, [fact.id for fact in plan.retire])
+        replaced = [
+            remember(tx, text, None, old.id, (), _inherited(old)) for old, text in plan.replace
+        ]
+        new = (
+            remember(tx, text, entity, None, (), Fields(kind)) for text, entity, kind in plan.add
+        )
+        added = [answer for answer in new if answer.created]
+        text = (
+            f"Added {counted(len(added), 'fact')}, replaced {len(replaced):,} "
+            f"and retired {len(plan.retire):,}."
+        )
+        answers = [*replaced, *added]
+        archived = [fact for answer in answers for fact in answer.archived]
+        return draft.outcome(text, [answer.fact for answer in answers], archived)
 
 
 def check_model(model: object) -> None:
@@ -169,10 +178,9 @@ def _text_of(reply: object) -> str:
     return checks.string(getattr(reply, "text", reply), "The model's reply")
 
 
-def _inherited(old: Fact) -> dict[str, Any]:
+def _inherited(old: Fact) -> Fields:
     """A new wording keeps what was decided about the old one, such as its pin."""
-    kept = {name: getattr(old, name) for name in ("kind", "tags", "importance", "pinned")}
-    return {**kept, "key": old.fact_key, "replaces": old.id, "scope": old.scope}
+    return Fields(old.kind, old.tags, old.scope, old.importance, old.pinned, key=old.fact_key)
 
 
 def _plan(reply: str, shown: Sequence[Fact]) -> _Plan:
@@ -204,8 +212,7 @@ def _plan(reply: str, shown: Sequence[Fact]) -> _Plan:
     replaced = {old.id for old, _ in replace}
     return _Plan(
         add=[
-            {"text": i["text"], "entity": i.get("entity") or None, "kind": i.get("kind") or "fact"}
-            for i in with_text("add")
+            (i["text"], i.get("entity") or None, i.get("kind") or "fact") for i in with_text("add")
         ],
         replace=[(old, text) for old, text in replace if text != old.text],
         retire=[f for f in dict.fromkeys(map(stored, items("retire"))) if f.id not in replaced],

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from leangraph._graph import adding, checks, conversation
-from leangraph._graph.base import Base
 from leangraph._graph.conversation import Turn
 from leangraph._graph.draft import Draft, fact_by_id
 from leangraph._graph.lookup import stored_spelling
+from leangraph._graph.view import View
 from leangraph._model import ANY_STATE, MESSAGE, Fact, Source, derived_id
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted
@@ -22,66 +22,65 @@ _PIECE_CHARS = 300
 _SENTENCE_END = r"[.!?…][\"')\]”’]* |[。！？؟।]"
 
 
-class Messages(Base):
-    def add_messages(self, messages: Iterable[Any], *, session: str | None = None) -> Outcome:
-        session = session if session is None else checks.name(session, "session")
-        said, secret = self._turns(messages)
-        with self._writing("add messages") as draft:
-            names = {name: stored_spelling(draft, name) for name in {t.speaker for t in said}}
-            said = [turn._replace(speaker=names[turn.speaker]) for turn in said]
-            fresh = _not_yet_kept(draft, said, (self.scope, session or ""))
-            # The speakers come first, because ranking finds a reply by its position.
-            for speaker in dict.fromkeys(turn.speaker for turn in fresh.values()):
-                draft.ensure_entity(speaker, self._project)
-            facts = [
-                draft.add(adding.as_new_event(draft, fact))
-                for first_id, turn in fresh.items()
-                for fact in self._pieces(draft, turn, first_id, session or self._session)
-            ]
-            text = f"Kept {counted(len(fresh), 'message')}."
-            if known := len(said) - len(fresh):
-                text += f" Skipped {known:,} already there."
-            if secret:
-                import logging  # Slow to import, and rarely needed.
-
-                # An adapter has nobody to show the answer to.
-                logging.getLogger("leangraph").warning("A message with a credential was not kept.")
-                text += f" Skipped {secret:,} with a credential."
-            return draft.outcome(text, facts)
-
-    def _turns(self, messages: Iterable[Any]) -> tuple[list[Turn], int]:
-        """What was said, and how many messages were left out because they hold a credential."""
-        turns = conversation.turns(messages, self._clock)
-        if not self._limits.refuse_credentials:
-            return turns, 0
-        # The whole message goes: a key's other half is often next to it, in no known form.
-        safe = [
-            turn
-            for turn in turns
-            if not credential_in(
-                "\n".join((turn.text, turn.speaker, turn.ref or "", turn.metadata))
-            )
+def add_messages(view: View, messages: Iterable[Any], session: str | None) -> Outcome:
+    session = session if session is None else checks.name(session, "session")
+    said, secret = turns_of(view, messages)
+    with view.writing("add messages") as draft:
+        names = {name: stored_spelling(draft, name) for name in {t.speaker for t in said}}
+        said = [turn._replace(speaker=names[turn.speaker]) for turn in said]
+        fresh = _not_yet_kept(draft, said, (view.scope, session or ""))
+        # The speakers come first, because ranking finds a reply by its position.
+        for speaker in dict.fromkeys(turn.speaker for turn in fresh.values()):
+            draft.ensure_entity(speaker, view.project)
+        facts = [
+            draft.add(adding.as_new_event(draft, fact))
+            for first_id, turn in fresh.items()
+            for fact in _pieces(view, draft, turn, first_id, session or view.session)
         ]
-        return safe, len(turns) - len(safe)
+        text = f"Kept {counted(len(fresh), 'message')}."
+        if known := len(said) - len(fresh):
+            text += f" Skipped {known:,} already there."
+        if secret:
+            import logging  # Slow to import, and rarely needed.
 
-    def _pieces(self, draft: Draft, turn: Turn, first_id: str, session: str) -> Iterator[Fact]:
-        metadata = json.loads(turn.metadata or "{}")
-        if turn.speaker != turn.role:
-            metadata.setdefault("role", turn.role)
-        most = min(self._limits.fact_chars or _PIECE_CHARS, _PIECE_CHARS)
-        for number, text in enumerate(_split(turn.text, most)):
-            yield Fact(
-                id=derived_id(first_id, str(number)) if number else first_id,
-                entity=turn.speaker,
-                text=text,
-                kind=MESSAGE,
-                scope=self.scope,
-                source=Source(session=session, ref=turn.ref),
-                metadata=metadata,
-                occurred_at=turn.time,
-                created_at=draft.time,
-                updated_at=draft.time,
-            )
+            # An adapter has nobody to show the answer to.
+            logging.getLogger("leangraph").warning("A message with a credential was not kept.")
+            text += f" Skipped {secret:,} with a credential."
+        return draft.outcome(text, facts)
+
+
+def turns_of(view: View, messages: Iterable[Any]) -> tuple[list[Turn], int]:
+    """What was said, and how many messages were left out because they hold a credential."""
+    turns = conversation.turns(messages, view.clock)
+    if not view.limits.refuse_credentials:
+        return turns, 0
+    # The whole message goes: a key's other half is often next to it, in no known form.
+    safe = [
+        turn
+        for turn in turns
+        if not credential_in("\n".join((turn.text, turn.speaker, turn.ref or "", turn.metadata)))
+    ]
+    return safe, len(turns) - len(safe)
+
+
+def _pieces(view: View, draft: Draft, turn: Turn, first_id: str, session: str) -> Iterator[Fact]:
+    metadata = json.loads(turn.metadata or "{}")
+    if turn.speaker != turn.role:
+        metadata.setdefault("role", turn.role)
+    most = min(view.limits.fact_chars or _PIECE_CHARS, _PIECE_CHARS)
+    for number, text in enumerate(_split(turn.text, most)):
+        yield Fact(
+            id=derived_id(first_id, str(number)) if number else first_id,
+            entity=turn.speaker,
+            text=text,
+            kind=MESSAGE,
+            scope=view.scope,
+            source=Source(session=session, ref=turn.ref),
+            metadata=metadata,
+            occurred_at=turn.time,
+            created_at=draft.time,
+            updated_at=draft.time,
+        )
 
 
 def _split(text: str, most: int) -> Iterator[str]:

@@ -7,9 +7,10 @@ from typing import Any
 import attrs
 
 from leangraph._graph import checks, lookup
-from leangraph._graph.citing import Citing
+from leangraph._graph.citing import marker
 from leangraph._graph.expiry import WITH_EXPIRY
-from leangraph._graph.filters import Filtering
+from leangraph._graph.filters import Filters, where_of
+from leangraph._graph.view import View
 from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Link, Relation, State
 from leangraph._search.analysis import analyse
 from leangraph._search.lexical import score
@@ -32,182 +33,173 @@ def emptiness(reader: Reader, location: str) -> str:
     return f"The memory at {location} is empty."
 
 
-class Reading(Citing, Filtering):
-    def get(self, fact_id: str) -> Fact:
-        with self._reading_all() as reader:
-            return lookup.need_fact(self._in_scope(reader), fact_id)
+def get(view: View, fact_id: str) -> Fact:
+    with view.reading_all() as reader:
+        return lookup.need_fact(view.in_scope(reader), fact_id)
 
-    def find_fact(self, entity: str, text: str, *, archived: bool = False) -> Fact:
-        with self._reading() as reader:
-            name = lookup.need_entity(reader, entity).name
-            state: State = "archived" if archived else "current"
-            return lookup.fact_by_part(reader, name, checks.string(text, "text"), state, self.scope)
 
-    def entity(self, name: str) -> Entity | None:
-        with self._reading() as reader:
-            return lookup.forgiving_entity(reader, checks.string(name, "name"))
+def find_fact(view: View, entity: str, text: str, archived: bool) -> Fact:
+    with view.reading() as reader:
+        name = lookup.need_entity(reader, entity).name
+        state: State = "archived" if archived else "current"
+        return lookup.fact_by_part(reader, name, checks.string(text, "text"), state, view.scope)
 
-    def links(self, fact_id: str) -> tuple[Link, ...]:
-        with self._reading_all() as reader:
-            fact = lookup.need_fact(self._in_scope(reader), fact_id)
-            return tuple(reader.scan(Where(Link, ends=(fact.id,))))
 
-    def facts(
-        self,
-        *,
-        entity: str | None = None,
-        containing: str | None = None,
-        archived: bool = False,
-        expiring: bool = False,
-        limit: int | None = 20,
-        offset: int = 0,
-        max_tokens: int | None = None,
-        ids: bool = False,
-        **filters: Any,
-    ) -> Listing[Fact]:
-        checks.paging(max_tokens, 1 if limit is None else limit, offset)
-        end = None if limit is None else offset + limit
-        with self._reading() as reader:
-            where = self._where(
-                reader, "archived" if archived else "current", entity=entity, **filters
-            )
-            if expiring:
-                where = attrs.evolve(where, terms=WITH_EXPIRY.terms)
-            if containing:
-                parts = checks.query(containing).casefold().split()
-                found = reader.scan(where, reverse=True)
-                kept = [fact for fact in found if all(p in fact.text.casefold() for p in parts)]
-                total, items = len(kept), kept[offset:end]
+def entity(view: View, name: str) -> Entity | None:
+    with view.reading() as reader:
+        return lookup.forgiving_entity(reader, checks.string(name, "name"))
+
+
+def links(view: View, fact_id: str) -> tuple[Link, ...]:
+    with view.reading_all() as reader:
+        fact = lookup.need_fact(view.in_scope(reader), fact_id)
+        return tuple(reader.scan(Where(Link, ends=(fact.id,))))
+
+
+def facts(
+    view: View,
+    containing: str | None,
+    archived: bool,
+    expiring: bool,
+    limit: int | None,
+    offset: int,
+    max_tokens: int | None,
+    ids: bool,
+    filters: Filters,
+) -> Listing[Fact]:
+    checks.paging(max_tokens, 1 if limit is None else limit, offset)
+    entity, end = filters.entity, None if limit is None else offset + limit
+    with view.reading() as reader:
+        where = where_of(view, reader, filters, "archived" if archived else "current")
+        if expiring:
+            where = attrs.evolve(where, terms=WITH_EXPIRY.terms)
+        if containing:
+            parts = checks.query(containing).casefold().split()
+            found = reader.scan(where, reverse=True)
+            kept = [fact for fact in found if all(p in fact.text.casefold() for p in parts)]
+            total, items = len(kept), kept[offset:end]
+        else:
+            total = reader.count(where)
+            items = list(islice(reader.scan(where, limit=end, reverse=True), offset, None))
+        empty = "" if total else emptiness(reader, view.location)
+
+    def line(fact: Fact) -> str:
+        text = fact_details(fact) if ids else fact_text(fact).removeprefix("(archived) ")
+        return f"- {text}" if entity is not None else f"- {label(fact.entity)}: {text}"
+
+    noun = counted(total, "archived fact" if archived else "fact")
+    heading = f"{noun}{f' of {label(entity)}' if entity else ''}"
+    heading = empty or heading + (", newest first:" if total else ".")
+    return browsing.listing(heading, items, line, total=total, offset=offset, max_tokens=max_tokens)
+
+
+def open_entities(
+    view: View,
+    names: Iterable[str],
+    related: bool,
+    query: str | None,
+    offset: int,
+    max_tokens: int | None,
+) -> Opened:
+    checks.paging(max_tokens, offset=offset)
+    views: dict[str, EntityView] = {}
+    missing: dict[str, tuple[str, ...]] = {}
+    notes = []
+    with view.reading() as reader:
+        for name in dict.fromkeys(checks.strings(names, "names")):
+            if entity := lookup.forgiving_entity(reader, name):
+                views[entity.name] = _in_full(reader, entity, query)
             else:
-                total = reader.count(where)
-                items = list(islice(reader.scan(where, limit=end, reverse=True), offset, None))
-            empty = "" if total else emptiness(reader, self.location)
-
-        def line(fact: Fact) -> str:
-            text = fact_details(fact) if ids else fact_text(fact).removeprefix("(archived) ")
-            return f"- {text}" if entity is not None else f"- {label(fact.entity)}: {text}"
-
-        noun = counted(total, "archived fact" if archived else "fact")
-        heading = f"{noun}{f' of {label(entity)}' if entity else ''}"
-        heading = empty or heading + (", newest first:" if total else ".")
-        return browsing.listing(
-            heading, items, line, total=total, offset=offset, max_tokens=max_tokens
-        )
-
-    def open_entities(
-        self,
-        names: Iterable[str],
-        *,
-        related: bool = False,
-        query: str | None = None,
-        offset: int = 0,
-        max_tokens: int | None = None,
-    ) -> Opened:
-        checks.paging(max_tokens, offset=offset)
-        views: dict[str, EntityView] = {}
-        missing: dict[str, tuple[str, ...]] = {}
-        notes = []
-        with self._reading() as reader:
-            for name in dict.fromkeys(checks.strings(names, "names")):
-                if entity := lookup.forgiving_entity(reader, name):
-                    views[entity.name] = _view(reader, entity, query)
-                else:
-                    missing[name] = (
-                        lookup.suggestions(reader, name) if len(missing) < _SUGGESTED else ()
-                    )
-            if missing and (empty := emptiness(reader, self.location)):
-                notes.append(empty)
-            leads = _leads(reader, views) if related else {}
-        notes += [browsing.no_entity(name, near) for name, near in missing.items()]
-        if query and views:
-            notes.append(f"Only facts matching {quoted(query, 60)}:")
-        shown = list(views.values())
-        if self._root:
-            # No line costs under four tokens, so the text cannot reach the facts past these.
-            reach = None if max_tokens is None else offset + max_tokens // 4
-            marked, order = self._marker(), (fact for view in shown for fact in view.facts)
-            checked = {
-                fact.id: marked(fact) for fact in islice(order, max(offset - len(shown), 0), reach)
-            }
-            shown = [
-                attrs.evolve(v, facts=tuple(checked.get(f.id, f) for f in v.facts)) for v in shown
-            ]
-            leads = {edge: (first and marked(first), n) for edge, (first, n) in leads.items()}
-        text = browsing.opened(shown, notes, leads, offset=offset, max_tokens=max_tokens)
-        return Opened(text=text, entities=tuple(shown), missing=missing)
-
-    def index(
-        self, *, type: str | None = None, offset: int = 0, max_tokens: int | None = None
-    ) -> Listing[Entity]:
-        checks.paging(max_tokens, offset=offset)
-        with self._reading() as reader:
-            types = reader.tally(Where(Entity), "type")
-            if type is not None and types:
-                return _one_type(
-                    reader, dict(types), checks.string(type, "type"), offset, max_tokens
+                missing[name] = (
+                    lookup.suggestions(reader, name) if len(missing) < _SUGGESTED else ()
                 )
-            named: list[Entity] = []
-
-            def names(type_: str, most: int) -> Iterator[tuple[str, int]]:
-                # The best connected of a type's newest entities orient a reader best.
-                where = Where(Entity, types=(type_,))
-                pool = list(reader.scan(where, limit=max(most, 500), reverse=True))[::-1]
-                wanted = [entity.name for entity in pool]
-                facts = reader.tally(Where(Fact, entities=wanted), "entity")
-                edges = reader.tally(Where(Relation, entities=wanted), "entity")
-                pool.sort(key=lambda e: (-edges.get(e.name, 0), -facts.get(e.name, 0)))
-                for entity in pool:
-                    yield entity.name, facts.get(entity.name, 0)
-                    named.append(entity)
-
-            heading = emptiness(reader, self.location) or (
-                f"{counted(sum(types.values()), 'entity', 'entities')}, "
-                f"{counted(reader.count(Where(Relation)), 'relation')}, "
-                f"{counted(reader.count(Where(Fact)), 'fact')}. [type] count: name (facts)"
-            )
-            text = browsing.index(heading, types, names, max_tokens)
-        return Listing(text=text, items=tuple(named), total=sum(types.values()))
-
-    def stats(self, *, max_tokens: int | None = None) -> Stats:
-        checks.paging(max_tokens)
-        with self._reading() as reader:
-            counts = {
-                "entities": reader.count(Where(Entity)),
-                "relations": reader.count(Where(Relation)),
-                "facts": reader.count(Where(Fact)),
-                "archived": reader.count(Where(Fact, states=ARCHIVED)),
-                "superseded": reader.count(Where(Fact, states=SUPERSEDED)),
-                "links": reader.count(Where(Link)),
-            }
-            tallies = {
-                "kinds": reader.tally(Where(Fact), "type"),
-                "scopes": reader.tally(Where(Fact), "scope"),
-                "types": reader.tally(Where(Entity), "type"),
-                "tags": reader.tally(Where(Fact), "tag"),
-            }
-            revision = reader.revision
-        ranked = {
-            name: dict(sorted(tally.items(), key=lambda item: (-item[1], item[0])))
-            for name, tally in tallies.items()
+        if missing and (empty := emptiness(reader, view.location)):
+            notes.append(empty)
+        leads = _leads(reader, views) if related else {}
+    notes += [browsing.no_entity(name, near) for name, near in missing.items()]
+    if query and views:
+        notes.append(f"Only facts matching {quoted(query, 60)}:")
+    shown = list(views.values())
+    if view.root:
+        # No line costs under four tokens, so the text cannot reach the facts past these.
+        reach = None if max_tokens is None else offset + max_tokens // 4
+        marked, order = marker(view), (fact for one in shown for fact in one.facts)
+        checked = {
+            fact.id: marked(fact) for fact in islice(order, max(offset - len(shown), 0), reach)
         }
-        page = Page(max_tokens)
-        page.add_start(", ".join(f"{name} {count:,}" for name, count in counts.items()))
-        search = (
-            "by words and meaning"
-            if self._searcher.meaning and not self._searcher.status()
-            else "by words"
+        shown = [attrs.evolve(v, facts=tuple(checked.get(f.id, f) for f in v.facts)) for v in shown]
+        leads = {edge: (first and marked(first), n) for edge, (first, n) in leads.items()}
+    text = browsing.opened(shown, notes, leads, offset=offset, max_tokens=max_tokens)
+    return Opened(text=text, entities=tuple(shown), missing=missing)
+
+
+def index(view: View, type: str | None, offset: int, max_tokens: int | None) -> Listing[Entity]:
+    checks.paging(max_tokens, offset=offset)
+    with view.reading() as reader:
+        types = reader.tally(Where(Entity), "type")
+        if type is not None and types:
+            return _one_type(reader, dict(types), checks.string(type, "type"), offset, max_tokens)
+        named: list[Entity] = []
+
+        def names(type_: str, most: int) -> Iterator[tuple[str, int]]:
+            # The best connected of a type's newest entities orient a reader best.
+            where = Where(Entity, types=(type_,))
+            pool = list(reader.scan(where, limit=max(most, 500), reverse=True))[::-1]
+            wanted = [entity.name for entity in pool]
+            facts = reader.tally(Where(Fact, entities=wanted), "entity")
+            edges = reader.tally(Where(Relation, entities=wanted), "entity")
+            pool.sort(key=lambda e: (-edges.get(e.name, 0), -facts.get(e.name, 0)))
+            for entity in pool:
+                yield entity.name, facts.get(entity.name, 0)
+                named.append(entity)
+
+        heading = emptiness(reader, view.location) or (
+            f"{counted(sum(types.values()), 'entity', 'entities')}, "
+            f"{counted(reader.count(Where(Relation)), 'relation')}, "
+            f"{counted(reader.count(Where(Fact)), 'fact')}. [type] count: name (facts)"
         )
-        page.add_start(f"store: {self.location} (revision {revision}), searched {search}")
-        for name, tally in ranked.items():
-            if tally:
-                page.add_start(
-                    f"{name}: {listed([f'{label(k)} {n:,}' for k, n in tally.items()], 20)}"
-                )
-        fields: dict[str, Any] = {**counts, **ranked}
-        return Stats(text=page.text(), location=self.location, revision=revision, **fields)
+        text = browsing.index(heading, types, names, max_tokens)
+    return Listing(text=text, items=tuple(named), total=sum(types.values()))
 
 
-def _view(reader: Reader, entity: Entity, query: str | None) -> EntityView:
+def stats(view: View, max_tokens: int | None) -> Stats:
+    checks.paging(max_tokens)
+    with view.reading() as reader:
+        counts = {
+            "entities": reader.count(Where(Entity)),
+            "relations": reader.count(Where(Relation)),
+            "facts": reader.count(Where(Fact)),
+            "archived": reader.count(Where(Fact, states=ARCHIVED)),
+            "superseded": reader.count(Where(Fact, states=SUPERSEDED)),
+            "links": reader.count(Where(Link)),
+        }
+        tallies = {
+            "kinds": reader.tally(Where(Fact), "type"),
+            "scopes": reader.tally(Where(Fact), "scope"),
+            "types": reader.tally(Where(Entity), "type"),
+            "tags": reader.tally(Where(Fact), "tag"),
+        }
+        revision = reader.revision
+    ranked = {
+        name: dict(sorted(tally.items(), key=lambda item: (-item[1], item[0])))
+        for name, tally in tallies.items()
+    }
+    page = Page(max_tokens)
+    page.add_start(", ".join(f"{name} {count:,}" for name, count in counts.items()))
+    search = (
+        "by words and meaning"
+        if view.searcher.meaning and not view.searcher.status()
+        else "by words"
+    )
+    page.add_start(f"store: {view.location} (revision {revision}), searched {search}")
+    for name, tally in ranked.items():
+        if tally:
+            page.add_start(f"{name}: {listed([f'{label(k)} {n:,}' for k, n in tally.items()], 20)}")
+    fields: dict[str, Any] = {**counts, **ranked}
+    return Stats(text=page.text(), location=view.location, revision=revision, **fields)
+
+
+def _in_full(reader: Reader, entity: Entity, query: str | None) -> EntityView:
     name = (entity.name,)
     where = Where(Fact, entities=name, states=CURRENT)
     facts = list(reader.scan(where))

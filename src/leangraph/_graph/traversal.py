@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from leangraph._graph import checks, lookup
-from leangraph._graph.base import Base
+from leangraph._graph.view import View
 from leangraph._model import ANY_STATE, Entity, Fact, Link, Relation
 from leangraph._text.display import counted, label
 from leangraph.protocols._where import Where
@@ -17,37 +17,32 @@ E = TypeVar("E", Link, Relation)
 _REACHED = 5_000
 
 
-class Traversal(Base):
-    def linked(
-        self,
-        fact_id: str,
-        *,
-        depth: int = 1,
-        type: str | None = None,
-        max_tokens: int | None = None,
-    ) -> Listing[Step]:
-        types = None if type is None else (checks.string(type, "type"),)
-        with self._reading() as reader:
-            steps = _walk(
-                lookup.need_fact(reader, fact_id).id,
-                depth,
-                lambda ids: reader.scan(Where(Link, ends=ids, types=types)),
-                lambda ids: {f.id: f for f in reader.scan(Where(Fact, keys=ids, states=ANY_STATE))},
-            )
-        return _steps(counted(len(steps), "linked fact"), steps, max_tokens)
+def linked(
+    view: View, fact_id: str, depth: int, type: str | None, max_tokens: int | None
+) -> Listing[Step]:
+    types = None if type is None else (checks.string(type, "type"),)
+    with view.reading() as reader:
+        steps = _walk(
+            lookup.need_fact(reader, fact_id).id,
+            depth,
+            lambda ids: reader.scan(Where(Link, ends=ids, types=types)),
+            lambda ids: {f.id: f for f in reader.scan(Where(Fact, keys=ids, states=ANY_STATE))},
+        )
+    return _steps(counted(len(steps), "linked fact"), steps, max_tokens)
 
-    def related(
-        self, entity: str, *, depth: int = 1, type: str | None = None, max_tokens: int | None = None
-    ) -> Listing[Step]:
-        types = None if type is None else (checks.string(type, "type"),)
-        with self._reading() as reader:
-            steps = _walk(
-                lookup.entity_to_read(reader, entity).name,
-                depth,
-                lambda names: reader.scan(Where(Relation, entities=names, types=types)),
-                lambda names: {e.name: e for e in reader.scan(Where(Entity, entities=names))},
-            )
-        return _steps(counted(len(steps), "related entity", "related entities"), steps, max_tokens)
+
+def related(
+    view: View, entity: str, depth: int, type: str | None, max_tokens: int | None
+) -> Listing[Step]:
+    types = None if type is None else (checks.string(type, "type"),)
+    with view.reading() as reader:
+        steps = _walk(
+            lookup.entity_to_read(reader, entity).name,
+            depth,
+            lambda names: reader.scan(Where(Relation, entities=names, types=types)),
+            lambda names: {e.name: e for e in reader.scan(Where(Entity, entities=names))},
+        )
+    return _steps(counted(len(steps), "related entity", "related entities"), steps, max_tokens)
 
 
 def _walk(

@@ -3,7 +3,8 @@
 import json
 from contextlib import suppress
 
-from leangraph._graph import StoredGraph
+from leangraph._graph.graph import StoredGraph
+from leangraph._graph.view import View
 from leangraph._limits import Limits
 from leangraph._open import namespace_keys, open_keyed
 from leangraph._search.lexical import LexicalSearcher
@@ -43,7 +44,9 @@ class Names:
 
     def __init__(self, location: str, limits: Limits) -> None:
         self._location = location
-        self._list = StoredGraph(open_keyed(location, _LIST, limits), LexicalSearcher(), _ANY_TEXT)
+        self._list = StoredGraph(
+            View(open_keyed(location, _LIST, limits), LexicalSearcher(), _ANY_TEXT)
+        )
 
     def record(self, namespace: str) -> None:
         key = key_of(namespace)

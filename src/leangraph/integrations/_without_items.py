@@ -6,13 +6,13 @@ Only an item's LangGraph namespace says whose it is, and no prompt, retriever or
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
 from itertools import chain, islice
-from typing import Any, Self, TypeVar, cast
+from typing import Any, cast
 
 import attrs
 
-from leangraph._graph import StoredGraph
+from leangraph._graph.graph import StoredGraph
+from leangraph._graph.view import View
 from leangraph._model import (
     ANY_STATE,
     NOTES_PREFIX,
@@ -31,8 +31,6 @@ from leangraph.protocols._base import tally_of
 from leangraph.protocols._terms import index_terms
 from leangraph.protocols._where import R
 
-G = TypeVar("G", bound=StoredGraph)
-
 # The tag of the empty prefix, which every item has.
 ITEM_TAG = "tgldcdrfdbqg"
 _ITEMS = Where(Fact, tags=(ITEM_TAG,), states=ANY_STATE)
@@ -41,33 +39,25 @@ _BATCH = 200
 
 
 def without_items(graph: Graph) -> Graph:
-    return _recast(cast("StoredGraph", graph.using()), _GraphWithoutItems)
+    view = object.__new__(_ViewWithoutItems)
+    vars(view).update(vars(cast("StoredGraph", graph)._view.copied()))
+    return StoredGraph(view)
 
 
-def _recast(view: StoredGraph, to: type[G]) -> G:
-    recast = object.__new__(to)
-    vars(recast).update(vars(view))
-    return recast
-
-
-class _GraphWithoutItems(StoredGraph):
-    def as_of(self, when: datetime | date | str | int) -> Self:
-        # Finding the revision takes the whole history.
-        return _recast(_recast(self, StoredGraph).as_of(when), type(self))
+class _ViewWithoutItems(View):
+    @contextmanager
+    def reading_all(self) -> Iterator[Reader]:
+        with super().reading_all() as reader:
+            yield cast("Reader", _WithoutItems(reader)) if self.layered else reader
 
     @contextmanager
-    def _reading_all(self) -> Iterator[Reader]:
-        with super()._reading_all() as reader:
-            yield cast("Reader", _WithoutItems(reader)) if self._layered else reader
-
-    @contextmanager
-    def _reading_store(self, layer: str | None) -> Iterator[Reader]:
-        with super()._reading_store(layer) as reader:
+    def reading_store(self, layer: str | None) -> Iterator[Reader]:
+        with super().reading_store(layer) as reader:
             yield cast("Reader", _WithoutItems(reader))
 
     @contextmanager
-    def _exclusive(self, layer: str | None = None) -> Iterator[Writer]:
-        with super()._exclusive(layer) as writer:
+    def exclusive(self, layer: str | None = None) -> Iterator[Writer]:
+        with super().exclusive(layer) as writer:
             yield cast("Writer", _WithoutItems(with_all_filters(writer)))
 
 

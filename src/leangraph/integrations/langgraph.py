@@ -22,7 +22,8 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from leangraph._graph import StoredGraph, checks
+from leangraph._graph import checks
+from leangraph._graph.graph import StoredGraph
 from leangraph._model import Fact
 from leangraph._search.passages import touched_on
 from leangraph.errors import InputError
@@ -125,7 +126,7 @@ def _ranked(graph: Graph, op: SearchOp) -> list[SearchItem]:
     while True:
         # With a cutoff, a strong hit that fails the filter would hide weaker ones that pass it.
         recall = partial(graph.recall, limit=limit, kind=_items.INDEXED, tag=tag, cutoff=0)
-        found = touched_on(op.query or "", recall, lambda: cast("StoredGraph", graph)._reading())
+        found = touched_on(op.query or "", recall, cast("StoredGraph", graph)._view.reading)
         scored = ((hit.fact, hit.score) for hit in found.hits if hit.fact.state == "current")
         items = _passing(scored, op.namespace_prefix, op.filter)
         # The Graph cannot filter by value, so ask for more until enough have passed.

@@ -67,7 +67,7 @@ def test_purge_leaves_no_trace_in_any_file_and_keeps_the_rest(path, by):
 def test_compaction_keeps_ninety_days_of_history_and_every_fact(path, monkeypatch):
     graph = leangraph.open(path)
     with monkeypatch.context() as patch:
-        patch.setattr("leangraph._graph.base.now", lambda: now() - timedelta(days=91))
+        patch.setattr("leangraph._graph.view.now", lambda: now() - timedelta(days=91))
         graph.archive(graph.remember("ancient").fact.id)
     graph.remember("recent")
     monkeypatch.setattr(commit, "_SMALLEST_TAIL", 0)

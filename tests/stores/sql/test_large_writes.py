@@ -27,13 +27,13 @@ def test_an_import_is_indexed_as_in_memory(graph, monkeypatch, rows_held):
     with leangraph.open(":memory:") as memory:
         for each in (graph, memory):
             each.load(facts(250))
-        with graph._store.read() as stored, memory._store.read() as expected:
+        with graph._view.store.read() as stored, memory._view.store.read() as expected:
             assert index_of(stored) == index_of(expected)
 
 
 def test_a_writer_finds_and_removes_the_words_that_it_has_just_added(graph):
     first, second, third, fourth = list(facts(8))[4:]
-    with graph._store.write() as writer:
+    with graph._view.store.write() as writer:
         writer.apply([Edit(None, first)])
         assert writer.frequencies(["port"]) == {"port": 1}
         writer.apply([Edit(None, second)])
@@ -49,7 +49,7 @@ def test_records_may_arrive_in_any_order_of_blocks(graph, monkeypatch):
     monkeypatch.setattr("leangraph._stores.sql.writer._BATCH", 3)
     positions = [1, 5_000, 2, 9_000, 5_001, 3, 9_001, 4]
     scattered = [Fact(id=f"f{at}", entity="e", text="port", position=at) for at in positions]
-    with graph._store.write() as writer:
+    with graph._view.store.write() as writer:
         writer.apply([Edit(None, fact) for fact in scattered])
         found = writer.locate(Where(Fact, terms=[("port",)]), 100)
         assert list(found) == sorted(positions, reverse=True)

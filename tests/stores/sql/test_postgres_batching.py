@@ -64,7 +64,7 @@ def test_results_are_those_of_the_memory_store_across_blocks_and_pages(graph, mo
 
     def answers(graph):
         graph.load(facts(600))
-        with graph._store.read() as reader:
+        with graph._view.store.read() as reader:
             found = [
                 [record.position for record in reader.scan(where, limit=limit, reverse=reverse)]
                 for where in wheres

@@ -110,6 +110,6 @@ def test_a_lost_commit_that_cannot_be_checked_is_reported_as_unknown(
 
 def test_a_purge_says_that_the_server_s_files_keep_the_text(graph):
     fact = graph.remember("secret").fact
-    with graph._store.write() as writer:
+    with graph._view.store.write() as writer:
         remains = writer.erase([fact])
     assert "VACUUM FULL" in remains[0]

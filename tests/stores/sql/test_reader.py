@@ -11,6 +11,6 @@ def test_a_project_s_kinds_are_counted_without_reading_its_facts(graph, monkeypa
         )
     )
     monkeypatch.delattr(sql_reader, "tally_of")
-    with graph._store.read() as reader:
+    with graph._view.store.read() as reader:
         assert reader.tally(Where(Fact, scopes=("a", "global")), "type") == {"rule": 2, "todo": 1}
         assert reader.tally(Where(Fact, scopes=("b", "c")), "scope") == {"b": 1}

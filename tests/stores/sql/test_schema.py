@@ -128,7 +128,7 @@ def test_what_a_newer_leangraph_wrote_is_refused_even_by_an_open_graph(graph, sq
     for call in (graph.stats, lambda: graph.remember("more")):
         with pytest.raises(leangraph.StoreError, match="Upgrade leangraph"):
             call()
-    graph._store.touch([fact.id])
+    graph._view.store.touch([fact.id])
     assert sql("SELECT revision FROM leangraph_namespaces") == [(1,)]
     assert sql("SELECT * FROM leangraph_uses") == []
 

@@ -56,7 +56,7 @@ def test_closing_one_graph_leaves_the_others_working(location, graph):
 
 def test_an_iterable_that_outlives_its_snapshot_says_so(graph):
     graph.remember("first", entity="shop")
-    with graph._store.read() as reader:
+    with graph._view.store.read() as reader:
         late = reader.scan(Where(leangraph.Fact))
     with pytest.raises(leangraph.StoreError, match="snapshot has ended"):
         list(late)

@@ -91,7 +91,7 @@ def test_a_purge_names_a_backup_that_it_could_not_rewrite(graph, folder):
     fact = graph.remember("the code is xyzzyplugh").fact
     graph.compact()
     (folder / "2020-01-01.db").write_text("xyzzyplugh " * 50)
-    with graph._store.write() as writer:
+    with graph._view.store.write() as writer:
         remains = writer.erase([fact])
     assert [place.partition(" (")[0] for place in remains] == ["the backup 2020-01-01"]
     assert not texts(graph)

@@ -59,7 +59,7 @@ def test_a_copy_made_inside_a_transaction_lets_no_second_writer_in(location, gra
 @posix_only
 def test_a_copy_made_during_a_long_read_loses_no_write(location, graph, tmp_path):
     graph.remember("one")
-    with graph._store.read():
+    with graph._view.store.read():
         graph.remember("two")
         shutil.copy(location, tmp_path / "copy.db")
         assert elsewhere(location, "remember('three')")
@@ -74,7 +74,7 @@ def test_a_renamed_file_gets_the_writes_that_a_reader_kept_in_the_wal(
     location, graph, writes_again
 ):
     graph.remember("one")
-    with graph._store.read():
+    with graph._view.store.read():
         graph.remember("two")
         moved = location.rename(location.with_name("moved.db"))
         if writes_again:

@@ -14,7 +14,6 @@ from leangraph._graph import checks, sharing
 from leangraph._graph.clock import Clock
 from leangraph._graph.draft import Draft, entity_by_name
 from leangraph._graph.expiry import ExpiredFacts
-from leangraph._graph.interrupts import InterruptibleBlock
 from leangraph._graph.lookup import need_fact
 from leangraph._limits import Limits
 from leangraph._model import GLOBAL, REPOSITORY, Change, Effects, Fact, new_id, now
@@ -70,7 +69,9 @@ class _Transaction:
             )
 
 
-class Base:
+class View:
+    """What one Graph works on: its stores, its scopes, who writes, and any open transaction."""
+
     def __init__(
         self,
         store: Store,
@@ -83,91 +84,80 @@ class Base:
         team: "TeamStore | None" = None,
         counter: TokenCounter | None = None,
     ) -> None:
-        self._counter = counter
-        self._store, self._layered = store, layered
-        self._team, self._is_a_team = team, layout.is_team_store(Path(store.location))
-        self._share: bool | None = None
-        self._searcher = GraphSearcher(searcher, layered or store)
-        self._odd_files = store if isinstance(store, EditedOutside) else None
-        self._limits = limits
-        self._root, self._clock = root, clock or Clock()
-        self._scopes: tuple[str, ...] = ()
-        self._expired = ExpiredFacts()
-        self._past_time: datetime | None = None
-        self._agent = "library"
-        self._session = new_id()[:8]
-        self._shared = _Shared()
-        self._transaction: _Transaction | None = None
+        self.counter = counter
+        self.store, self.layered = store, layered
+        self.team, self.is_a_team = team, layout.is_team_store(Path(store.location))
+        self.share: bool | None = None
+        self.searcher = GraphSearcher(searcher, layered or store)
+        self.odd_files = store if isinstance(store, EditedOutside) else None
+        self.limits = limits
+        self.root, self.clock = root, clock or Clock()
+        self.scopes: tuple[str, ...] = ()
+        self.expired = ExpiredFacts()
+        self.past_time: datetime | None = None
+        self.agent = "library"
+        self.session = new_id()[:8]
+        self.shared = _Shared()
+        self.transaction: _Transaction | None = None
         # In a view of the past, the revision of each store.
-        self._rewind: Mapping[str | None, int] = {}
-        self._owner = True
-
-    def __repr__(self) -> str:
-        return f"<leangraph.Graph {self.location}>"
+        self.rewind: Mapping[str | None, int] = {}
+        self.owner = True
 
     @property
     def location(self) -> str:
-        return self._store.location
-
-    @property
-    def limits(self) -> Limits:
-        return self._limits
-
-    @property
-    def session(self) -> str:
-        return self._session
+        return self.store.location
 
     @property
     def scope(self) -> str:
-        if self._scopes:
-            return self._scopes[0]
-        return self._team.scope if self._team and self._share else GLOBAL
+        if self.scopes:
+            return self.scopes[0]
+        return self.team.scope if self.team and self.share else GLOBAL
 
     @property
     def shares(self) -> bool:
-        return bool(self._share)
+        return bool(self.share)
 
     @property
     def revision(self) -> int:
-        with self._reading_all() as reader:
+        with self.reading_all() as reader:
             return reader.revision
 
     def count_tokens(self, text: str) -> int:
-        return (self._counter or estimate_tokens)(checks.string(text, "text"))
+        return (self.counter or estimate_tokens)(checks.string(text, "text"))
 
     def version(self) -> str:
-        own = self._odd_files.version() if self._odd_files else str(self.revision)
-        layers = self._layered.layers.values() if self._layered else ()
+        own = self.odd_files.version() if self.odd_files else str(self.revision)
+        layers = self.layered.layers.values() if self.layered else ()
         return "/".join([own, *(layer.version() for layer in layers)])
 
-    def _as_layers(self) -> list[Layer]:
+    def as_layers(self) -> list[Layer]:
         """This graph and the layers below it, for another graph to read."""
-        own = self._alone()
-        layer = Layer(self._store, own._reading, own.version, self._shared.for_readers)
-        if self._is_a_team:
-            layer = attrs.evolve(layer, read=self._store.read, doubts=_in_conflict)
-        return [layer, *(self._layered.layers.values() if self._layered else ())]
+        own = self.alone()
+        layer = Layer(self.store, own.reading, own.version, self.shared.for_readers)
+        if self.is_a_team:
+            layer = attrs.evolve(layer, read=self.store.read, doubts=_in_conflict)
+        return [layer, *(self.layered.layers.values() if self.layered else ())]
 
-    def _alone(self) -> Self:
+    def alone(self) -> Self:
         """A view without the layers that are only read."""
-        view = self._view()
-        view._layered = view._team = view._share = None
+        view = self.copied()
+        view.layered = view.team = view.share = None
         return view
 
-    def _adopt(self, draft: Draft, *names: object) -> None:
+    def adopt(self, draft: Draft, *names: object) -> None:
         """Copy entities that only another layer has, so that this store can say more about them."""
-        wanted = [n for n in names if isinstance(n, str) and self._layered]
-        if wanted := [name for name in wanted if not entity_by_name(self._in_scope(draft), name)]:
-            with self._reading() as reader:
+        wanted = [n for n in names if isinstance(n, str) and self.layered]
+        if wanted := [name for name in wanted if not entity_by_name(self.in_scope(draft), name)]:
+            with self.reading() as reader:
                 found = [entity_by_name(reader, name) for name in dict.fromkeys(wanted)]
             for entity in filter(None, found):
                 if own := entity_by_name(draft, entity.name):
                     draft.rescope(own, (*own.scopes, self.scope))
                 else:
-                    draft.add(attrs.evolve(entity, id=new_id(), scopes=self._project))
+                    draft.add(attrs.evolve(entity, id=new_id(), scopes=self.project))
 
-    def _need_fact(self, draft: Draft, fact_id: str) -> Fact:
-        return need_fact(self._in_scope(draft), draft.own_id(checks.string(fact_id, "A fact's id")))
+    def need_fact(self, draft: Draft, fact_id: str) -> Fact:
+        return need_fact(self.in_scope(draft), draft.own_id(checks.string(fact_id, "A fact's id")))
 
     def using(
         self,
@@ -178,32 +168,27 @@ class Base:
         scope: str | Sequence[str] | None = None,
         share: bool | None = None,
     ) -> Self:
-        view = self._view()
+        view = self.copied()
         if share is not None:
-            view._share = checks.flag(share, "share")
-            if share and not self._team:
+            view.share = checks.flag(share, "share")
+            if share and not self.team:
                 raise InputError(sharing.NO_TEAM)
         if scope is not None:
-            view._scopes = tuple(
-                checks.name(one, "scope") for one in checks.strings(scope, "scope")
-            )
-        view._agent = self._agent if agent is None else checks.name(agent, "agent")
-        view._session = self._session if session is None else checks.name(session, "session")
-        view._limits = checks.limits_or(limits, self._limits)
+            view.scopes = tuple(checks.name(one, "scope") for one in checks.strings(scope, "scope"))
+        view.agent = self.agent if agent is None else checks.name(agent, "agent")
+        view.session = self.session if session is None else checks.name(session, "session")
+        view.limits = checks.limits_or(limits, self.limits)
         return view
 
-    def transaction(self) -> AbstractContextManager[Self]:
-        return InterruptibleBlock(self._transacting())
-
     @contextmanager
-    def _transacting(self, action: str = "") -> Iterator[Self]:
+    def transacting(self, action: str = "") -> Iterator[Self]:
         with ExitStack() as writes:
-            view = self._view()
-            view._transaction = transaction = _Transaction(
-                lambda layer: writes.enter_context(self._writing_to(layer, action)),
-                self._transaction,
+            view = self.copied()
+            view.transaction = transaction = _Transaction(
+                lambda layer: writes.enter_context(self.writing_to(layer, action)),
+                self.transaction,
             )
-            transaction.draft(self._layer_for())
+            transaction.draft(self.layer_for())
             try:
                 yield view
             finally:
@@ -212,142 +197,134 @@ class Base:
             transaction.check_whole()
 
     def close(self) -> None:
-        if self._owner and not self._shared.closed:
-            self._shared.closed = True
-            (self._layered or self._store).close()
+        if self.owner and not self.shared.closed:
+            self.shared.closed = True
+            (self.layered or self.store).close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exc_info: object) -> None:
-        self.close()
-
-    def _view(self) -> Self:
+    def copied(self) -> Self:
         view = copy.copy(self)
-        view._owner = False
+        view.owner = False
         return view
 
     @contextmanager
-    def _reading(self) -> Iterator[Reader]:
+    def reading(self) -> Iterator[Reader]:
         """A snapshot as answers show it: this view's scopes, with no expired fact."""
-        with self._reading_all() as reader:
-            yield self._as_shown(reader)
+        with self.reading_all() as reader:
+            yield self.as_shown(reader)
 
-    def _as_shown(self, reader: Reader) -> Reader:
+    def as_shown(self, reader: Reader) -> Reader:
         # None of these has one revision to keep a result under.
-        apart = self._transaction or self._rewind or self._layered
-        shown = self._visible(reader, ExpiredFacts() if apart else self._expired)
-        return cast("Reader", InZone(shown, self._clock.zone)) if self._clock.chosen else shown
+        apart = self.transaction or self.rewind or self.layered
+        shown = self.visible(reader, ExpiredFacts() if apart else self.expired)
+        return cast("Reader", InZone(shown, self.clock.zone)) if self.clock.chosen else shown
 
-    def _visible(self, reader: Reader, expired: ExpiredFacts | None = None) -> Reader:
+    def visible(self, reader: Reader, expired: ExpiredFacts | None = None) -> Reader:
         """The part of a snapshot or a draft that this view shows. Get it anew after an edit."""
-        reader = (expired or ExpiredFacts()).hidden_from(reader, self._past_time or now())
-        return self._in_scope(reader)
+        reader = (expired or ExpiredFacts()).hidden_from(reader, self.past_time or now())
+        return self.in_scope(reader)
 
-    def _in_scope(self, reader: Reader) -> Reader:
-        return cast("Reader", Scoped(reader, self._scopes)) if self._scopes else reader
+    def in_scope(self, reader: Reader) -> Reader:
+        return cast("Reader", Scoped(reader, self.scopes)) if self.scopes else reader
 
     @property
-    def _project(self) -> tuple[str, ...]:
+    def project(self) -> tuple[str, ...]:
         """The `scopes` of the entities and relations that this view creates."""
         return () if self.scope == GLOBAL else (self.scope,)
 
     @contextmanager
-    def _reading_all(self) -> Iterator[Reader]:
+    def reading_all(self) -> Iterator[Reader]:
         """A snapshot of every layer and scope."""
-        with self._reading_store(None) as own:
-            if self._layered is None:
+        with self.reading_store(None) as own:
+            if self.layered is None:
                 yield own
                 return
             with ExitStack() as stack:
                 given: dict[str | None, Reader] = {None: own}
-                if (apart := self._transaction or self._rewind) and self._team:
-                    given[REPOSITORY] = stack.enter_context(self._reading_store(REPOSITORY))
-                yield stack.enter_context(self._layered.under(given, committed=not apart))
+                if (apart := self.transaction or self.rewind) and self.team:
+                    given[REPOSITORY] = stack.enter_context(self.reading_store(REPOSITORY))
+                yield stack.enter_context(self.layered.under(given, committed=not apart))
 
     @contextmanager
-    def _reading_store(self, layer: str | None) -> Iterator[Reader]:
+    def reading_store(self, layer: str | None) -> Iterator[Reader]:
         """A snapshot of one store that this graph can write."""
-        self._check_open()
+        self.check_open()
         with ExitStack() as stack:
-            drafts = stack.enter_context(self._joined()).readers() if self._transaction else {}
-            reader = drafts.get(layer) or stack.enter_context(self._store_of(layer).read())
-            self._log(reader)
+            drafts = stack.enter_context(self.joined()).readers() if self.transaction else {}
+            reader = drafts.get(layer) or stack.enter_context(self.store_of(layer).read())
+            self.log(reader)
             yield (
-                _rewound(reader, self._rewind[layer]) if self._rewind else with_all_filters(reader)
+                _rewound(reader, self.rewind[layer]) if self.rewind else with_all_filters(reader)
             )
 
-    def _store_of(self, layer: str | None) -> Store:
-        return self._team if layer and self._team else self._store
+    def store_of(self, layer: str | None) -> Store:
+        return self.team if layer and self.team else self.store
 
     @property
-    def _writable_layers(self) -> tuple[str | None, ...]:
-        if self._share:
+    def writable_layers(self) -> tuple[str | None, ...]:
+        if self.share:
             return (REPOSITORY,)
-        return (None, REPOSITORY) if self._team and self._share is None else (None,)
+        return (None, REPOSITORY) if self.team and self.share is None else (None,)
 
-    def _layer_for(self, *changed: Where[Any]) -> str | None:
+    def layer_for(self, *changed: Where[Any]) -> str | None:
         """The one store of a write that changes these stored records, or only adds new ones."""
-        if len(layers := self._writable_layers) == 1 or not changed:
+        if len(layers := self.writable_layers) == 1 or not changed:
             return layers[0]
-        with self._reading_store(None) as own, self._reading_store(REPOSITORY) as team:
-            return sharing.store_for(self._in_scope(own), self._in_scope(team), changed)
+        with self.reading_store(None) as own, self.reading_store(REPOSITORY) as team:
+            return sharing.store_for(self.in_scope(own), self.in_scope(team), changed)
 
-    def _writing(self, action: str, *changed: Where[Any]) -> AbstractContextManager[Draft]:
+    def writing(self, action: str, *changed: Where[Any]) -> AbstractContextManager[Draft]:
         """A draft whose edits become a Change, or part of the transaction's, if all goes well."""
-        return self._writing_to(self._layer_for(*changed), action)
+        return self.writing_to(self.layer_for(*changed), action)
 
     @contextmanager
-    def _writing_to(self, layer: str | None, action: str) -> Iterator[Draft]:
-        transaction = self._transaction
-        with self._joined() if transaction else self._exclusive(layer) as locked:
+    def writing_to(self, layer: str | None, action: str) -> Iterator[Draft]:
+        transaction = self.transaction
+        with self.joined() if transaction else self.exclusive(layer) as locked:
             target = locked.draft(layer) if isinstance(locked, _Transaction) else locked
-            draft = Draft(target, layer, self._check_edits)
+            draft = Draft(target, layer, self.check_edits)
             try:
                 yield draft
             except NotFoundError as error:
-                others = (
-                    self._layered.layers.keys() - self._writable_layers if self._layered else ()
-                )
+                others = self.layered.layers.keys() - self.writable_layers if self.layered else ()
                 if others and not transaction:
                     names = ", ".join(sorted(others))
                     error.args = (f"{error.reason} What is in {names} cannot be changed here.",)
                 raise
             if transaction:
-                self._check_edits(draft)
+                self.check_edits(draft)
                 transaction.taking_edits = True
             draft.flush(checked=bool(transaction))
             if draft.size or draft.commit_if_empty:
                 action = action or ", ".join(draft.actions)
-                target.record(self._change(draft, action, draft.size, draft.effects()))
+                target.record(self.change(draft, action, draft.size, draft.effects()))
             if transaction:
                 transaction.taking_edits = False
 
-    def _check_edits(self, draft: Draft) -> None:
-        if self._team and self._transaction and draft.new_revision():
-            drafts = self._transaction.readers().values()
+    def check_edits(self, draft: Draft) -> None:
+        if self.team and self.transaction and draft.new_revision():
+            drafts = self.transaction.readers().values()
             if any(other.layer != draft.layer and other.new_revision() for other in drafts):
                 raise InputError(sharing.TWO_STORES)
-        if self._team and draft.layer:
-            sharing.check_shared(draft, self._team.scope, self._team.path.parent)
-        if (self._team and draft.layer) or self._is_a_team:
-            root = self._root or Path(self._store_of(draft.layer).location).parent
+        if self.team and draft.layer:
+            sharing.check_shared(draft, self.team.scope, self.team.path.parent)
+        if (self.team and draft.layer) or self.is_a_team:
+            root = self.root or Path(self.store_of(draft.layer).location).parent
             sharing.drop_ignored_citations(draft, root)
 
     @contextmanager
-    def _exclusive(self, layer: str | None = None) -> Iterator[Writer]:
-        self._check_open()
-        if self._rewind:
+    def exclusive(self, layer: str | None = None) -> Iterator[Writer]:
+        self.check_open()
+        if self.rewind:
             raise InputError("A view of the past is read-only. Write to the graph it came from.")
-        if self._transaction:
+        if self.transaction:
             raise InputError("This cannot be undone, so it cannot be part of a transaction.")
-        threads = self._shared.writing_threads
+        threads = self.shared.writing_threads
         if threads.get(layer) == threading.get_ident():
             raise InputError(
                 "This thread has a transaction open. Write through the Graph that it gave you."
             )
-        with self._store_of(layer).write() as writer:
-            self._log(writer)
+        with self.store_of(layer).write() as writer:
+            self.log(writer)
             try:
                 threads[layer] = threading.get_ident()
                 yield writer
@@ -355,37 +332,35 @@ class Base:
                 threads.pop(layer, None)
 
     @contextmanager
-    def _joined(self) -> Iterator[_Transaction]:
-        assert self._transaction is not None
-        with self._transaction.lock:
-            if not self._transaction.open:
+    def joined(self) -> Iterator[_Transaction]:
+        assert self.transaction is not None
+        with self.transaction.lock:
+            if not self.transaction.open:
                 raise InputError("This transaction has ended. Use the graph that it came from.")
-            if self._rewind:
-                raise InputError("as_of cannot be used inside a transaction.")
-            self._transaction.check_whole()
-            yield self._transaction
+            self.transaction.check_whole()
+            yield self.transaction
 
-    def _change(self, reader: Reader, action: str, size: int, effects: Effects) -> Change:
+    def change(self, reader: Reader, action: str, size: int, effects: Effects) -> Change:
         return Change(
             revision=reader.revision + 1,
             time=now(),
-            agent=self._agent,
-            session=self._session,
+            agent=self.agent,
+            session=self.session,
             action=action,
             effects=effects,
             size=size,
         )
 
-    def _check_open(self) -> None:
-        if self._shared.closed:
+    def check_open(self) -> None:
+        if self.shared.closed:
             raise StoreError(f"The graph at {self.location} is closed. Open it again.")
 
-    def _log(self, reader: Reader) -> None:
+    def log(self, reader: Reader) -> None:
         for warning in reader.warnings():
-            if warning not in self._shared.logged:
+            if warning not in self.shared.logged:
                 import logging  # Slow to import, and rarely needed.
 
-                self._shared.logged.add(warning)
+                self.shared.logged.add(warning)
                 logging.getLogger("leangraph").warning("%s", warning)
 
 
