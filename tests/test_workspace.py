@@ -5,7 +5,7 @@ import pytest
 
 import leangraph
 from leangraph._clients.events import folder_of
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph.programs import Settings, Workspace, client_folder
 from tests.support.git import commit, git, new_repository
 
@@ -82,8 +82,8 @@ def test_a_worktree_and_another_namespace_only_read_the_teams_memory(at, tmp_pat
     git(main, "worktree", "add", "../experiment")
     readers = [at(tmp_path / "experiment"), at(main, "alice")]
     sessions = [reader.graph.session for reader in readers]
-    layout.create(main / layout.NAME)
-    with leangraph.open(main / layout.NAME) as team:
+    paths.create(main / paths.NAME)
+    with leangraph.open(main / paths.NAME) as team:
         team.remember("Uses staging 7")
     commit(main)
     assert at(main).can_share

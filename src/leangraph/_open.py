@@ -20,7 +20,7 @@ from leangraph._search.lexical import LexicalSearcher
 from leangraph._stores import namespaces
 from leangraph._stores.layers import Layer, LayeredStore
 from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
@@ -85,7 +85,7 @@ def open(
         team=None if team is None else cast("Any", layered).layers[REPOSITORY].store,
         counter=count_tokens,
     )
-    if store is not location and layout.is_team_store(Path(store.location)):
+    if store is not location and paths.is_team_store(Path(store.location)):
         view.scopes = (cast("Any", store).scope,)
     return StoredGraph(view)
 
@@ -105,7 +105,7 @@ def _with_layers(
                 if isinstance(given, str | os.PathLike):
                     owned.callback(graph.close)
             for layer in graph._view.as_layers():
-                if given is team and not layout.is_team_store(Path(layer.store.location)):
+                if given is team and not paths.is_team_store(Path(layer.store.location)):
                     raise InputError(
                         "team must be a .leangraph folder; `leangraph init` makes one."
                     )
@@ -118,7 +118,7 @@ def _with_layers(
 def _layer_name(store: Store) -> str:
     """A short name, since answers repeat it: a file's own, without its folder or ending."""
     path = Path(store.location)
-    if path.name == layout.NAME or layout.is_team_store(path):
+    if path.name == paths.NAME or paths.is_team_store(path):
         return REPOSITORY
     return path.stem[:30] if path.is_absolute() else "shared"
 
@@ -154,7 +154,7 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
 
         return PostgresStore(text.strip(), key)
     path = path_of(text)
-    if layout.is_team_store(path):
+    if paths.is_team_store(path):
         from leangraph._project.identity import find_project
         from leangraph._stores.team.store import TeamStore
 

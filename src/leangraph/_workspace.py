@@ -13,7 +13,7 @@ from leangraph._model import ANY_STATE, Fact
 from leangraph._project.identity import Project, find_project
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._settings import Settings
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph.errors import LeangraphError
 from leangraph.protocols import Graph, Reader, Searcher, Store, Where, Writer
 
@@ -101,7 +101,7 @@ class Workspace:
         if claim and not self._searched.issuperset(project.unclaimed):
             self._claim(project)
             project = self._find_project()
-        team = layout.find(project.root) if project.root and self.settings.with_team else None
+        team = paths.find(project.root) if project.root and self.settings.with_team else None
         if team is None or os.path.realpath(self.settings.store) == str(team):
             return Place(project, None, can_share=False)
         # A worktree must not change another checkout's files, and a repository has no namespaces.

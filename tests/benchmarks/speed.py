@@ -16,7 +16,7 @@ from pathlib import Path
 import leangraph
 from leangraph import HybridSearcher, LocalEmbedder
 from leangraph._stores import disk
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph.tools import Toolbox
 from tests.benchmarks.graphs import ZipfGraph
 from tests.benchmarks.stdio import StdioServer

@@ -10,7 +10,7 @@ import attrs
 
 import leangraph
 from leangraph._settings import Settings
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._workspace import Workspace
 from tests.benchmarks.graphs import ZipfGraph
 
@@ -51,7 +51,7 @@ def medians(folder):
     with ExitStack() as stack:
         for size in SIZES:
             (root := folder / str(size)).mkdir()
-            layout.create(root / layout.NAME)
+            paths.create(root / paths.NAME)
             settings = attrs.evolve(Settings.from_environment(), store=f"{root}.jsonl")
             graph = stack.enter_context(Workspace(settings, root)).view.using(share=True)
             zipf = ZipfGraph(size)

@@ -8,7 +8,7 @@ import pytest
 
 import leangraph
 from leangraph import Entity, Fact, InputError, Relation
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from tests.support.git import new_repository
 
 A, B = "project:a", "project:b"
@@ -102,7 +102,7 @@ def test_a_shared_import_takes_no_ignored_file_and_leaves_personal_facts_alone(t
     (root / "secret.md").write_text("- hidden")
     (root / "secret.json").write_text('{"text": "hidden"}')
     (note := root / "open.md").write_text("- one\n- two")
-    layout.create(root / ".leangraph")
+    paths.create(root / ".leangraph")
     with leangraph.open(tmp_path / "memory.jsonl", team=root / ".leangraph") as graph:
         shared = graph.using(share=True)
         leangraph.import_from(graph, note, scope=shared.scope)

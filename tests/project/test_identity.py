@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from leangraph._project.identity import find_project
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from tests.support import unavailable
 
 
@@ -182,11 +182,11 @@ def test_another_accounts_repository_counts_only_as_a_safe_directory(
     home, monkeypatch, listed, is_used
 ):
     shared = repository(home / "shared", "git@example.com:someone/else")
-    layout.create(shared / layout.NAME)
+    paths.create(shared / paths.NAME)
     (shared / "mine").mkdir()
     git(shared, "config", "safe.directory", "*")
     (home / ".gitconfig").write_text("[safe]\n" + "".join(f"directory = {d}\n" for d in listed))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setattr(os, "geteuid", lambda: shared.stat().st_uid + 1)
     assert (find_project(shared / "mine").root == shared) == is_used
-    assert (layout.find(shared) is not None) == is_used
+    assert (paths.find(shared) is not None) == is_used

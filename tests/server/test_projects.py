@@ -5,7 +5,7 @@ import mcp_types as types
 import pytest
 
 import leangraph
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from tests.support.files import entity, repository, write_records
 from tests.support.mcp import call, connect, new_entity
 
@@ -94,11 +94,11 @@ async def test_a_running_server_follows_init_and_says_that_its_tools_changed(sto
         assert '"share"' not in (await client.list_tools()).model_dump_json()
         if mode == "auto":
             events = await stack.enter_async_context(client.listen(tools_list_changed=True))
-        layout.create(shop / layout.NAME)
+        paths.create(shop / paths.NAME)
         with anyio.fail_after(30):
             await (anext(aiter(events)) if mode == "auto" else changed.wait())
         assert '"share"' in (await client.list_tools()).model_dump_json()
-        with leangraph.open(shop / layout.NAME) as team:
+        with leangraph.open(shop / paths.NAME) as team:
             team.remember("Uploads time out after 30 seconds")
         assert "30 seconds" in await call(client, "recall", query="uploads")
 

@@ -13,7 +13,7 @@ import pytest
 import leangraph
 from leangraph import StoreError, _limits
 from leangraph._project.tree import Tree
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from tests.support import unavailable
 from tests.support.files import entity, facts_of, write_records
 
@@ -26,7 +26,7 @@ NOTHING, READ, READ_AND_WRITE = 0, 1, 3
 
 def seeded(location):
     if location.name == ".leangraph":
-        layout.create(location)
+        paths.create(location)
     with leangraph.open(location) as graph:
         graph.remember("one", entity="a")
     return location

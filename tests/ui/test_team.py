@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from leangraph._model import Relation
 from leangraph._settings import Settings
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._workspace import Workspace
 from tests.support.git import commit, git, new_repository
 from tests.ui.driving import choose, editor, listed, on_fact, open_tab, open_view, press, texts
@@ -15,7 +15,7 @@ from tests.ui.driving import choose, editor, listed, on_fact, open_tab, open_vie
 @pytest.fixture
 def repository(tmp_path):
     folder = new_repository(tmp_path / "shop")
-    layout.create(folder / ".leangraph")
+    paths.create(folder / ".leangraph")
     return folder
 
 
@@ -125,7 +125,7 @@ def test_init_and_a_new_remote_are_noticed_without_a_restart(connect, settings, 
         assert read(client, "stats")["project"]["scope"] == other.project.scope
         assert other.project.scope != before["project"]["scope"]
         assert read(client, "version") != version
-        layout.create(folder / ".leangraph")
+        paths.create(folder / ".leangraph")
         other.view.using(share=True).remember("Listens on port 80", entity="api")
         assert (before["layers"], read(client, "stats")["layers"]) == ([], ["personal", "repo"])
         assert [e["name"] for e in read(client, "graph")["entities"]] == ["api"]

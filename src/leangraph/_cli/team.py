@@ -7,7 +7,7 @@ from leangraph._cli.call import Call
 from leangraph._cli.command import arg, command, flag
 from leangraph._graph.sharing import unfit
 from leangraph._model import GLOBAL, PERSONAL, REPOSITORY, Fact
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._text.display import counted, label, one_line
 from leangraph._workspace import Workspace
 from leangraph.errors import InputError
@@ -24,9 +24,9 @@ def init(call: Call) -> None:
     root = project.root
     if root is None or not (root / ".git").exists():
         raise InputError("This folder is not in a project's git repository. Run `git init` first.")
-    folder = root / layout.NAME
-    existed = layout.is_team_store(folder)
-    layout.create(folder)
+    folder = root / paths.NAME
+    existed = paths.is_team_store(folder)
+    paths.create(folder)
     lines = [f"{folder} {'is already' if existed else 'is now'} this repository's memory."]
     settings = attrs.evolve(call.settings, with_team=True)
     graph = call.enter_context(Workspace(settings, root)).graph.using(
@@ -61,7 +61,7 @@ def init(call: Call) -> None:
         lines.append(f"{outcome} (revision {revision})")
     elif offered:
         lines.append("To move them all, run `leangraph init --yes`; for some, `leangraph move`.")
-    lines.append(f"To share it, review and commit the folder: git add {layout.NAME}")
+    lines.append(f"To share it, review and commit the folder: git add {paths.NAME}")
     data = {"folder": str(folder), "created": not existed, "offered": offered}
     data |= {"moved": len(offered) if revision else 0, "revision": revision}
     call.print("" if call.args.quiet else "\n".join(lines), data)

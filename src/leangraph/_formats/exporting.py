@@ -10,8 +10,8 @@ from leangraph._formats.files import replacing, user_path
 from leangraph._formats.markdown import export as markdown
 from leangraph._graph import checks
 from leangraph._model import Fact, Record
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
-from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.records import dumps
 from leangraph.errors import InputError
 from leangraph.protocols import Graph

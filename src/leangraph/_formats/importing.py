@@ -25,8 +25,8 @@ from leangraph._limits import DOCUMENT_BYTES
 from leangraph._model import Record
 from leangraph._project.ignored import is_ignored
 from leangraph._stores.jsonl import foreign
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.foreign import SQLITE_MAGIC
-from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.lean_archive import archive_files
 from leangraph._text.decoding import decode, decode_keeping_bytes
 from leangraph._text.display import counted, listed, one_line, quoted

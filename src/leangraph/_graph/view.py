@@ -21,7 +21,7 @@ from leangraph._search.searchers import GraphSearcher
 from leangraph._stores.filtering import with_all_filters
 from leangraph._stores.layers import Layer, LayeredStore
 from leangraph._stores.overlay import Overlay
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._stores.views import InZone, Scoped
 from leangraph._text.tokens import TokenCounter, estimate_tokens
 from leangraph.errors import ConflictError, InputError, NotFoundError, StoreError
@@ -86,7 +86,7 @@ class View:
     ) -> None:
         self.counter = counter
         self.store, self.layered = store, layered
-        self.team, self.is_a_team = team, layout.is_team_store(Path(store.location))
+        self.team, self.is_a_team = team, paths.is_team_store(Path(store.location))
         self.share: bool | None = None
         self.searcher = GraphSearcher(searcher, layered or store)
         self.odd_files = store if isinstance(store, EditedOutside) else None

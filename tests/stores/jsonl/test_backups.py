@@ -8,7 +8,7 @@ import leangraph
 from leangraph import NotFoundError
 from leangraph._model import now
 from leangraph._stores.jsonl import backups, commit
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph.results._plain import plain
 from tests.support import DATA
 from tests.support.files import entity, facts_of, files_in, read_records, write_records

@@ -16,7 +16,7 @@ from leangraph import Entity, Fact, Link, Relation
 from leangraph._model import ANY_STATE
 from leangraph._stores import disk
 from leangraph._stores.jsonl import JsonlStore, file_cache, saved_index
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph.protocols._terms import PROMINENT
 from leangraph.protocols._where import Where, all_classes
 from tests.benchmarks.graphs import ZipfGraph

@@ -6,7 +6,7 @@ import pytest
 import leangraph
 from leangraph._project.identity import find_project
 from leangraph._settings import Settings
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._workspace import Workspace
 from tests.support.git import commit, git, new_repository
 
@@ -50,7 +50,7 @@ class Clone:
 def clone(tmp_path):
     """Makes clones, each of its own fork, of a repository whose memory is still empty."""
     origin = new_repository(tmp_path / "origin")
-    layout.create(origin / ".leangraph")
+    paths.create(origin / ".leangraph")
     commit(origin)
 
     def new(name, of=None, *options):

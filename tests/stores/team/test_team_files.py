@@ -10,7 +10,7 @@ import pytest
 
 import leangraph
 from leangraph import Source, StoreError
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._stores.team.folder import Folder
 from tests.stores.jsonl.test_faults import AFTER, BEFORE, at_step, run, transfer
 from tests.support import writers
@@ -87,7 +87,7 @@ def test_no_link_is_followed(tmp_path, name):
     outside.mkdir()
     (outside / "a.md").write_text("private words")
     team.parent.mkdir()
-    layout.create(team)
+    paths.create(team)
     (team / name).parent.mkdir(exist_ok=True)
     (team / name).symlink_to(outside / "a.md" if "." in name else outside)
     with leangraph.open(team) as graph:
@@ -126,7 +126,7 @@ def test_a_newer_format_is_refused(ada):
 
 def seeded(folder):
     folder.mkdir()
-    layout.create(team := folder / ".leangraph")
+    paths.create(team := folder / ".leangraph")
     with leangraph.open(team) as graph:
         graph.remember("one", entity="a")
         graph.remember("two", entity="b")
@@ -217,7 +217,7 @@ def test_one_failure_to_open_the_index_does_not_last(tmp_path, monkeypatch):
 
 
 def test_writers_in_several_processes_lose_nothing(tmp_path):
-    layout.create(team := tmp_path / ".leangraph")
+    paths.create(team := tmp_path / ".leangraph")
     with writers.writing(str(team), tmp_path, 3):
         writers.wait_for_each(tmp_path, 4)
     written = writers.reports(tmp_path)

@@ -11,7 +11,7 @@ import yaml
 import leangraph
 from leangraph import Fact, LeangraphError, StoreError
 from leangraph._project.identity import find_project
-from leangraph._stores.team import layout, store
+from leangraph._stores.team import paths, store
 from leangraph._stores.team.folder import Folder
 from tests.support.git import commit, git, new_repository
 
@@ -43,7 +43,7 @@ Uploads time out
 
 @pytest.fixture
 def team(tmp_path):
-    layout.create(team := new_repository(tmp_path / "shop") / ".leangraph")
+    paths.create(team := new_repository(tmp_path / "shop") / ".leangraph")
     return team
 
 

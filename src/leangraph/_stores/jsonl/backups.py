@@ -6,7 +6,7 @@ import shutil
 from leangraph._model import now
 from leangraph._stores import backups as rules
 from leangraph._stores import disk
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 
 
 def names(layout: Layout) -> list[str]:

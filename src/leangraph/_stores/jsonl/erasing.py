@@ -12,7 +12,7 @@ from leangraph._stores import disk
 from leangraph._stores.jsonl import backups, journal
 from leangraph._stores.jsonl.commit import rewrite_journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.patching import patched
 from leangraph._stores.jsonl.records import dumps
 from leangraph._stores.table_access import without

@@ -11,9 +11,9 @@ from leangraph._model import EXTERNAL, Change, Edit, Effects, Entity, Fact, net_
 from leangraph._stores import disk
 from leangraph._stores.disk import Stamp
 from leangraph._stores.jsonl import journal
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.journal import Unread
 from leangraph._stores.jsonl.journal_state import JournalState, removed_facts
-from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.lean_archive import archive_edits
 from leangraph._stores.jsonl.parsing import Content, GraphFile, parse
 from leangraph._stores.jsonl.reconcile import Tombstones, differences, update_tombstones

@@ -19,9 +19,9 @@ from leangraph._model import Change, Edit, Fact
 from leangraph._stores import disk
 from leangraph._stores.jsonl import journal
 from leangraph._stores.jsonl.file_cache import GraphFileCache, Stamps, stamps_of
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.journal import Cursor
 from leangraph._stores.jsonl.journal_state import JournalState
-from leangraph._stores.jsonl.layout import Layout
 from leangraph._stores.jsonl.lean_archive import archive_files
 from leangraph._stores.jsonl.packed_tables import PackedTables, pack
 from leangraph._stores.overlay import Overlay

@@ -18,7 +18,7 @@ from leangraph._stores import disk
 from leangraph._stores.backups import MANUAL
 from leangraph._stores.jsonl import journal, saved_index
 from leangraph._stores.jsonl.file_cache import GraphFileCache
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.usage import Usage
 from leangraph._stores.locking import turn
 from leangraph._stores.table_access import BufferedWriter, TablesReader, last_position

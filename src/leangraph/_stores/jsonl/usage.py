@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from leangraph._stores import disk
-from leangraph._stores.jsonl.layout import Layout
+from leangraph._stores.jsonl.file_names import Layout
 from leangraph.protocols._base import Uses, count_uses
 
 _SAVE_EVERY_SECONDS = 60

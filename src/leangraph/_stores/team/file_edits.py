@@ -18,7 +18,7 @@ from leangraph._stores.team import text_form
 from leangraph._stores.team.fields import Clone, reference
 from leangraph._stores.team.index_edits import by_key, says_the_same
 from leangraph._stores.team.joining import Copy, FactOutline, Joining, marker_of
-from leangraph._stores.team.layout import ENTITIES, FACTS, LINKS, RELATIONS
+from leangraph._stores.team.paths import ENTITIES, FACTS, LINKS, RELATIONS
 from leangraph._stores.team.text_form import Fields
 from leangraph.protocols import Reader
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from leangraph._stores import disk
-from leangraph._stores.team.layout import DELETED, FORMAT, FORMAT_FILE, LOCAL
+from leangraph._stores.team.paths import DELETED, FORMAT, FORMAT_FILE, LOCAL
 from leangraph.errors import StoreError
 
 LARGEST_FILE = 1_000_000

@@ -20,8 +20,8 @@ from leangraph._model import (
     is_notes,
 )
 from leangraph._stores.team.fields import Clone
-from leangraph._stores.team.layout import DELETED, ENTITIES, FACTS, LINKS, NAME, RELATIONS
 from leangraph._stores.team.manifest import CONFLICT, Problem, Summary
+from leangraph._stores.team.paths import DELETED, ENTITIES, FACTS, LINKS, NAME, RELATIONS
 from leangraph._text.display import quoted
 
 _RANDOM_NAME = re.compile(r"/[0-9a-f]{14}\.md$")

@@ -14,7 +14,7 @@ from leangraph._stores.conflicts import has_conflict
 from leangraph._stores.team import text_form
 from leangraph._stores.team.fields import Clone, referred_id, string, strings
 from leangraph._stores.team.folder import RECENT, Folder
-from leangraph._stores.team.layout import DELETED, ENTITIES, FACTS, FOLDERS, FORMAT_FILE, RELATIONS
+from leangraph._stores.team.paths import DELETED, ENTITIES, FACTS, FOLDERS, FORMAT_FILE, RELATIONS
 from leangraph._stores.team.text_form import Fields
 from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, is_text
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from leangraph._model import Edit, Entity, Fact, Link, derived_id
 from leangraph._stores.team.joining import marker_of, own_id
-from leangraph._stores.team.layout import ENTITIES, FACTS, LINKS, RELATIONS
 from leangraph._stores.team.manifest import Summary
+from leangraph._stores.team.paths import ENTITIES, FACTS, LINKS, RELATIONS
 
 
 def _terms(file: str, row: list[Any]) -> list[str]:

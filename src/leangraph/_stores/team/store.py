@@ -32,7 +32,7 @@ from leangraph._stores.memory import MemoryStore
 from leangraph._stores.namespaces import DEFAULT_NAMESPACE
 from leangraph._stores.sqlite import SqliteStore
 from leangraph._stores.sqlite.session import error_code
-from leangraph._stores.team import layout
+from leangraph._stores.team import paths
 from leangraph._stores.team.fields import Clone
 from leangraph._stores.team.folder import RECENT, Folder, Scan
 from leangraph._stores.team.index_edits import differing_keys, edits_towards
@@ -120,8 +120,8 @@ class TeamStore:
                 self._next_scan = max(self._next_scan, time.monotonic() + _AFTER_WRITE_SECONDS)
 
     def _begin_write(self, stack: ExitStack) -> None:
-        if not layout.is_team_store(self.path):
-            layout.create(self.path)
+        if not paths.is_team_store(self.path):
+            paths.create(self.path)
         self._open()
         if not isinstance(self._index, SqliteStore):
             raise StoreError(f"{self._folder.local} is read-only, or holds a link.")
@@ -142,7 +142,7 @@ class TeamStore:
     def is_writable(self) -> bool:
         with self._as_store_error("write"), self._checking:
             self._open()
-            return layout.is_team_store(self.path) and isinstance(self._index, SqliteStore)
+            return paths.is_team_store(self.path) and isinstance(self._index, SqliteStore)
 
     def local_file(self, name: str) -> Path:
         """A place for what is never committed."""
@@ -204,7 +204,7 @@ class TeamStore:
         on_disk = isinstance(self._index, SqliteStore)
         if on_disk and self._index_file.exists():
             return
-        exists = layout.is_team_store(self.path)
+        exists = paths.is_team_store(self.path)
         if exists and self._folder.prepare_local():
             index = SqliteStore(self._index_file, DEFAULT_NAMESPACE, backups_kept=0)
             self._use(index, Manifest.load(self._folder, self._clone))
