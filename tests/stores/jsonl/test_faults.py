@@ -21,6 +21,7 @@ import pytest
 
 import leangraph
 from leangraph import StoreError, _limits
+from leangraph._stores import disk
 from leangraph._stores.jsonl import commit
 from tests.support.files import entity, facts_of, files_in, read_records, write_records
 
@@ -409,3 +410,16 @@ def test_our_lock_is_kept_fresh_and_a_broken_one_fails_the_write(path):
             time.sleep(0.05)
         peer_lock(path, os.getpid())
     assert (facts_of(graph), lock.exists()) == (BEFORE, True)
+
+
+@needs_posix
+def test_a_write_syncs_the_new_file_and_the_journal_then_renames_then_syncs_the_folder(
+    path, monkeypatch
+):
+    graph, steps, sync, replace = leangraph.open(path), [], disk._sync, os.replace
+    graph.remember("the first write of the day takes a backup", entity="a")
+    monkeypatch.setattr(disk, "_sync", lambda fd: (sync(fd), steps.append(os.fstat(fd).st_ino)))
+    monkeypatch.setattr(os, "replace", lambda *paths: (replace(*paths), steps.append("rename")))
+    transfer(graph)
+    file, log, folder = (one.stat().st_ino for one in (path, journal(path), path.parent))
+    assert steps == [file, log, "rename", folder]
