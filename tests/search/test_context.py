@@ -72,11 +72,19 @@ def test_an_archived_fact_that_is_the_only_answer_is_given(graph):
     assert "(archived) The integ" in str(graph.context("database container?", strict=True))
 
 
+def test_a_fact_that_is_given_unasked_goes_out_with_its_correction():
+    graph = leangraph.open(":memory:")
+    graph.remember("The integration tests need the database container running")
+    new = graph.remember("The database container is gone now; tests use SQLite").fact
+    prompt = "do the integration tests need the database container running?"
+    assert graph.context(prompt, strict=True).hits[0].fact == new
+
+
 def test_a_write_names_what_it_may_outdate_across_entities_and_hides_nothing(graph):
     saved = graph.remember("The integration tests no longer need the database", entity="ci")
     [old] = saved.similar
     assert old.text == FACTS[2]
-    assert f"link {saved.fact.id} supersedes {old.id}" in str(saved)
+    assert (old.id in str(saved), [hint.older for hint in saved.corrections]) == (True, [old])
     assert [(pair.fact, pair.older) for pair in graph.corrections(saved.fact.id)] == [
         (saved.fact, old)
     ]

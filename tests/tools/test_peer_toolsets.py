@@ -51,7 +51,7 @@ def test_notes_are_stored_linked_merged_and_forgotten(graph, call):
     )
     audit = id_in(call("remember", content="Security audit findings"))
     twin = call("remember", content="Use JWTs for auth")
-    assert f"Similar: {jwt}" in twin
+    assert f"still true: {jwt}" in twin
     call("relate", source_id=jwt, target_id=audit, relation_type="caused_by")
     related = call("find_related", id=jwt)
     assert "-caused_by->" in related

@@ -1,4 +1,3 @@
-import json
 import re
 
 import pytest
@@ -54,14 +53,12 @@ def test_a_key_supersedes(graph, toolset):
     assert [fact.text for fact in graph.facts()] == ["Is hosted in Porto"]
 
 
-def test_the_call_in_a_hint_retires_the_outdated_fact(graph, toolset):
+def test_a_hint_names_the_older_fact_once_and_changes_nothing(graph, toolset):
     old = 'The "billing" service listens on port 8080' + ", behind the proxy" * 8
-    graph.remember(old, entity="billing")
+    fact = graph.remember(old, entity="billing").fact
     answer = save(graph, toolset, new := old.replace("8080", "8443"))
-    assert answer.count("8080") == 1
-    tool, arguments = re.search(r": (\w+)\((\{.*\})\)$", answer).groups()
-    call(graph, toolset, tool, json.loads(arguments))
-    assert [fact.text for fact in graph.facts()] == [new]
+    assert (answer.count("8080"), f"{fact.id} on billing" in answer) == (1, True)
+    assert [fact.text for fact in graph.facts()] == [new, old]
 
 
 def test_a_read_keeps_to_a_period(graph, toolset):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 
@@ -16,7 +16,7 @@ from leangraph._text.display import counted, label, quoted
 from leangraph.protocols import Reader, Where
 from leangraph.results import Correction, Listing, Outcome, Remembered
 from leangraph.results import _browsing as browsing
-from leangraph.results._lines import with_hints
+from leangraph.results._lines import hint_line
 
 A = TypeVar("A", bound=Outcome)
 
@@ -80,3 +80,10 @@ def hinted(view: View, answer: A) -> A:
         with searching(view) as search:
             return attrs.evolve(answer, similar=tuple(search.near_duplicates(answer.fact)))
     return answer
+
+
+def with_hints(answer: A, hints: Sequence[Correction]) -> A:
+    data: dict[str, Any] = {"text": f"{answer}{hint_line(hints)}", "corrections": tuple(hints)}
+    if isinstance(answer, Remembered):
+        data["similar"] = tuple(hint.older for hint in hints)
+    return attrs.evolve(answer, **data)

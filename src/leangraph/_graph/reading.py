@@ -26,11 +26,13 @@ from leangraph.results._page import Page
 _SUGGESTED = 10
 
 
-def emptiness(reader: Reader, location: str) -> str:
+def emptiness(view: View, reader: Reader) -> str:
     """An empty memory is usually a wrong path, so the answer names the path."""
     if any(reader.scan(Where(Entity), limit=1)):
         return ""
-    return f"The memory at {location} is empty."
+    if view.scopes and reader.last_position:
+        return f"The memory at {view.location} has nothing for {label(view.scope)}."
+    return f"The memory at {view.location} is empty."
 
 
 def get(view: View, fact_id: str) -> Fact:
@@ -81,7 +83,7 @@ def facts(
         else:
             total = reader.count(where)
             items = list(islice(reader.scan(where, limit=end, reverse=True), offset, None))
-        empty = "" if total else emptiness(reader, view.location)
+        empty = "" if total else emptiness(view, reader)
 
     def line(fact: Fact) -> str:
         text = fact_details(fact) if ids else fact_text(fact).removeprefix("(archived) ")
@@ -113,7 +115,7 @@ def open_entities(
                 missing[name] = (
                     lookup.suggestions(reader, name) if len(missing) < _SUGGESTED else ()
                 )
-        if missing and (empty := emptiness(reader, view.location)):
+        if missing and (empty := emptiness(view, reader)):
             notes.append(empty)
         leads = _leads(reader, views) if related else {}
     notes += [browsing.no_entity(name, near) for name, near in missing.items()]
@@ -153,7 +155,7 @@ def index(view: View, type: str | None, offset: int, max_tokens: int | None) -> 
                 yield entity.name, facts.get(entity.name, 0)
                 named.append(entity)
 
-        heading = emptiness(reader, view.location) or (
+        heading = emptiness(view, reader) or (
             f"{counted(sum(types.values()), 'entity', 'entities')}, "
             f"{counted(reader.count(Where(Relation)), 'relation')}, "
             f"{counted(reader.count(Where(Fact)), 'fact')}. [type] count: name (facts)"

@@ -155,7 +155,7 @@ def search_of(view: View, reader: Reader) -> Search:
         searcher=view.searcher,
         today=view.clock.today(),
         marked=marker(view),
-        emptiness=lambda: emptiness(reader, view.location),
+        emptiness=lambda: emptiness(view, reader),
     )
 
 

@@ -17,7 +17,7 @@ from contextlib import (
 from datetime import date, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from leangraph._graph.hints import HINTED
+from leangraph._graph.hints import HINTED, with_hints
 from leangraph._graph.learning import ask, check_model
 from leangraph._limits import Limits
 from leangraph._model import Record
@@ -25,7 +25,6 @@ from leangraph.errors import InputError
 from leangraph.integrations._threads import Threads, finish
 from leangraph.protocols import Graph
 from leangraph.results import Outcome
-from leangraph.results._lines import with_hints
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -1,16 +1,12 @@
 """How one record reads in an answer."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
-
-import attrs
 
 from leangraph._model import GLOBAL, Edit, Entity, Fact, Link, Record, Relation
 from leangraph._text.display import label, one_line, quoted
-from leangraph.results._values import Correction, Outcome, Remembered
+from leangraph.results._values import Correction
 
-A = TypeVar("A", bound=Outcome)
-
+_HINTS_SHOWN = 6
 TOUCHED_REPOSITORY = " This changed the repository's memory."
 
 
@@ -88,17 +84,8 @@ def _fact_difference(before: Fact, after: Fact) -> str:
     return "→ " + ("; ".join(parts) or "details changed")
 
 
-def with_hints(answer: A, hints: Sequence[Correction]) -> A:
-    """A write's answer, with the facts that it may outdate and the call that retires one."""
-    if not hints:
-        return answer
-    shown = hints[:3]
-    older = "; ".join(f"{label(h.older.id)} {quoted(h.older.text, 80)}" for h in shown)
-    new = label(shown[0].fact.id) if len({h.fact.id for h in shown}) == 1 else "NEW"
-    old = label(shown[0].older.id) if len(shown) == 1 else "ID"
-    changes: dict[str, Any] = {
-        "text": f"{answer} Similar: {older}. If outdated: link {new} supersedes {old}."
-    }
-    if isinstance(answer, Remembered):
-        changes["similar"] = tuple(hint.older for hint in hints)
-    return attrs.evolve(answer, **changes)
+def hint_line(hints: Sequence[Correction]) -> str:
+    """What a writer is told of the facts that it may have outdated; "" if there are none."""
+    older = list({hint.older.id: hint.older for hint in hints}.values())[:_HINTS_SHOWN]
+    named = (f"{label(f.id)} on {label(f.entity)}: {quoted(f.text, 120)}" for f in older)
+    return f"\nSimilar, and maybe still true: {'; '.join(named)}." if older else ""

@@ -52,11 +52,13 @@ class Outcome(Answer):
             repository's memory is text, such as "repo:7".
         facts: The facts that were written or removed.
         archived: The facts that the count cap moved to the archive.
+        corrections: The older facts that the new ones may outdate. A transaction leaves them out.
     """
 
     revision: Revision | None
     facts: tuple[Fact, ...] = ()
     archived: tuple[Fact, ...] = ()
+    corrections: "tuple[Correction, ...]" = ()
 
     def __iter__(self) -> Iterator[Fact]:
         return iter(self.facts)

@@ -8,7 +8,6 @@ from leangraph._text.tokens import clip, cost
 from leangraph.protocols import Graph
 from leangraph.results._page import Page
 from leangraph.results._plain import plain
-from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
 from leangraph.tools._shapes import SHARE, Budget, Id, Period, Validity, given
 from leangraph.tools._tool import ALL_SCOPES, Context, Resource, split_tags, tool
@@ -37,9 +36,8 @@ def _clamped(importance: int) -> int:
 def memory_add(context: Context, args: Add) -> object:
     """Save something that will still matter in a later session."""
     scope = context.note_scope(args.scope, is_placed=bool(args.replaces))
-    return _hints.remembered(
-        context,
-        lambda tx: context.writing(tx, args.scope, args.share).remember(
+    return context.did(
+        context.writing(context.graph, args.scope, args.share).remember(
             args.text,
             kind=args.kind,
             tags=split_tags(args.tags) or (),
@@ -48,8 +46,7 @@ def memory_add(context: Context, args: Add) -> object:
             source=args.source,
             replaces=args.replaces or None,
             **args.validity(),
-        ),
-        _hints.by_deleting_memories,
+        )
     )
 
 

@@ -4,7 +4,6 @@ import attrs
 
 from leangraph._model import Source
 from leangraph.results._page import Page
-from leangraph.tools import _hints
 from leangraph.tools._arguments import arg
 from leangraph.tools._graph import recall
 from leangraph.tools._shapes import SHARE, Budget, Id, Nothing, Validity
@@ -32,9 +31,8 @@ def remember(context: Context, args: Remember) -> object:
     """Store something worth knowing later. The answer names similar memories."""
     source = Source(project=args.source_project, session=args.source_session, file=args.source_file)
     scope = context.note_scope(args.scope, is_placed=bool(args.entity or args.replaces))
-    return _hints.remembered(
-        context,
-        lambda tx: context.writing(tx, args.scope, args.share).remember(
+    return context.did(
+        context.writing(context.graph, args.scope, args.share).remember(
             args.content,
             entity=args.entity or None,
             kind=args.category,
@@ -45,8 +43,7 @@ def remember(context: Context, args: Remember) -> object:
             source=source,
             replaces=args.replaces or None,
             **args.validity(),
-        ),
-        _hints.by_superseding,
+        )
     )
 
 

@@ -1,16 +1,19 @@
 """The `graph` toolset's tools that store facts."""
 
+from contextlib import suppress
 from typing import Any
 from unicodedata import normalize
 
 import attrs
 
+from leangraph._graph.hints import HINTED
 from leangraph._model import DEFAULT_TYPE, SUPERSEDES
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
 from leangraph.results import Outcome
-from leangraph.tools import _hints, _shapes
+from leangraph.results._lines import hint_line
+from leangraph.tools import _shapes
 from leangraph.tools._arguments import arg
 from leangraph.tools._tool import Context, each, summary, tool
 
@@ -137,7 +140,8 @@ def _noting(context: Context, scope: str | None, outcome: Outcome) -> Outcome:
 
 def _answer(context: Context, results: list[list[Outcome]]) -> str:
     outcomes = [outcome for result in results for outcome in result]
-    facts = [fact for outcome in outcomes for fact in outcome.facts]
-    return _hints.hinted(
-        context, summary(context, outcomes), facts, _hints.by_deleting_observations
-    )
+    ids, hints = [fact.id for outcome in outcomes for fact in outcome.facts][:HINTED], ""
+    # The write is saved, so neither the store nor a caller's embedder may fail it now.
+    with suppress(Exception):
+        hints = hint_line(context.graph.corrections(*ids).items if ids else ())
+    return summary(context, outcomes) + hints
