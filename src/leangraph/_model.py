@@ -5,10 +5,9 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from hashlib import blake2b
 from operator import attrgetter, is_
-from typing import Any, Literal, NamedTuple, NewType, TypeAlias
+from typing import Any, Literal, NewType, TypeAlias
 
 import attrs
 
@@ -348,8 +347,8 @@ def net_edits(edits: Iterable[Edit]) -> list[Edit]:
     return [edit for edit in net.values() if edit.before != edit.after]
 
 
-# A tuple, because a Store of the first release may write a Change's fields straight to JSON.
-class Effects(NamedTuple):
+@attrs.frozen(kw_only=True)
+class Effects:
     """What a Change means, beyond what its edits show.
 
     Attributes:
@@ -369,28 +368,6 @@ class Effects(NamedTuple):
     in_repository: bool = False
 
 
-def _as_effects(value: Iterable[Any]) -> Effects:
-    """Effects from the lists that JSON gives back."""
-    merged, undone, *flags = value
-    return Effects(tuple(map(tuple, merged)), tuple(undone), *flags[:4])
-
-
-@lru_cache(maxsize=256)
-def _effects_in_wording(action: str) -> Effects:
-    """The effects of a Change that was stored without them, as the first release worded them.
-
-    A Store that was written for that release keeps only the action, so these wordings must stay.
-    """
-    steps = action.split(", ")
-    return Effects(
-        merged=tuple(re.findall(r"\((\S+) into (\S+)\)", action)),
-        undone=tuple(map(int, re.findall(r"(?:^|, )undo #(\d+)", action))),
-        reverses=any(step.startswith(("undo", "restore backup")) for step in steps),
-        purge=action == "purge",
-        outside=action == "outside edit",
-    )
-
-
 @attrs.frozen(kw_only=True)
 class Change:
     """One committed write: who made it, when, and the values before and after.
@@ -408,9 +385,6 @@ class Change:
     agent: str
     session: str | None = None
     action: str
-    effects: Effects = attrs.field(
-        default=attrs.Factory(lambda self: _effects_in_wording(self.action), takes_self=True),
-        converter=_as_effects,
-    )
+    effects: Effects = Effects()
     size: int = 0
     edits: tuple[Edit, ...] = ()

@@ -2,24 +2,25 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from leangraph import _open
+from leangraph._graph.graph import StoredGraph
 from leangraph._model import ANY_STATE, Fact
 from leangraph._project.identity import Project, find_project
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._settings import Settings
 from leangraph._stores.team import paths
 from leangraph.errors import LeangraphError
-from leangraph.protocols import Graph, Reader, Searcher, Store, Where, Writer
+from leangraph.protocols import Graph, Reader, Searcher, Store, Where
 
 
 def working_folder() -> Path | None:
-    """None if it has been deleted."""
+    """The current folder, or None if it has been deleted."""
     try:
         return Path.cwd()
     except FileNotFoundError:
@@ -44,7 +45,7 @@ def client_folder(roots: Sequence[Path] = (), working: Path | None = None) -> Pa
 
 
 class Place(NamedTuple):
-    """What a folder is at one moment."""
+    """A folder's project and team store, as `Workspace.look` found them."""
 
     project: Project
     team: Path | None
@@ -93,9 +94,10 @@ class Workspace:
         return self.graph_at(place).using(scope=place.project.scopes)
 
     def look(self, *, claim: bool = True) -> Place:
-        """With `claim`, the project takes the notes that are under its name alone and no one's yet.
+        """Find the folder's project and team store.
 
-        Finding them loads the personal store.
+        With `claim`, the project also takes over the notes that are stored under its bare name,
+        unless another project of that name has. Looking for them loads the personal store.
         """
         project = self._find_project()
         if claim and not self._searched.issuperset(project.unclaimed):
@@ -136,7 +138,7 @@ class Workspace:
             for scope in filter(partial(_has_facts, reader), project.unclaimed):
                 project.claim(scope)
                 # The claim names today's scope, and must outlast a change of remote.
-                self._find_project().record_scopes(partial(_has_facts, reader))
+                self._record_scopes(reader)
             self._searched.update(project.unclaimed)
 
     def _open(self, place: Place) -> Graph:
@@ -158,6 +160,8 @@ class Workspace:
             timezone="local",
             **layers,
         )
+        assert isinstance(graph, StoredGraph)
+        graph._view.before_commit = self._record_scopes
         self._closing.callback(graph.close)
         return graph.using(session=self._opened[1].session) if self._opened else graph
 
@@ -170,21 +174,11 @@ class Workspace:
                 logging.getLogger("leangraph").warning("%s", settings.warning)
             store = _open.open_store(settings.store, settings.namespace, settings.limits)
             self._closing.callback(store.close)
-            self._record_scopes_after_writes(store)
             self._personal = store
         return self._personal
 
-    def _record_scopes_after_writes(self, store: Store) -> None:
-        write = store.write
-
-        @contextmanager
-        def write_and_record() -> Iterator[Writer]:
-            with write() as writer:
-                yield writer
-                self._find_project().record_scopes(partial(_has_facts, writer))
-
-        # A wrapper around the store would hide which optional protocols it has.
-        store.write = write_and_record  # type: ignore[method-assign]
+    def _record_scopes(self, reader: Reader) -> None:
+        self._find_project().record_scopes(partial(_has_facts, reader))
 
 
 def _has_facts(reader: Reader, scope: str) -> bool:

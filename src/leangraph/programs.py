@@ -23,7 +23,6 @@ __all__ = [
     "client_folder",
     "instructions",
     "open_ui",
-    "project_scope",
     "run_cli",
 ]
 
@@ -39,11 +38,6 @@ def run_cli(arguments: Sequence[str]) -> int:
     from leangraph._cli import main
 
     return main(list(arguments))
-
-
-def project_scope(folder: Path) -> str:
-    """The default scope for notes written from this folder."""
-    return find_project(folder).scope
 
 
 def open_ui(memory: Workspace | Graph) -> str:

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import leangraph
-from leangraph.programs import project_scope
+from leangraph._project.identity import find_project
 from tests.support import SHARED, program
 
 
@@ -31,7 +31,7 @@ def score(data, folder, *, semantic):
         path.mkdir()
     searcher = leangraph.HybridSearcher(leangraph.LocalEmbedder()) if semantic else None
     with leangraph.open(store, searcher=searcher) as graph:
-        view, ids = graph.using(scope=project_scope(project)), {}
+        view, ids = graph.using(scope=find_project(project).scope), {}
         for row in _rows(data / "facts.jsonl"):
             ids[row["id"]] = view.remember(
                 row["text"], entity=row["entity"], kind=row["kind"]

@@ -1,6 +1,6 @@
 import pytest
 
-from leangraph.programs import project_scope
+from leangraph._project.identity import find_project
 from tests.support.git import git
 
 
@@ -10,7 +10,7 @@ def test_add_stores_every_option(cli, memory):
     fact = memory.get(added["id"])
     assert (fact.text, fact.kind, fact.tags) == ("Use pnpm", "decision", ("a", "b", "c"))
     assert (fact.importance, fact.pinned, fact.source.ref) == (4, True, "chat")
-    assert (fact.scope, fact.occurred_at.day) == (project_scope(cli.folder), 2)
+    assert (fact.scope, fact.occurred_at.day) == (find_project(cli.folder).scope, 2)
     assert memory.history().changes[0].agent == "cli"
 
 
@@ -42,7 +42,7 @@ def test_subfolders_and_worktrees_share_the_repositorys_scope(cli, memory):
     (deep := cli.folder / "src" / "api").mkdir(parents=True)
     for folder in (deep, cli.folder.parent / "hotfix", cli.home):
         cli("add", f"written in {folder.name}", cwd=folder)
-    assert cli.json("scopes") == {project_scope(cli.folder): 2, "global": 1}
+    assert cli.json("scopes") == {find_project(cli.folder).scope: 2, "global": 1}
 
 
 def test_a_replaced_fact_stays_queryable_until_it_is_pruned(cli, memory):

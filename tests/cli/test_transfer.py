@@ -1,5 +1,5 @@
 import leangraph
-from leangraph.programs import project_scope
+from leangraph._project.identity import find_project
 from tests.support import ROOT
 
 SAMPLES = ROOT / "tests" / "formats" / "samples"
@@ -17,7 +17,7 @@ def test_markdown_notes_belong_to_the_project(cli, memory):
     assert "Would add" in cli("import", SAMPLES / "MEMORY.md", "--dry-run")
     assert not cli.store.exists()
     cli("import", SAMPLES / "MEMORY.md")
-    assert set(memory.stats().scopes) == {project_scope(cli.folder)}
+    assert set(memory.stats().scopes) == {find_project(cli.folder).scope}
 
 
 def test_a_partial_import_says_so_even_when_quiet(cli, memory):

@@ -1,13 +1,9 @@
 """A Change says as data what it merged or reversed."""
 
-from contextlib import contextmanager
-
 import attrs
 import pytest
 
-import leangraph
-from leangraph import Change, Effects
-from leangraph._stores.memory import MemoryStore
+from leangraph import Effects
 from leangraph.protocols._rows import change_from_row, change_to_row
 
 
@@ -60,25 +56,5 @@ def test_a_purge_is_recorded(graph):
 def test_a_change_stored_without_effects_gets_them_from_its_wording(action, effects):
     change = change_from_row([1, "2026-01-02T03:04:05+00:00", "bot", None, action, 0])
     assert change.effects == effects
-    assert Change(revision=1, time=change.time, agent="bot", action=action) == change
     reworded = attrs.evolve(change, action="other words")
     assert change_from_row(change_to_row(reworded)) == reworded
-
-
-def test_undo_and_purge_work_on_a_store_that_keeps_only_the_released_fields():
-    class Released(MemoryStore):
-        @contextmanager
-        def write(self):
-            with super().write() as writer:
-                record = writer.record
-                kept = ("revision", "time", "agent", "session", "action", "size")
-                writer.record = lambda c: record(Change(**{n: getattr(c, n) for n in kept}))
-                yield writer
-
-    graph = leangraph.open(Released())
-    ids = [graph.remember(text, entity="a").fact.id for text in ("kept", "walrus")]
-    graph.merge(ids)
-    purged = graph.purge(ids[0])
-    assert "walrus" not in repr(graph.history().changes)
-    with pytest.raises(leangraph.ConflictError, match="purge"):
-        graph.undo(purged.revision)

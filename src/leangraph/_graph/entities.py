@@ -19,7 +19,6 @@ from leangraph._graph.draft import (
     twin_of,
 )
 from leangraph._graph.hints import hinted
-from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import is_same_name, need_entity, stored_spelling, with_stored_spelling
 from leangraph._graph.view import View
 from leangraph._model import (
@@ -111,7 +110,7 @@ def merge_entities(view: View, source: str, into: str) -> Outcome:
         gone, kept = (need_entity(view.in_scope(draft), name) for name in (source, into))
         if gone == kept:
             raise InputError("An entity cannot be merged into itself.")
-        draft.actions[f"merge entities{merge_note([gone.id], kept.id)}"] = None
+        draft.actions["merge entities"] = None
         draft.merged.append((gone.id, kept.id))
         moved = _move(view, draft, gone.name, kept.name, loops=False)
         _let_go(view, draft, gone)

@@ -1,7 +1,7 @@
 """Hides the facts that have expired. No job removes them: every read leaves them out."""
 
 from datetime import datetime
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from leangraph._model import ANY_STATE, Fact
 from leangraph._stores.tables import Tables
@@ -30,4 +30,4 @@ class ExpiredFacts:
             coming = (f.expires_at for f in facts if f.expires_at and f.expires_at > when)
             expired = Tables(fact for fact in facts if fact.has_expired(when))
             last = self._last = _Found(state, expired, min(coming, default=None))
-        return cast("Reader", Without(reader, last.expired)) if last.expired.by_key else reader
+        return Without(reader, last.expired) if last.expired.by_key else reader

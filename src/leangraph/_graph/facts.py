@@ -11,7 +11,6 @@ from leangraph._graph.audience import is_visible
 from leangraph._graph.citing import cite, cite_anew
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored, twin_of
 from leangraph._graph.hints import hinted
-from leangraph._graph.lineage import merge_note
 from leangraph._graph.lookup import need_entity, stored_spelling
 from leangraph._graph.reading import get
 from leangraph._graph.sharing import with_ids
@@ -100,7 +99,7 @@ def merge(view: View, fact_ids: Sequence[str], text: str | None) -> Remembered:
     ids = list(dict.fromkeys(checks.strings(fact_ids, "ids")))
     if len(ids) < 2:
         raise InputError("Merging takes the ids of two or more different facts.")
-    with view.writing(f"merge{merge_note(ids[1:], ids[0])}", *with_ids(ids)) as draft:
+    with view.writing("merge", *with_ids(ids)) as draft:
         keeper = view.need_fact(draft, ids[0])
         facts = _need_facts(view, draft, ids)
         if view.scopes and len({fact.scope == GLOBAL for fact in facts}) > 1:

@@ -259,7 +259,7 @@ def _erase(view: View, layer: str | None, target: str) -> tuple[set[Record], lis
             writer.apply(others)
         writer.record(view.change(writer, "purge", len(others), Effects(purge=True)))
         revision = numbered(layer, writer.revision + 1)
-    return found, [*(places or ()), *[_MOVED] * moved], revision
+    return found, [*places, *[_MOVED] * moved], revision
 
 
 def prune_history(view: View, days: float) -> Outcome:

@@ -14,11 +14,6 @@ from leangraph.protocols._where import Where
 _FEW_NAMES = 200
 
 
-def merge_note(ids: Collection[str], into: str) -> str:
-    """The end of a merge's action. It is all that a Store keeps if it drops `Change.effects`."""
-    return "".join(f" ({id_} into {into})" for id_ in ids)
-
-
 def edits_about(
     reader: Reader, about: Collection[str], after: int = 0
 ) -> Iterator[tuple[int, Edit]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 
@@ -102,6 +102,8 @@ class View:
         # In a view of the past, the revision of each store.
         self.rewind: Mapping[str | None, int] = {}
         self.owner = True
+        # Called with the Writer at the end of each write to `store`.
+        self.before_commit: Callable[[Reader], None] = lambda writer: None
 
     @property
     def location(self) -> str:
@@ -216,7 +218,7 @@ class View:
         # None of these has one revision to keep a result under.
         apart = self.transaction or self.rewind or self.layered
         shown = self.visible(reader, ExpiredFacts() if apart else self.expired)
-        return cast("Reader", InZone(shown, self.clock.zone)) if self.clock.chosen else shown
+        return InZone(shown, self.clock.zone) if self.clock.chosen else shown
 
     def visible(self, reader: Reader, expired: ExpiredFacts | None = None) -> Reader:
         """The part of a snapshot or a draft that this view shows. Get it anew after an edit."""
@@ -224,7 +226,7 @@ class View:
         return self.in_scope(reader)
 
     def in_scope(self, reader: Reader) -> Reader:
-        return cast("Reader", Scoped(reader, self.scopes)) if self.scopes else reader
+        return Scoped(reader, self.scopes) if self.scopes else reader
 
     @property
     def project(self) -> tuple[str, ...]:
@@ -328,6 +330,8 @@ class View:
             try:
                 threads[layer] = threading.get_ident()
                 yield writer
+                if layer is None:
+                    self.before_commit(writer)
             finally:
                 threads.pop(layer, None)
 

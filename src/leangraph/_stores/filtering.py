@@ -1,59 +1,128 @@
-"""Applies the filters that a store does not, so that none is ever ignored."""
+"""Readers that wrap another: their base classes, and one that applies the filters a store lacks."""
 
-from collections.abc import Collection, Iterable, Mapping
-from functools import partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 import attrs
 
-from leangraph._model import Fact
-from leangraph.protocols import Reader
-from leangraph.protocols._base import DerivedReader, tally_of
-from leangraph.protocols._where import FILTERS, FIRST_FILTERS, Facet, R, Where
+from leangraph._model import Change, Edit, Fact, Record
+from leangraph.protocols import Reader, Writer
+from leangraph.protocols._base import tally_of
+from leangraph.protocols._where import FILTERS, Facet, R, Where
+
+
+class ReaderWrapper:
+    """Passes every call on to `base`. A subclass overrides those that it answers differently."""
+
+    filters = FILTERS
+
+    def __init__(self, base: Reader) -> None:
+        self.base = with_all_filters(base)
+
+    @property
+    def revision(self) -> int:
+        return self.base.revision
+
+    @property
+    def last_position(self) -> int:
+        return self.base.last_position
+
+    def scan(
+        self, where: Where[R], *, limit: int | None = None, reverse: bool = False
+    ) -> Iterable[R]:
+        return self.base.scan(where, limit=limit, reverse=reverse)
+
+    def locate(self, where: Where[Fact], limit: int) -> Mapping[int, str]:
+        return self.base.locate(where, limit)
+
+    def count(self, where: Where[R]) -> int:
+        return self.base.count(where)
+
+    def tally(self, where: Where[R], facet: Facet) -> Mapping[str, int]:
+        return self.base.tally(where, facet)
+
+    def frequencies(self, terms: Collection[str]) -> Mapping[str, int]:
+        return self.base.frequencies(terms)
+
+    def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> Sequence[str]:
+        return self.base.terms(prefix=prefix, containing=containing, limit=limit)
+
+    def changes(self, **conditions: Any) -> Iterable[Change]:
+        return self.base.changes(**conditions)
+
+    def edits(self, revision: int, *, about: Collection[str] | None = None) -> Iterable[Edit]:
+        return self.base.edits(revision, about=about)
+
+    def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
+        return self.base.uses(ids)
+
+    def warnings(self) -> Sequence[str]:
+        return self.base.warnings()
+
+
+class WriterWrapper(ReaderWrapper):
+    """Reads from `base`, which is a view of `writer`, and writes to `writer`."""
+
+    def __init__(self, base: Reader, writer: Writer) -> None:
+        super().__init__(base)
+        self.writer = writer
+
+    def apply(self, edits: Sequence[Edit]) -> None:
+        self.writer.apply(edits)
+
+    def record(self, change: Change) -> None:
+        self.writer.record(change)
+
+    def erase(self, records: Collection[Record]) -> Sequence[str]:
+        return self.writer.erase(records)
+
+    def forget_history(self, before: datetime) -> None:
+        self.writer.forget_history(before)
+
+    def seed(
+        self,
+        records: Iterable[Record],
+        history: Iterable[tuple[Change, Iterable[Edit]]],
+        uses: Iterable[tuple[str, int, datetime]] = (),
+    ) -> None:
+        self.writer.seed(records, history, uses)
 
 
 def with_all_filters(reader: Reader) -> Reader:
-    """A Reader that does not say which filters it applies has those of the first release."""
-    applied = getattr(reader, "filters", FIRST_FILTERS)
-    return reader if applied is FILTERS else cast("Reader", _FilteringReader(reader, applied))
+    # `filters` is optional, and without it the library applies them all, so none is ever ignored.
+    applied = getattr(reader, "filters", ())
+    return reader if applied is FILTERS else _FilteringReader(reader, applied)
 
 
-class _FilteringReader:
-    filters = FILTERS
-    _counted_terms = None
-
+class _FilteringReader(ReaderWrapper):
     def __init__(self, base: Reader, applied: Collection[str]) -> None:
-        self._base, self._others = base, FILTERS.keys() - set(applied)
-
-    def __getattr__(self, name: str) -> Any:
-        # A Reader that lacks a method, because it is older than the method, gets the derived one.
-        if hasattr(self._base, name) or not hasattr(DerivedReader, name):
-            return getattr(self._base, name)
-        return partial(getattr(DerivedReader, name), self)
+        self.base = base
+        self._unset = {name: one.unset for name, one in FILTERS.items() if name not in applied}
 
     def scan(
         self, where: Where[R], *, limit: int | None = None, reverse: bool = False
     ) -> Iterable[R]:
         if self._is_applied(where):
-            return self._base.scan(where, limit=limit, reverse=reverse)
-        wider = attrs.evolve(where, **{name: FILTERS[name].unset for name in self._others})
-        return islice(filter(where.matches, self._base.scan(wider, reverse=reverse)), limit)
+            return self.base.scan(where, limit=limit, reverse=reverse)
+        wider = attrs.evolve(where, **self._unset)
+        return islice(filter(where.matches, self.base.scan(wider, reverse=reverse)), limit)
 
     def locate(self, where: Where[Fact], limit: int) -> Mapping[int, str]:
         if self._is_applied(where):
-            return self._base.locate(where, limit)
+            return self.base.locate(where, limit)
         return {fact.position: fact.entity for fact in self.scan(where, limit=limit, reverse=True)}
 
     def count(self, where: Where[R]) -> int:
         if self._is_applied(where):
-            return self._base.count(where)
+            return self.base.count(where)
         return sum(1 for _ in self.scan(where))
 
     def tally(self, where: Where[R], facet: Facet) -> Mapping[str, int]:
         if self._is_applied(where):
-            return self._base.tally(where, facet)
+            return self.base.tally(where, facet)
         return tally_of(self.scan(where), where, facet)
 
     def _is_applied(self, where: Where[R]) -> bool:
-        return all(getattr(where, name) == FILTERS[name].unset for name in self._others)
+        return all(getattr(where, name) == unset for name, unset in self._unset.items())

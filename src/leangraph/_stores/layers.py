@@ -1,4 +1,4 @@
-"""Reads several stores as one. Everything above the Reader then covers them all, unawares."""
+"""Reads several stores as one. Code that takes a Reader then covers them all."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -14,7 +14,6 @@ from leangraph._model import (
     ANY_STATE,
     GLOBAL,
     REPOSITORY,
-    Change,
     Edit,
     Entity,
     Fact,
@@ -22,13 +21,13 @@ from leangraph._model import (
     Record,
     Relation,
 )
-from leangraph._stores.filtering import with_all_filters
+from leangraph._stores.filtering import ReaderWrapper, with_all_filters
 from leangraph._stores.overlay import Overlay
 from leangraph._stores.tables import Tables
 from leangraph._stores.views import Without
 from leangraph._stores.vocabulary import shortest
 from leangraph.protocols import Reader, Store
-from leangraph.protocols._where import FILTERS, Facet, R, Where
+from leangraph.protocols._where import Facet, R, Where
 
 # Each layer's positions lie this far below those of the layer above it.
 SPAN = 2**42
@@ -61,14 +60,12 @@ class Part(NamedTuple):
         )
 
 
-class LayeredReader:
-    """The parts come top first. The history is the top one's."""
-
-    filters = FILTERS
+class LayeredReader(ReaderWrapper):
+    """Joins the parts. The first is the graph's own store, which gives the revision and history."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts, self._top = parts, parts[0].reader
-        self.revision, self.last_position = self._top.revision, self._top.last_position
+        super().__init__(parts[0].reader)
+        self.parts = parts
 
     def _asked(self, where: Where[R]) -> Iterator[tuple[Part, Where[R]]]:
         for part in self.parts:
@@ -109,12 +106,6 @@ class LayeredReader:
         )
         return shortest(set().union(*each), limit)
 
-    def changes(self, **conditions: Any) -> Iterable[Change]:
-        return self._top.changes(**conditions)
-
-    def edits(self, revision: int, *, about: Collection[str] | None = None) -> Iterable[Edit]:
-        return self._top.edits(revision, about=about)
-
     def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
         return {id_: use for part in self.parts[::-1] for id_, use in part.reader.uses(ids).items()}
 
@@ -130,7 +121,7 @@ def _sum(tallies: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 class Repeats:
-    """Shows once what several layers have. The search for it is repeated only after a change."""
+    """Hides the second copy of a record that two layers have. The copies are cached by revision."""
 
     _last: tuple[object, list[list[Edit]]] = (None, [])
 
@@ -176,7 +167,7 @@ def _prefixed(team: Reader, facts: Sequence[Fact]) -> Iterator[Edit]:
 def _edited(part: Part, edits: Sequence[Edit]) -> Part:
     if not any(edit.after for edit in edits):
         hidden = Tables(edit.record for edit in edits)
-        return part._replace(reader=cast("Reader", Without(part.reader, hidden)))
+        return part._replace(reader=Without(part.reader, hidden))
     overlay = Overlay(part.reader)
     overlay.apply(edits)
     return part._replace(reader=overlay)

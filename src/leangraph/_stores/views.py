@@ -1,36 +1,23 @@
 """Readers that show less than their store holds, or show it differently."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import time, tzinfo
 from itertools import islice
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import attrs
 
 from leangraph._model import ANY_STATE, GLOBAL, Entity, Fact, Record, Relation, entities_of, is_for
+from leangraph._stores.filtering import ReaderWrapper
 from leangraph._stores.tables import Tables
 from leangraph.protocols import Facet, Reader, Where
 from leangraph.protocols._base import tally_of
 from leangraph.protocols._where import R
 
-T = TypeVar("T")
-
 _BATCH = 200
 
 
-class _View:
-    """Hands on to `base` whatever a subclass leaves alone."""
-
-    def __init__(self, base: Reader) -> None:
-        self.base = base
-
-    def __getattr__(self, name: str) -> Any:
-        # Kept, because a search makes many calls.
-        value = vars(self)[name] = getattr(self.base, name)
-        return value
-
-
-class Without(_View):
+class Without(ReaderWrapper):
     """Leaves out some facts, such as those that have expired."""
 
     def __init__(self, base: Reader, hidden: Tables) -> None:
@@ -58,7 +45,7 @@ class Without(_View):
         return {value: count for value, count in left if count}
 
 
-class Scoped(_View):
+class Scoped(ReaderWrapper):
     """Shows one project: its scopes and `global`. A `Where` that names scopes keeps its own.
 
     An entity is shown if it has a fact that is shown, or if the project created it. One with
@@ -91,17 +78,6 @@ class Scoped(_View):
         if where.of in (Entity, Relation):
             return tally_of(self.scan(where), where, facet)
         return self.base.tally(self._narrowed(where), facet)
-
-    def batched(self, reads: Callable[[], T]) -> T:
-        """A trial may lack facts, so what it concludes about entities must not be kept."""
-        shown = self._shown
-
-        def trial() -> T:
-            self._shown = dict(shown)
-            return reads()
-
-        method = getattr(self.base, "batched", None)
-        return method(trial) if method else reads()
 
     def _narrowed(self, where: Where[R]) -> Where[R]:
         unscoped = where.of is Fact and where.scopes is None
@@ -143,7 +119,7 @@ class Scoped(_View):
                 self._shown[name] = not entity.scopes and is_for(entity, self._scopes)
 
 
-class InZone(_View):
+class InZone(ReaderWrapper):
     """Gives facts' times in one time zone, so that their days are the user's. `None` is local."""
 
     def __init__(self, base: Reader, zone: tzinfo | None) -> None:

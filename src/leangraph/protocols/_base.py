@@ -16,7 +16,7 @@ import attrs
 from leangraph._model import Change, Edit, Fact, Record, now
 from leangraph.protocols._store import Reader, Writer
 from leangraph.protocols._terms import index_terms
-from leangraph.protocols._where import FIRST_FILTERS, Facet, R, Where, all_classes, facet_values
+from leangraph.protocols._where import Facet, R, Where, all_classes, facet_values
 
 Uses = dict[str, tuple[int, datetime]]
 
@@ -103,7 +103,7 @@ class BaseReader(DerivedReader):
             unset, and applies them to what `scan` returns.
     """
 
-    filters: Collection[str] = FIRST_FILTERS
+    filters: Collection[str] = ()
 
     def __init__(self, store: "BaseStore", *, revision: int = 0, last_position: int = 0) -> None:
         self.use_counts = store.use_counts
@@ -148,7 +148,7 @@ class BaseWriter(BaseReader):
     def record(self, change: Change) -> None:
         self._put_with_edits(change, self._applied)
 
-    def erase(self, records: Collection[Record]) -> Sequence[str] | None:
+    def erase(self, records: Collection[Record]) -> Sequence[str]:
         keys = {record.key for record in records}
         for key in keys:
             self._put(key, None)
@@ -157,7 +157,7 @@ class BaseWriter(BaseReader):
             kept = [edit for edit in change.edits if edit.record.key not in keys]
             if len(kept) < len(change.edits):
                 self._put_with_edits(change, kept)
-        return None
+        return ()
 
     def forget_history(self, before: datetime) -> None:
         for change in takewhile(lambda old: old.time < before, list(self.changes())[::-1]):

@@ -6,6 +6,7 @@ because opening a store decodes every row.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -149,20 +150,41 @@ def change_to_row(change: Change) -> Row:
     """A Change without its edits. Its effects, if it has any, are a seventh item."""
     time = change.time.isoformat()
     row: Row = [change.revision, time, change.agent, change.session, change.action, change.size]
-    effects = {name: value for name, value in change.effects._asdict().items() if value}
+    effects = attrs.asdict(change.effects, filter=_is_set)
     return [*row, effects] if effects else row
 
 
 def change_from_row(row: Row) -> Change:
     """The Change that `change_to_row` wrote, in this release or an earlier one."""
     revision, time, agent, session, action, size = row[:6]
-    change = Change(
-        revision=revision, time=_time(time), agent=agent, session=session, action=action, size=size
+    return Change(
+        revision=revision,
+        time=_time(time),
+        agent=agent,
+        session=session,
+        action=action,
+        size=size,
+        effects=_effects(row[6]) if len(row) > 6 else _effects_in_wording(action),
     )
-    if len(row) == 6:
-        return change
-    effects = (row[6].get(name, default) for name, default in Effects._field_defaults.items())
-    return attrs.evolve(change, effects=effects)
+
+
+def _effects(stored: dict[str, Any]) -> Effects:
+    known = {name: stored[name] for name in attrs.fields_dict(Effects) if name in stored}
+    known["merged"] = tuple(map(tuple, stored.get("merged", ())))
+    known["undone"] = tuple(stored.get("undone", ()))
+    return Effects(**known)
+
+
+@lru_cache(maxsize=256)
+def _effects_in_wording(action: str) -> Effects:
+    """Format 1 stored no effects, so they are read from the words of its actions."""
+    return Effects(
+        merged=tuple(re.findall(r"\((\S+) into (\S+)\)", action)),
+        undone=tuple(map(int, re.findall(r"(?:^|, )undo #(\d+)", action))),
+        reverses=any(step.startswith(("undo", "restore backup")) for step in action.split(", ")),
+        purge=action == "purge",
+        outside=action == "outside edit",
+    )
 
 
 def change_to_json(change: Change) -> dict[str, Any]:

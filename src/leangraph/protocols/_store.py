@@ -10,7 +10,11 @@ from leangraph.protocols._where import Facet, R, Where
 
 
 class Reader(Protocol):
-    """One snapshot of one namespace. Its iterables last only as long as it does."""
+    """One snapshot of one namespace. Its iterables last only as long as it does.
+
+    List the fields of `Where` that it applies in an attribute `filters`. The library leaves the
+    others unset, and applies them to what `scan` returns.
+    """
 
     @property
     def revision(self) -> int:
@@ -83,13 +87,13 @@ class Writer(Reader, Protocol):
     def record(self, change: Change) -> None:
         """Name the Change that the applied edits belong to. Its revision is the next one."""
 
-    def erase(self, records: Collection[Record]) -> Sequence[str] | None:
+    def erase(self, records: Collection[Record]) -> Sequence[str]:
         """Remove these keys, with their edits and uses, from all that the store keeps.
 
         Every known version of each record is given, for copies that hold text without keys.
 
         Returns:
-            A short description of each place where the text remains, or `None` if there is none.
+            A short description of each place where the text remains, if there is any.
             It is read after the write has ended, so a store may add to it while it commits.
         """
 

@@ -140,10 +140,6 @@ class Where(Generic[R]):
 FILTERS: Mapping[str, Filter] = {
     field.name: field.metadata[Filter] for field in attrs.fields(Where) if field.metadata
 }
-# What a Reader applies if it does not say. This list never grows.
-FIRST_FILTERS = frozenset(
-    ("keys", "positions", "texts", "ends", "entities", "terms", "tags", "types", "scopes", "dated")
-)
 _BY_CLASS = {
     of: {name: meaning for name, meaning in FILTERS.items() if meaning.of in (None, of)}
     for of in (Entity, Relation, Fact, Link)

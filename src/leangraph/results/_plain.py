@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from leangraph._model import Effects, Entity, Fact
+from leangraph._model import Entity, Fact
 
 _INTERNAL = ("position", "unknown_keys")
 _REPR_CHARS = 60
@@ -22,8 +22,6 @@ def plain(value: Any) -> Any:
         if isinstance(value, Fact):
             names.append("state")
         return {name: plain(getattr(value, name)) for name in names if name not in _INTERNAL}
-    if isinstance(value, Effects):
-        value = value._asdict()
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

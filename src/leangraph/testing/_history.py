@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from leangraph._model import Change, Edit, Entity, Fact, Link, Relation
+from leangraph._model import Change, Edit, Effects, Entity, Fact, Link, Relation
 from leangraph.protocols import Store
 from leangraph.protocols._where import Where
 from leangraph.testing._reading import check_everything
@@ -34,7 +34,7 @@ def _story(store: Store) -> list[Change]:
         add(store, ENTITY, FACT, OTHER, session="one"),
         add(store, _APP, session=ODD_TEXTS[-1], agent="ägent", action="create"),
         add(store, _RELATION, session="one"),
-        add(store, _LINK),
+        add(store, _LINK, effects=Effects(merged=(("f8", "f9"),), undone=(1,), reverses=True)),
         commit(store, [Edit(FACT, _EDITED)], session="One"),
     ]
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from leangraph import _limits
 from leangraph._model import (
@@ -21,12 +21,14 @@ from leangraph._model import (
     Edit,
     Effects,
     Fact,
+    Link,
     Record,
     derived_id,
     net_edits,
     now,
 )
 from leangraph._stores import disk
+from leangraph._stores.filtering import ReaderWrapper, WriterWrapper
 from leangraph._stores.locking import turn
 from leangraph._stores.memory import MemoryStore
 from leangraph._stores.namespaces import DEFAULT_NAMESPACE
@@ -41,6 +43,7 @@ from leangraph._stores.team.manifest import Manifest, Problem, Summary, summaris
 from leangraph._stores.team.related import RelatedFiles
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader, Store, Where, Writer
+from leangraph.protocols._where import R
 
 IN_GIT = "git's history, if it was ever committed (only rewriting that history removes it)"
 # An edit in place shows in no folder's time. With more files than this, a read looks for one only
@@ -57,8 +60,10 @@ class _DamagedIndexError(StoreError):
 
 
 class TeamStore:
-    """Args:
-    scope: This clone's name for the project. Every fact that is read gets it.
+    """The store in a repository's `.leangraph` folder.
+
+    Args:
+        scope: This clone's name for the project. Every fact that is read gets it.
     """
 
     def __init__(self, path: Path, scope: str = GLOBAL) -> None:
@@ -92,7 +97,7 @@ class TeamStore:
                 self._despite_damage(self._refresh)
             index, problems = self._index, self._problems()
         with self._dropping_damage(), index.read() as reader:
-            yield cast("Reader", _IndexReader(reader, problems))
+            yield _IndexReader(reader, problems)
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
@@ -103,7 +108,7 @@ class TeamStore:
             try:
                 with self._index.write() as index:
                     writer = _IndexWriter(index, self._problems())
-                    yield cast("Writer", writer)
+                    yield writer
                     with self._as_store_error("write"):
                         files = self._stage(writer)
             except BaseException:
@@ -341,7 +346,7 @@ class TeamStore:
     def _stage(self, writer: "_IndexWriter") -> dict[str, bytes]:
         from leangraph._stores.team.file_edits import FileEdits
 
-        edits, index, manifest = writer.net_edits(), writer.base, self._manifest
+        edits, index, manifest = writer.net_edits(), writer.writer, self._manifest
         summaries, related = manifest.files, self._related_files()
         files = FileEdits(edits, self._join(related.of({}, edits), {}), index, self._clone).files
         if writer.erases:
@@ -377,7 +382,7 @@ class TeamStore:
     def _is_ours(self, record: Record) -> bool:
         if isinstance(record, Fact):
             return record.scope == self.scope
-        return getattr(record, "scopes", (self.scope,)) == (self.scope,)
+        return isinstance(record, Link) or record.scopes == (self.scope,)
 
 
 def _outside_edit(revision: int, size: int) -> Change:
@@ -388,50 +393,46 @@ def _outside_edit(revision: int, size: int) -> Change:
     )
 
 
-class _IndexReader:
+class _IndexReader(ReaderWrapper):
     """The index's Reader, with what is known about the files."""
 
-    def __init__(self, base: Any, problems: Sequence[Problem]) -> None:
-        self.base, self.problems = base, problems
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.base, name)
+    def __init__(self, base: Reader, problems: Sequence[Problem]) -> None:
+        super().__init__(base)
+        self.problems = problems
 
     def warnings(self) -> Sequence[str]:
-        if not self.problems:
-            return ()
-        return [warning_about(self.problems)]
+        return [warning_about(self.problems)] if self.problems else ()
 
 
-class _IndexWriter(_IndexReader):
+class _IndexWriter(WriterWrapper):
     """Notes what is done to the index, so that the same can be done to the files."""
 
     def __init__(self, base: Writer, problems: Sequence[Problem]) -> None:
-        super().__init__(base, problems)
+        super().__init__(_IndexReader(base, problems), base)
         self.new_revision, self.erases = base.revision, False
         self._edits: list[Edit] = []
         self.texts: set[str] = set()
 
-    def scan(self, where: Where[Any], *args: Any, **options: Any) -> Any:
+    def scan(self, where: Where[R], **options: Any) -> Iterable[R]:
         # A write that finds its text already stored relies on a file that it does not change.
         self.texts.update(where.texts or ())
-        return self.base.scan(where, *args, **options)
+        return self.base.scan(where, **options)
 
     def net_edits(self) -> list[Edit]:
         return net_edits(self._edits)
 
     def apply(self, edits: Sequence[Edit]) -> None:
-        self.base.apply(edits)
+        self.writer.apply(edits)
         self._edits += edits
 
     def record(self, change: Change) -> None:
-        self.base.record(change)
+        self.writer.record(change)
         self.new_revision = change.revision
 
     def erase(self, records: Collection[Record]) -> Sequence[str]:
         self._edits += (Edit(record, None) for record in records)
         self.erases = True
-        self.base.erase(records)
+        self.writer.erase(records)
         return [IN_GIT]
 
     def seed(
@@ -441,6 +442,6 @@ class _IndexWriter(_IndexReader):
         uses: Iterable[tuple[str, int, Any]] = (),
     ) -> None:
         kept, changes = list(records), [(change, list(edits)) for change, edits in history]
-        self.base.seed(kept, changes, uses)
+        self.writer.seed(kept, changes, uses)
         self._edits += (Edit(None, record) for record in kept)
         self.new_revision = changes[-1][0].revision if changes else 0
