@@ -1,6 +1,7 @@
 """The code in the README and the docs runs, and prints what they say it prints."""
 
 import re
+import tomllib
 
 import pytest
 
@@ -10,7 +11,8 @@ from leangraph.tools import TOOLSETS, Toolbox
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TEXT = {page: page.read_text("utf-8") for page in PAGES}
+OTHERS = [ROOT / "CHANGELOG.md", *sorted((ROOT / "examples").rglob("README.md"))]
+TEXT = {page: page.read_text("utf-8") for page in [*PAGES, *OTHERS]}
 # A block of `text output` straight after a block of Python is what that prints.
 BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\n```text output\n(.*?)^```\n)?", re.M | re.S)
 
@@ -27,7 +29,7 @@ def test_a_pages_python_runs(page, tmp_path, monkeypatch, capsys):
         assert not output or printed == output
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *OTHERS], ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", TEXT[page]):
         path = (page.parent / target).resolve() if target else page
@@ -57,3 +59,19 @@ def test_every_method_tool_and_limit_is_documented():
         _limits.NESTING,
     ):
         assert f"{limit:,}" in library
+
+
+def test_every_required_dependency_has_its_reason():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    section = TEXT[ROOT / "docs" / "architecture.md"].split("## Dependencies")[1].split("##")[0]
+    listed = re.findall(r"[\w-]+", " ".join(re.findall(r"^\| (.+?) \|", section.lower(), re.M)))
+    assert {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]} <= set(listed)
+
+
+def test_every_module_that_the_architecture_page_names_exists():
+    files = [
+        path.as_posix() for folder in ("src", "tests") for path in (ROOT / folder).rglob("*.py")
+    ]
+    named = re.findall(r"[\w/]+\.py\b", TEXT[ROOT / "docs" / "architecture.md"])
+    assert named
+    assert [name for name in named if not any(f.endswith(f"/{name}") for f in files)] == []

@@ -1,4 +1,4 @@
-"""Scores the check of cited facts, and prints the tables that docs/citations.md holds."""
+"""Scores the check of cited facts, and prints the tables that docs/benchmarks.md holds."""
 
 import argparse
 import json
@@ -117,7 +117,7 @@ def main():
         ]
     trees = [tree for pair in projects.values() for tree in pair]
     if missing := [tree.name for tree in trees if not tree.is_dir()]:
-        parser.error(f"{args.trees} lacks {', '.join(missing)}; see docs/citations.md")
+        parser.error(f"{args.trees} lacks {', '.join(missing)}; see docs/benchmarks.md")
     with tempfile.TemporaryDirectory() as name:
         folder, columns = Path(name), []
         for labels, own in projects.items():

@@ -1,4 +1,4 @@
-"""Measures the SQLite and PostgreSQL stores, and prints the tables of docs/stores.md.
+"""Measures the SQLite and PostgreSQL stores, and prints the tables of docs/benchmarks.md.
 
     python -m tests.benchmarks.databases [--only sqlite|postgres|meaning] [--keep FOLDER]
 

@@ -1,7 +1,7 @@
 """What `setup` installs reaches the model's request, in the real clients.
 
 They are large, so these tests run only where LEANGRAPH_TEST_CLIENTS names the folder that holds
-their programs. docs/clients.md says how to install them.
+their programs. docs/development.md says how to install them.
 """
 
 import os

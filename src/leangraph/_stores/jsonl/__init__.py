@@ -1,6 +1,6 @@
 """The JSONL store: the reference server's file, with a journal beside it.
 
-docs/storage.md describes the files and the commit protocol.
+docs/architecture.md describes the files and the commit protocol.
 """
 
 from leangraph._stores.jsonl.store import JsonlStore

@@ -2,5 +2,5 @@
 
 Each statement reads one table by its primary key, and conditions are combined in `index.py`. This
 leaves the query planner no bad choice, even during an import, when it has no statistics yet.
-docs/stores.md describes the tables.
+docs/architecture.md describes the tables.
 """
