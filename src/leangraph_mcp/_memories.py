@@ -15,7 +15,6 @@ from leangraph import Graph, InputError, LeangraphError
 from leangraph.programs import Place, Settings, Workspace
 from leangraph.tools import Toolbox
 from leangraph_mcp._folders import if_folder
-from leangraph_mcp._pace import Pace
 from leangraph_mcp._updates import Updates
 
 _log = logging.getLogger("leangraph")
@@ -26,8 +25,8 @@ ToolboxAt = Callable[[Place, bool], Toolbox]
 class Memory:
     """One namespace's graph, its queue of writes and its subscribers."""
 
-    def __init__(self, workspace: Workspace, toolbox: ToolboxAt, pace: Pace) -> None:
-        self.workspace, self.pace, self._toolbox = workspace, pace, toolbox
+    def __init__(self, workspace: Workspace, toolbox: ToolboxAt) -> None:
+        self.workspace, self._toolbox = workspace, toolbox
         place = workspace.look(claim=False)
         self.session = workspace.graph_at(place).session
         # The folder can change a tool's arguments, but never which tools there are.
@@ -36,10 +35,6 @@ class Memory:
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
         self.writers = anyio.CapacityLimiter(1)
         self._loader: threading.Timer | None = None
-
-    @property
-    def is_loading(self) -> bool:
-        return self._loader is not None and self._loader.is_alive()
 
     def definitions(self, read_only: bool) -> Toolbox:
         """A toolbox to list tools and resources from. Getting it never waits for the store."""
@@ -57,7 +52,7 @@ class Memory:
             self._loader.start()
 
     def close(self) -> None:
-        # SQLite moves its log into the database file only when its last connection closes.
+        # A load that is under way has a connection open, and SQLite's WAL stays until it closes.
         if self._loader:
             self._loader.cancel()
             self._loader.join(_LOADER_SECONDS)
@@ -113,8 +108,7 @@ class Memories:
     def _memory(self, namespace: str, folder: Path | None) -> Memory:
         if (namespace, folder) not in self._open:
             settings = attrs.evolve(self._settings, namespace=namespace)
-            pace = Pace(is_steady="://" not in settings.store and not settings.semantic)
-            memory = Memory(Workspace(settings, folder, self._searcher), self._toolbox, pace)
+            memory = Memory(Workspace(settings, folder, self._searcher), self._toolbox)
             self._open[namespace, folder] = memory
             self._closing.callback(memory.close)
         return self._open[namespace, folder]

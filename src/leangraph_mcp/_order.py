@@ -13,11 +13,6 @@ class RequestOrder:
         self._queue = anyio.Lock(fast_acquire=True)  # First come, first served.
         self._reads: set[anyio.Event] = set()
 
-    @property
-    def reads(self) -> int:
-        """How many reads are under way."""
-        return len(self._reads)
-
     @asynccontextmanager
     async def turn(self, *, writes: bool) -> AsyncIterator[None]:
         async with self._queue:

@@ -49,30 +49,10 @@ class Caller(NamedTuple):
     def turn(self, *, writes: bool = False) -> AbstractAsyncContextManager[None]:
         return self.order.turn(writes=writes) if self.order else nullcontext()
 
-    async def call(self, tool: Tool, work: Callable[[], Reply]) -> Reply:
-        # Over HTTP, a call that turned out slow would delay other clients.
-        if not tool.read_only or not (order := self.order):
-            return await self.run(work, writes=not tool.read_only)
-        memory = self.memory
-
-        def is_quick() -> bool:
-            # Another read, or the loader, may hold the store for long.
-            return order.reads == 1 and not memory.is_loading and memory.pace.is_quick(tool.name)
-
-        return await self.run(partial(memory.pace.timed, tool.name, work), is_quick=is_quick)
-
-    async def run(
-        self,
-        work: Callable[[], T],
-        *,
-        writes: bool = False,
-        is_quick: Callable[[], bool] = lambda: False,
-    ) -> T:
-        """Do work on the graph when it is this request's turn, in a thread unless it is quick."""
+    async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
+        """Do work on the graph in a thread, when it is this request's turn."""
         try:
             async with self.turn(writes=writes):
-                if is_quick():
-                    return work()
                 limiter = self.memory.writers if writes else None
                 return await to_thread.run_sync(work, limiter=limiter)
         except leangraph.LeangraphError:
@@ -154,7 +134,7 @@ class _Handlers:
                 graph = graph.using(agent=_agent_name(request, caller.name), session=caller.session)
             return toolbox.call(graph, tool.name, arguments)
 
-        reply = await caller.call(tool, work)
+        reply = await caller.run(work, writes=not tool.read_only)
         if not tool.read_only:
             caller.memory.updates.check_soon()
             if reply.is_error and not project and self._memories.lacks_project:

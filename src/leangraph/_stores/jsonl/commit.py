@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
@@ -25,7 +24,6 @@ from leangraph.errors import StoreError
 HISTORY_DAYS = 90
 _ATTEMPTS = 5
 _SMALLEST_TAIL = 256 * 1024
-_SMALLEST_FOR_THREAD = 512 * 1024
 
 
 class Committer:
@@ -77,7 +75,7 @@ class Committer:
         state.took_archive = state.took_archive or takes_archive
 
     def _recover(self) -> None:
-        """Cut from the journal what did not happen, and mark what did."""
+        """After a killed writer: cut its Change if it was not committed, or else mark it so."""
         state = self._cache.state
         if state.cursor and not state.damaged:
             if self._layout.journal.stat().st_size > state.cursor.offset:
@@ -134,9 +132,10 @@ class Committer:
     ) -> bytes | None:
         """The Change's line once it is committed, or `None` if the graph file changed meanwhile."""
         # After a retry the file also holds an outside edit, so a saved index must not accept it.
-        checksum = _start_checksum(new_data if file is self._cache.file else b"")
+        can_be_indexed = file is self._cache.file and len(new_data) >= SMALLEST_GRAPH
+        checksum = zlib.crc32(new_data) if can_be_indexed else None
         if new_data == data:
-            line = journal.change_line(change, graph=checksum())
+            line = journal.change_line(change, graph=checksum)
             self._append(line, commits=True)
             return line
         if file.odd:
@@ -158,9 +157,7 @@ class Committer:
 
         try:
             disk.write(staged, [new_data], self.access)
-            line = journal.change_line(
-                change, staged=staged.name, dropped=dropped, graph=checksum()
-            )
+            line = journal.change_line(change, staged=staged.name, dropped=dropped, graph=checksum)
             self._append(line)
             # The program that has the file open may be saving it, so each try checks again.
             if not disk.when_free(replace_if_unchanged):
@@ -268,25 +265,6 @@ def rewrite_journal(
         archive=state.took_archive or cache.takes_archive,
     )
     disk.write_atomically(cache.layout.journal, lines, access, cache.layout.folder)
-
-
-def _start_checksum(data: bytes) -> Callable[[], int | None]:
-    """A function that gives a graph file's checksum, if it is large enough for a saved index."""
-    if len(data) < _SMALLEST_FOR_THREAD:
-        return lambda: zlib.crc32(data) if len(data) >= SMALLEST_GRAPH else None
-    # This takes milliseconds, which the writer can spend waiting for the disk.
-    sums: list[int] = []
-    thread = threading.Thread(target=lambda: sums.append(zlib.crc32(data)))
-    try:
-        thread.start()
-    except RuntimeError:  # No thread can start while Python exits.
-        return lambda: zlib.crc32(data)
-
-    def result() -> int:
-        thread.join()
-        return sums[0]
-
-    return result
 
 
 def _time_of(line: bytes) -> datetime:

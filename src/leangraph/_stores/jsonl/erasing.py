@@ -95,7 +95,7 @@ class Erasure:
         }
 
     def _to_erase(self, records: Collection[Record]) -> list[Record]:
-        """Those that must go, of the records of one copy or of one set of tombstones."""
+        """Select the records to erase from a backup, or from a set of tombstones."""
         entities = [record for record in records if isinstance(record, Entity)]
         # A name can pass from one entity to another, and the other one must be spared.
         spared = {e.name for e in entities if e.id in self._known and e.id not in self._keys}
@@ -126,7 +126,7 @@ class Erasure:
         )
 
     def blanked(self, line: bytes) -> bytes:
-        """A damaged line without the erased text; nothing, if it is about an erased entity."""
+        """Blank the erased text in a damaged line. Drop the line if it names an erased entity."""
         about = re.findall(rb'"(?:name|from|to)"\s*:\s*"((?:[^"\\]|\\.)*+)"', line)
         if not self._quoted_names.isdisjoint(about):
             return b""

@@ -97,14 +97,14 @@ class GraphFileCache:
         self.data = self.settled_stamps = None
 
     def committed(self, change: Change, line: bytes) -> None:
-        """Our own writer has journaled a Change."""
+        """Apply a Change that this process has just added to the journal."""
         self.state.apply(change)
         self.load_count += 1
         if self._history is not None:
             self._history[change.revision] = line
 
     def rewritten(self) -> None:
-        """Our own writer has replaced the journal by a snapshot of these tables."""
+        """Move to the end of the journal, which this process has just replaced by a snapshot."""
         state = self.state
         unread = journal.read_after(self.layout.journal, None)
         assert unread is not None
@@ -181,7 +181,7 @@ class GraphFileCache:
         raise StoreError(f"{self.layout.graph} never stops changing, so it cannot be read.")
 
     def _load(self, contents: _Contents, may_wait: bool) -> bool:
-        """False if the file may be half saved, and should be read again."""
+        """Update the tables. Return False if an editor may still be saving the graph file."""
         first = self.load_count == 0
         previous = self.state.tables
         if self._follow_journal(contents) or first:
@@ -228,7 +228,7 @@ class GraphFileCache:
         return True
 
     def _follow_journal(self, contents: _Contents) -> bool:
-        """Whether the journal gave anything new."""
+        """Apply the journal's unread lines, and return whether there were any."""
         unread = contents.unread
         if unread is None:
             if self.state.cursor is None:

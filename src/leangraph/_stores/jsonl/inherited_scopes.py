@@ -1,4 +1,7 @@
-"""The scopes of what an outside edit adds. The graph file has none, and an edit must widen none."""
+"""Chooses scopes for the facts and relations that an outside edit adds.
+
+The graph file does not show scopes, and rewording a project's fact must not make it global.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

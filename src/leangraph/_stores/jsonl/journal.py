@@ -72,7 +72,7 @@ def change_lines(path: Path, through: int) -> dict[int, bytes]:
 
 
 def changes_between(lines: dict[int, bytes], after: int, before: int) -> Iterator[Change]:
-    """Of the result of `change_lines`, those strictly between two revisions, newest first."""
+    """Decode the `change_lines` that are strictly between two revisions, newest first."""
     for revision in range(before - 1, max(after, 0), -1):
         if revision in lines:
             yield change_of(json.loads(lines[revision]))

@@ -1,4 +1,4 @@
-"""Judges which lost text a new text of the graph file was made from."""
+"""Pairs the texts that an outside edit added with the similar texts that it removed."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ _RESEMBLANCE = 60
 def _neighbours(
     new: Sequence[str], lost: Sequence[str]
 ) -> Iterator[tuple[str, int, Sequence[str]]]:
-    """Each new text, and the lost texts around its place, after the index of the first."""
+    """Yield each new text, the index of the first lost text near it, and those lost texts."""
     reach = max(_FEWEST_NEIGHBOURS, _COMPARISONS // len(new))
     for at, text in enumerate(new):
         middle = at * len(lost) // len(new)

@@ -32,7 +32,7 @@ def by_line(facts: Iterable[Fact]) -> Lines:
 
 
 def _last_in_file(facts: list[Fact]) -> list[Fact]:
-    """Of a line's deleted and hidden facts, those that it stood for when it left the file."""
+    """Select the deleted or hidden facts that a line showed when it was last in the file."""
     last = [fact for fact in facts if not is_hidden(fact)]
     if not last:
         times = [fact.updated_at.timestamp() if fact.updated_at else 0 for fact in facts]
@@ -106,7 +106,7 @@ def scopes_of_new_lines(
     matches: Lines,
     deleted: list[Fact],
 ) -> dict[Line, Scopes]:
-    """`origins` has, by its name in the file, what an entity was before the edit."""
+    """The scopes for each unmatched line. `origins` maps new names to the old entities."""
     if not origins and not current and not deleted:
         return {}
     claimed = {fact.id for facts in matches.values() for fact in facts}
@@ -148,7 +148,7 @@ def previous_entity(
     removed_entities: dict[str, Entity],
     deleted_facts: list[Fact],
 ) -> Entity | None:
-    """The removed entity that this one continues, judged by its facts, as names get reused."""
+    """The removed entity that had most of this one's facts. A name alone may be reused."""
     if not removed_entities:
         return None
     owners = [facts[0].entity for text in node.texts if (facts := matches.get((name, text)))]

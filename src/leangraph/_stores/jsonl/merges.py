@@ -77,7 +77,7 @@ def _ancestor(graph: Path) -> bytes:
 
 
 def _deleted_here(records: Iterable[Record], history: Iterable[Change]) -> set[Item]:
-    """What our own writes took out of the file last. A checkout's removals are no deletions."""
+    """What leangraph's own writes deleted. Lines that a git checkout removed do not count."""
     is_gone: dict[Item | None, bool] = {}
     # A text stays in the file while any scope has a fact with it.
     holders = Counter(map(_item, records))

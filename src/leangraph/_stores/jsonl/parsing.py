@@ -217,7 +217,7 @@ class _Parser:
         self._repeats.setdefault(at, []).append(record)
 
     def merge_repeats(self) -> None:
-        """Done once, at the end, because a program may have added a line for each of many facts."""
+        """Join each entity's repeated lines, in one pass: a file may have a line per fact."""
         file, merged_texts = self.file, {}
         for name, later in self._repeated_texts.items():
             node = self.content.entities[name]

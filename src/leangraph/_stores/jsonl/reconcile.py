@@ -54,7 +54,7 @@ def update_tombstones(tombstones: Tombstones, edits: Sequence[Edit], *, external
 
 
 def _outdate_tombstones(tombstones: Tombstones, edits: Sequence[Edit]) -> None:
-    """A line must return in the scopes that it had last, not in one that it had lost before."""
+    """Hide a line's tombstones in earlier scopes, so that it comes back in its last ones."""
     removed = (edit.before for edit in edits if edit.after is None)
     lines = by_line(old for old in removed if isinstance(old, Fact) and not is_hidden(old))
     for old in list(tombstones.values()) if lines else ():

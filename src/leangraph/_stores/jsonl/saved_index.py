@@ -42,7 +42,7 @@ _FORMAT = f"leangraph index 3 {TOKENISER_VERSION} {sys.byteorder}\n".encode()
 
 
 class SavedIndex:
-    """Call `is_current` before each `reader`. Once it says no, the object is of no more use."""
+    """Call `is_current` before each `reader`, and discard the index once it returns False."""
 
     def __init__(self, layout: Layout, head: dict[str, Any], body: memoryview) -> None:
         self._layout, self._head = layout, head
@@ -104,7 +104,7 @@ class SavedIndex:
         return False
 
     def hand_over(self, cache: GraphFileCache) -> None:
-        """Spare a process that has searched, and now has loaded the files, a new index of terms."""
+        """Copy the index of terms into a cache that has just loaded, so that it builds none."""
         state = cache.state
         if not self.tables.has_terms or cache.outside or state.damaged:
             return
@@ -121,7 +121,7 @@ class SavedIndex:
                 raise
 
     def _read_files(self, stamps: Stamps, state: JournalState) -> list[Change] | None:
-        """The new Changes, or `None` if they do not account for the files."""
+        """The journal's new Changes, or `None` if something else has changed the files too."""
         layout, head = self._layout, self._head
         if stamps[0] is None or (not head["archive"] and archive_files(layout.graph)):
             return None
@@ -167,7 +167,7 @@ class _LaterChanges(Overlay):
 
 
 def can_save(cache: GraphFileCache) -> bool:
-    """Whether the graph is worth an index, and has nothing to report that an index would hide."""
+    """Whether the graph is large enough, and has no warnings: a saved index keeps none."""
     return (
         len(cache.data or b"") >= SMALLEST_GRAPH
         and not cache.outside

@@ -71,7 +71,7 @@ class JsonlStore:
         self._follow()
 
     def _follow(self) -> None:
-        """Work on the file that the path leads to now."""
+        """Resolve the path's symbolic links, and start a new cache if they lead elsewhere now."""
         if (target := os.path.realpath(self._path)) != self._target:
             self._target = target
             self._cache = GraphFileCache(Layout(Path(target), self._folder))
@@ -122,7 +122,7 @@ class JsonlStore:
         return None
 
     def _save_index(self) -> None:
-        """Only after a search, which has done most of the work."""
+        """Save the index if none was usable. Wait for a search, which builds most of it."""
         cache = self._cache
         is_due = self._lacks_index and not self._locked and cache.state.tables.has_terms
         if is_due and saved_index.can_save(cache):
@@ -175,7 +175,7 @@ class JsonlStore:
 
     @contextmanager
     def _changing(self, committer: "Committer") -> Iterator[None]:
-        """After a failure, forget what may no longer match the files, and say what was written."""
+        """If the block fails, drop the cache, and add to the error whether the write committed."""
         try:
             yield
         except BaseException as error:

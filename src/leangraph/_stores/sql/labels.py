@@ -70,7 +70,7 @@ _FIELDS = {
 
 
 def members_by_field(partition: str, records: Mapping[str, Record]) -> dict[str, str]:
-    """The labels of a partition's records, except for terms, each with its records' keys joined."""
+    """Map each label but the terms to the joined keys of the `records` that have it."""
     found = {partition + ALL: "".join(records)}
     for letter, values, spell in _FIELDS[type(next(iter(records.values())))]:
         by_value: dict[Any, str] = defaultdict(str)
@@ -82,7 +82,7 @@ def members_by_field(partition: str, records: Mapping[str, Record]) -> dict[str,
 
 
 def conditions(where: Where[Any]) -> list[list[str]]:
-    """Lists of fields, of each of which a record needs one. The likely rarest comes first."""
+    """A matching record has one field from each list. The most selective list comes first."""
     found = [[_field(name, value) for value in set(values)] for name, values in lookups(where)]
     return found or [[ALL]]
 

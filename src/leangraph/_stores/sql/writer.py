@@ -1,4 +1,4 @@
-"""A Writer over the tables. It holds little back, so a Change of any size takes little memory."""
+"""A Writer over the tables. It writes in batches, so a Change of any size takes little memory."""
 
 import json
 from collections import Counter
