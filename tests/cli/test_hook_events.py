@@ -163,13 +163,18 @@ def test_long_work_with_nothing_saved_gets_one_reminder(hook, memory):
     work(hook, 1)
     assert hook(STOP, stop_hook_active=True) == ""
     assert json.loads(hook(STOP)) == {"decision": "block", "reason": REMINDER}
-    assert hook(ASK, prompt=f"{REMINDER} {PROMPT}") == ""
     work(hook)
     assert hook(STOP) == ""
     memory.remember("The till closes at six")
     assert hook(STOP) == ""
     work(hook)
     assert REMINDER in hook(STOP)
+
+
+def test_the_hook_ignores_its_own_reminder(hook, run):
+    assert hook(ASK, prompt=f"{REMINDER}\n{PROMPT}") == ""
+    assert json.loads(run("hook-log", "--json"))["prompts"] == 0
+    assert FACT in hook(ASK)
 
 
 def test_work_in_which_something_was_saved_gets_no_reminder(hook, memory):
