@@ -23,7 +23,6 @@ __all__ = [
     "client_folder",
     "instructions",
     "open_ui",
-    "run_cli",
 ]
 
 _LOOKUP_SECONDS = 0.15
@@ -31,13 +30,6 @@ _DATABASE_SECONDS = 0.3
 _MOST_TOKENS = 189
 # A small store is waited for, so that its brief is there on a busy machine too.
 _SMALL_STORE_BYTES, _SMALL_STORE_SECONDS = 500_000, 2
-
-
-def run_cli(arguments: Sequence[str]) -> int:
-    """Run a `leangraph` command, and return its exit code."""
-    from leangraph._cli import main
-
-    return main(list(arguments))
 
 
 def open_ui(memory: Workspace | Graph) -> str:
@@ -50,7 +42,7 @@ def open_ui(memory: Workspace | Graph) -> str:
 def instructions(
     settings: Settings, tools: Sequence[str], folder: Path | None, *, isolated: bool = False
 ) -> str | None:
-    """A server's start-up note for the model. It never waits for the graph to load.
+    """Write the server's start-up note for the model. It never waits for the graph to load.
 
     `isolated` says that the tools keep to one project.
     """

@@ -4,7 +4,9 @@ import argparse
 import gc
 import importlib
 import logging
+import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Sequence
@@ -58,9 +60,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _cli_command(args: argparse.Namespace) -> list[str] | None:
     """The `leangraph` command that one of memory-lean's flags stands for."""
-    where = [
-        f"--{name}={v}" for name in ("store", "namespace") if (v := getattr(args, name)) is not None
-    ]
+    given = {"--store": args.store, "--namespace": args.namespace}
+    where = [f"{option}={value}" for option, value in given.items() if value is not None]
     if args.protocol:
         return ["protocol"]
     if args.skill is not None:
@@ -69,8 +70,16 @@ def _cli_command(args: argparse.Namespace) -> list[str] | None:
         flags = [flag for flag, on in (("--no-open", args.no_open), ("--demo", args.demo)) if on]
         return ["ui", *(["--port", args.ui] if args.ui else []), *flags, *where]
     if args.lint or args.compact:
-        return ["doctor" if args.lint else "compact", *where]
+        return ["doctor", "--all-scopes", *where] if args.lint else ["compact", *where]
     return None
+
+
+def _run_leangraph(arguments: list[str]) -> int:
+    # Without -P, a module in the working folder could be imported in place of an installed one.
+    command = [sys.executable, "-P", "-m", "leangraph", *arguments]
+    if os.name == "posix":
+        os.execv(command[0], command)  # A signal must reach the command itself.
+    return subprocess.call(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -82,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         names = [word.partition("=")[0] for word in unknown if word.startswith("-")]
         parser.error(f"no option {names[0]}" if names else "a store's location goes after --store")
     if command := _cli_command(args):
-        return programs.run_cli(command)
+        return _run_leangraph(command)
     if args.no_open or args.demo:
         parser.error("--no-open and --demo go with --ui")
     if not args.http and (args.tokens or args.allow_host or args.host != "127.0.0.1"):

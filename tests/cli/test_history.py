@@ -78,9 +78,18 @@ def test_pruned_history_keeps_the_facts(cli, memory):
 
 def test_doctor_fails_on_damage_but_not_on_untidiness(cli, memory):
     memory.create_entity("billing", "service")
-    assert "no relation" in cli("doctor")
+    assert [f["check"] for f in cli.json("doctor")["findings"]] == ["no-identity"]
     memory.load([leangraph.Relation(subject="billing", type="uses", object="gone")])
     assert cli.json("lint", code=1)["findings"][0]["check"] == "dangling-relation"
+
+
+def test_doctor_suggests_for_this_project_and_reports_damage_anywhere(cli, memory):
+    blog = memory.using(scope="project:blog")
+    blog.create_entity("feed", "service")
+    assert "feed" not in cli("doctor")
+    assert "feed has no fact" in cli("doctor", "--all-scopes")
+    memory.load([leangraph.Relation(subject="feed", type="uses", object="gone")])
+    assert [f["check"] for f in cli.json("doctor", code=1)["findings"]] == ["dangling-relation"]
 
 
 def test_dedupe_reports_and_merges_only_when_told(cli, memory):

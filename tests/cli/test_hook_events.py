@@ -9,8 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from leangraph._cli import hook_record, main
-from leangraph._cli.conversation import LONG_STRETCH, REMINDER
+from leangraph._cli import main
+from leangraph._hooks import log
+from leangraph._hooks.conversation import LONG_STRETCH, REMINDER
 from tests.support.shop import CITED, FACT, PROMPT, RULE, fill
 
 START = {"hook_event_name": "SessionStart", "source": "startup"}
@@ -238,7 +239,7 @@ def test_without_the_model_it_goes_by_words_and_downloads_nothing(cli):
 
 
 def test_a_damaged_record_is_replaced_and_an_unwritable_one_is_done_without(hook):
-    (path := hook_record.record_path()).write_bytes(b"damaged" * 1_000)
+    (path := log.log_path()).write_bytes(b"damaged" * 1_000)
     assert [FACT in hook(ASK) for _ in range(3)] == [True, True, False]
     path.unlink()
     path.mkdir()
@@ -247,13 +248,13 @@ def test_a_damaged_record_is_replaced_and_an_unwritable_one_is_done_without(hook
 
 def test_the_record_is_bounded_by_count_and_by_age(hook, monkeypatch):
     def count():
-        with closing(sqlite3.connect(hook_record.record_path())) as db:
+        with closing(sqlite3.connect(log.log_path())) as db:
             return db.execute("SELECT count(*) FROM entries").fetchone()[0]
 
-    monkeypatch.setattr(hook_record, "KEPT_ENTRIES", 5)
+    monkeypatch.setattr(log, "KEPT_ENTRIES", 5)
     work(hook, 8)
     assert count() == 5
-    later = time.time() + (hook_record.KEPT_DAYS + 1) * 86_400
+    later = time.time() + (log.KEPT_DAYS + 1) * 86_400
     monkeypatch.setattr(time, "time", lambda: later)
     work(hook, 1)
     assert count() == 1
@@ -277,5 +278,5 @@ def test_the_log_shows_what_was_given_why_and_at_what_cost(hook, run):
 def test_the_record_holds_no_text_so_purge_leaves_nothing(hook, run, memory):
     hook(ASK)
     run("purge", memory.find_fact("db", FACT).id, "--yes")
-    assert b"migrations" not in hook_record.record_path().read_bytes().lower()
+    assert b"migrations" not in log.log_path().read_bytes().lower()
     assert "not in this store any more" in run("hook-log")

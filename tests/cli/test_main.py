@@ -45,6 +45,14 @@ def test_help_keeps_a_long_option_apart_from_its_description(cli):
     assert "  --embedding-model MODEL  --semantic with this model" in cli("help")
 
 
+def test_help_lists_the_daily_commands_and_with_all_every_one(cli):
+    def listed(*arguments):
+        return re.findall(r"(?m)^  ([a-z][a-z-]+)  +[A-Z]", cli(*arguments))
+
+    assert listed("--help") == catalog.DAILY
+    assert listed("help", "--all") == list(catalog.MODULES)
+
+
 def test_help_and_version_go_by_every_name(cli):
     assert cli() == cli("--help") == cli("help")
     assert cli.json("help").keys() == catalog.MODULES.keys()

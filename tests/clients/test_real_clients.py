@@ -8,8 +8,8 @@ import os
 from pathlib import Path
 
 import pytest
-
 from leangraph._cli.conversation import LONG_STRETCH
+
 from tests.support import ROOT, program
 from tests.support.real_clients import PREPARE, RealClient
 from tests.support.scripted_model import ScriptedModel

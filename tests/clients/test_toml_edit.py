@@ -38,8 +38,23 @@ def test_an_update_keeps_the_users_lines_and_the_tables_after_it():
     assert with_table(updated, "servers", "ours", None).strip() == "# Mine\n[last]\nb = 2"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'servers = {ours = {command = "a"}, b = {c = 1}}\n',
+        '[servers.ours]\nurl = "a"\n[servers.b]\nc = 1\n[servers.ours.env]\nA = "1"\n',
+        '[servers]\nours.command = "a"\nb.c = 1\n',
+        '[servers.ours]\nurl = "a"\n[x]\n[servers.b]\nc = 1\n[servers.ours.env]\nA = "1"\n',
+    ],
+)
 @pytest.mark.parametrize("values", [NEW, None])
-@pytest.mark.parametrize("text", ['servers = {ours = {command = "a"}}', "[servers", "servers = 1"])
+def test_a_table_is_edited_in_any_form(text, values):
+    servers = tomllib.loads(with_table(text, "servers", "ours", values))["servers"]
+    assert (servers.pop("ours", None), servers) == (values, {"b": {"c": 1}})
+
+
+@pytest.mark.parametrize("values", [NEW, None])
+@pytest.mark.parametrize("text", ["servers = {ours = 1", "[servers", "servers = 1"])
 def test_a_form_that_cannot_be_edited_is_refused(text, values):
     with pytest.raises(ValueError):  # noqa: PT011
         with_table(text, "servers", "ours", values)

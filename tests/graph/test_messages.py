@@ -128,7 +128,7 @@ def test_upkeep_neither_counts_nor_retires_messages(graph):
     assert str(graph.compact()).endswith("Archived 0 facts.")
     graph.dedupe()
     assert graph.stats().facts == 32
-    assert {finding.check for finding in graph.doctor().findings} <= {"no-relation"}
+    assert not graph.doctor().findings
 
 
 def test_a_fact_with_a_messages_words_is_still_saved(graph):

@@ -94,7 +94,6 @@ def test_doctor_finds_each_kind_of_problem_with_a_remedy(graph):
         "duplicate",
         "over-budget",
         "long-fact",
-        "no-relation",
         "no-identity",
         "pending-unattached",
         "pending-quiet",

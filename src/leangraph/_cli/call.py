@@ -17,7 +17,7 @@ from leangraph._text.display import as_json
 from leangraph._workspace import Workspace, working_folder
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
-from leangraph.results import Answer, Found, Hit, Outcome
+from leangraph.results import Answer, Outcome
 from leangraph.results._plain import plain
 
 # An answer's closing hint names a tool's arguments. The CLI shows its own options instead.
@@ -36,21 +36,16 @@ class Call(ExitStack):
     def __init__(self, args: Namespace) -> None:
         super().__init__()
         self.args = args
+        self.kept: object = None
 
     @cached_property
     def settings(self) -> Settings:
-        args = self.args
-        return Settings.from_environment(
-            store=args.store,
-            namespace=args.namespace,
-            semantic=args.semantic,
-            embedding_model=args.embedding_model,
-            with_team=args.with_team,
-        )
+        names = ("store", "namespace", "semantic", "embedding_model", "with_team")
+        return Settings.from_environment(**self.options(*names))
 
     @cached_property
     def workspace(self) -> Workspace:
-        """The working folder's. It is closed when the command ends."""
+        """The workspace of the working folder. It is closed when the command ends."""
         self.show_warnings()
         searcher = self.settings.searcher(progress=self.progress("Embedding facts"))
         return self.enter_context(Workspace(self.settings, working_folder(), searcher))
@@ -58,7 +53,7 @@ class Call(ExitStack):
     @cached_property
     def graph(self) -> Graph:
         graph = self.workspace.graph.using(agent=self.args.agent or "cli")
-        when = getattr(self.args, "as_of", None)
+        when = self.args.as_of
         if when is None:
             return graph
         return graph.as_of(revision(when) if re.fullmatch(_REVISION, when) else when)
@@ -73,14 +68,14 @@ class Call(ExitStack):
             if scopes[0] == GLOBAL and self._is_in_no_project
             else self.graph.using(scope=scopes)
         )
-        return view.using(share=getattr(self.args, "share", False) or None)
+        return view.using(share=self.args.share or None)
 
     def browsing(self) -> Graph:
         """The view in which names and the history are looked up. Outside a project, it has all."""
         view = self.graph
-        if ("all_scopes" in self.args and self.args.scope) or not self._is_in_no_project:
+        if self.args.read_scope or not self._is_in_no_project:
             view = self.scoped()
-        return view.using(share=getattr(self.args, "share", False) or None)
+        return view.using(share=self.args.share or None)
 
     @property
     def _is_in_no_project(self) -> bool:
@@ -101,8 +96,8 @@ class Call(ExitStack):
 
     def scopes_to_read(self) -> tuple[str, ...] | None:
         """What the `SCOPE_OPTIONS` ask for. `None` is every scope."""
-        named = self.args.scope if "all_scopes" in self.args else None
-        if named == "*" or getattr(self.args, "all_scopes", False):
+        named = self.args.read_scope
+        if named == "*" or self.args.all_scopes:
             return None
         return (named,) if named else self.workspace.project.scopes
 
@@ -112,7 +107,7 @@ class Call(ExitStack):
     def filters(self) -> dict[str, Any]:
         """The `FACT_FILTERS`, under the library's names."""
         names = ("kind", "tag", "since", "until", "session", "include_superseded")
-        return {**{name: getattr(self.args, name) for name in names}, "metadata": self.metadata()}
+        return {**self.options(*names), "metadata": self.metadata()}
 
     def metadata(self) -> Any:
         try:
@@ -120,11 +115,12 @@ class Call(ExitStack):
         except (ValueError, RecursionError) as error:
             raise InputError(f"--metadata is not JSON: {error}.") from None
 
-    def memory_block(self, graph: Graph, query: str) -> Found[Hit]:
-        """The <memory> block that the `BLOCK_OPTIONS` ask for."""
-        budget = {name: getattr(self.args, name) for name in ("limit", "max_chars", "max_tokens")}
-        view = graph.using(scope=self.scopes_to_read())
-        return view.context(query, **budget, **self.filters())
+    def block_options(self) -> dict[str, Any]:
+        """The budget and the filters of the `BLOCK_OPTIONS`, under the library's names."""
+        return {**self.options("limit", "max_chars", "max_tokens"), **self.filters()}
+
+    def options(self, *names: str) -> dict[str, Any]:
+        return {name: vars(self.args)[name] for name in names}
 
     def text(self, words: list[str], what: str) -> str:
         """The words as one text; or standard input, for `-` or where there are none."""

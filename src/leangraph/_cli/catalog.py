@@ -32,6 +32,8 @@ MODULES = {
     for module, names in modules.items()
     for name in names.split()
 }
+_DAILY = "setup add search list show update rm brief history undo doctor ui"
+DAILY = _DAILY.split()
 ALIASES = {
     "delete": "rm",
     "edit": "update",
@@ -61,6 +63,6 @@ def find(name: str) -> Command:
 
         close = get_close_matches(name, [*MODULES, *ALIASES], 2)
         hint = f" Did you mean: {', '.join(close)}?" if close else ""
-        raise InputError(f"No command {quoted(name, 40)}.{hint} `leangraph help` lists them.")
+        raise InputError(f"No command {quoted(name, 40)}.{hint} `leangraph help --all` lists them.")
     members = vars(import_module(f"leangraph._cli.{MODULES[name]}")).values()
     return next(found for found in members if isinstance(found, Command) and found.name == name)

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import attrs
 
 from leangraph._cli.config_files import ConfigFiles
-from leangraph._cli.hook_record import TRIAL
 from leangraph._clients.catalog import Client, clients
 from leangraph._clients.events import Dialect, Moment
 from leangraph._clients.parts import arguments_of
+from leangraph._hooks.log import TRIAL
 from leangraph._project.identity import find_project
 from leangraph._settings import STORE_VARIABLES, Settings, default_store
 from leangraph._text.display import one_line, without_passwords

@@ -46,7 +46,12 @@ AS_OF = arg("--as-of", "read what was recorded by a day, time or revision", meta
 MAX_TOKENS = number("--max-tokens", "cut the answer to this budget")
 OFFSET = number("--offset", "skip this many", 0)
 SCOPE_OPTIONS = (
-    arg("--scope", "this scope and global, or * for all (default: this project)"),
+    arg(
+        "--scope",
+        "this scope and global, or * for all (default: this project)",
+        dest="read_scope",
+        metavar="SCOPE",
+    ),
     flag("--all-scopes", "every scope"),
 )
 WRITE_SCOPE = arg("--scope", "such as global (default: this project)")
@@ -110,6 +115,8 @@ class Command:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+        # `Call` reads these for every command, also for one that does not offer them.
+        parser.set_defaults(as_of=None, share=False, read_scope=None, all_scopes=False)
         for names, options in self.arguments:
             parser.add_argument(*names, **options)
         places = parser.add_argument_group("for every command")

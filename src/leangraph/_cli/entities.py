@@ -43,13 +43,8 @@ _RELATION = (
 def show(call: Call) -> int:
     """Show entities with their facts and relations, or one fact by its id."""
     args = call.args
-    opened = call.browsing().open_entities(
-        args.names,
-        related=args.related,
-        query=args.query,
-        offset=args.offset,
-        max_tokens=args.max_tokens,
-    )
+    options = call.options("related", "query", "offset", "max_tokens")
+    opened = call.browsing().open_entities(args.names, **options)
     if not opened.entities:
         if len(args.names) == 1:
             with suppress(NotFoundError):
@@ -70,10 +65,7 @@ def show(call: Call) -> int:
 )
 def entities(call: Call) -> None:
     """List entity names by type, with their counts of facts."""
-    args = call.args
-    call.answer(
-        call.browsing().index(type=args.type, offset=args.offset, max_tokens=args.max_tokens)
-    )
+    call.answer(call.browsing().index(**call.options("type", "offset", "max_tokens")))
 
 
 @command(

@@ -39,8 +39,7 @@ _LINK = (
 def _fields(call: Call) -> dict[str, Any]:
     """The fields that were given, under the library's names."""
     args = call.args
-    names = ("kind", "scope", "source", "occurred_at", "replaces", "key")
-    fields = {name: getattr(args, name) for name in names}
+    fields = call.options("kind", "scope", "source", "occurred_at", "replaces", "key")
     fields |= {"pinned": args.pin, "expires_at": args.expires, "metadata": call.metadata()}
     if args.cite:
         fields["cites"] = [_from_root(place, call.workspace.project.root) for place in args.cite]

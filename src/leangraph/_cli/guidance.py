@@ -3,7 +3,7 @@
 from importlib.resources import files
 
 from leangraph._cli.call import Call
-from leangraph._cli.command import arg, command, flag
+from leangraph._cli.command import arg, command
 from leangraph._formats.files import user_path, write_after_backup
 
 # memory-lean's name for its skill, so that installing ours replaces it.
@@ -17,11 +17,6 @@ outlast the session.
 ---
 
 """
-_REMINDER = (
-    "You have a long-term memory (leangraph). Before a task, open this project's entity with "
-    "open_nodes (related: true) or ask with recall. Record decisions, rules and unfinished work "
-    f"as you learn them, and never secrets. The {_SKILL} skill says how."
-)
 
 
 def _instructions() -> str:
@@ -29,15 +24,15 @@ def _instructions() -> str:
 
 
 def short_instructions() -> str:
-    """What `setup` installs. A rules file is read in every conversation, so it is kept short."""
-    return files("leangraph._cli").joinpath("instructions.md").read_text("utf-8")
+    """The guide's opening, which `setup` installs. A rules file is read in every conversation."""
+    return _instructions().partition("### ")[0] + "`leangraph protocol` prints the full guide."
 
 
-@command(">> AGENTS.md", flag("--brief", "only a reminder, for the start of a session"))
+@command(">> AGENTS.md")
 def protocol(call: Call) -> None:
     """Print instructions for an agent's rules file."""
     # A blank line separates it from the text that it is appended to.
-    text = _REMINDER if call.args.brief else "\n" + _instructions().rstrip()
+    text = "\n" + _instructions().rstrip()
     call.print(text, {"text": text.strip()})
 
 

@@ -11,10 +11,10 @@ from typing import TypeVar
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import BLOCK_OPTIONS, arg, command, flag, number
-from leangraph._cli.conversation import Conversation
 from leangraph._clients import events
 from leangraph._clients.events import Event, Moment, Payload
 from leangraph._clients.names import named
+from leangraph._hooks.conversation import Conversation
 from leangraph.errors import InputError, LeangraphError
 from leangraph.results import Found, Hit
 
@@ -46,7 +46,7 @@ def hook(call: Call) -> None:
         sender = events.spoken_by_sender(dialect, payload)
         if (event := events.read_event(sender, payload)) is None:
             return None
-        with closing(Conversation(call, sender.name, event)) as conversation:
+        with _conversation(call, sender.name, event) as conversation:
             text = conversation.answer(remind=remind)
         return sender.answer(event.moment, text, payload) if text else None
 
@@ -70,13 +70,20 @@ def inject(call: Call) -> None:
     def answer() -> Found[Hit]:
         from_input = args.prompt in ([], ["-"]) and terminal.is_piped()
         event = _prompt(terminal.read_input() if from_input else terminal.as_text(args.prompt))
-        budget = {name: getattr(args, name) for name in ("limit", "max_chars", "max_tokens")}
-        scope = "*" if args.all_scopes else args.scope
-        with closing(Conversation(call, "inject", event, scope)) as conversation:
-            return conversation.facts_for_prompt(**budget, **call.filters())
+        scope = "*" if args.all_scopes else args.read_scope
+        with _conversation(call, "inject", event, scope) as conversation:
+            return conversation.facts_for_prompt(**call.block_options())
 
     found = _within_timeout(call, answer)
     call.answer(found, text=str(found))
+
+
+def _conversation(
+    call: Call, client: str, event: Event, scope: str | None = None
+) -> "closing[Conversation]":
+    # Freeing a large graph is slow, so the call holds on to it until the process ends.
+    call.kept = conversation = Conversation(call.settings, client, event, scope)
+    return closing(conversation)
 
 
 def _within_timeout(call: Call, work: Callable[[], T]) -> T:

@@ -9,8 +9,8 @@ from typing import Any
 
 from leangraph._cli.call import Call
 from leangraph._cli.command import command, number
-from leangraph._cli.hook_record import KEPT_DAYS, Entry, Record, record_path
 from leangraph._clients.events import Moment
+from leangraph._hooks.log import KEPT_DAYS, Entry, HookLog, log_path
 from leangraph._text.display import counted, one_line
 from leangraph.errors import InputError, NotFoundError
 
@@ -32,8 +32,8 @@ def hook_log(call: Call) -> None:
     days, limit = min(call.args.days, KEPT_DAYS), call.args.limit
     if not days > 0 or limit < 0:
         raise InputError("--days must be over 0, and --limit must not be negative.")
-    with closing(Record(call.settings, on_disk=record_path().exists())) as record:
-        entries = record.since(time.time() - days * 86_400)
+    with closing(HookLog(call.settings, on_disk=log_path().exists())) as log:
+        entries = log.since(time.time() - days * 86_400)
 
     @cache
     def text_of(fact_id: str) -> str | None:

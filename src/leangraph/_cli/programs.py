@@ -62,24 +62,32 @@ def mcp(call: Call) -> int:
     return subprocess.call(server)
 
 
-@command("search", arg("command", "a command to describe", nargs="?"))
+@command(
+    "search",
+    arg("command", "a command to describe", nargs="?"),
+    flag("--all", "list every command"),
+)
 def help_(call: Call) -> None:
-    """List the commands, or describe one."""
+    """List the daily commands, or describe one."""
     if call.args.command is not None:
         text = catalog.find(call.args.command).parser().format_help().rstrip()
         call.print(text, {"help": text})
         return
     summaries = {name: catalog.find(name).description.split("\n")[0] for name in catalog.MODULES}
     lines = ["usage: leangraph COMMAND [options]", "", "Long-term memory for AI agents."]
-    for heading, modules in catalog.GROUPS.items():
-        names = " ".join(modules.values()).split()
-        lines += ["", f"{heading}:", *(f"  {name:<18}{summaries[name]}" for name in names)]
+    if call.args.all:
+        for heading, modules in catalog.GROUPS.items():
+            names = " ".join(modules.values()).split()
+            lines += ["", f"{heading}:", *(f"  {name:<18}{summaries[name]}" for name in names)]
+    else:
+        lines += ["", *(f"  {name:<10}{summaries[name]}" for name in catalog.DAILY)]
     lines += ["", "For every command:"]
     for spellings, options in COMMON:
         usage = f"{', '.join(spellings)} {options.get('metavar', '')}"
         lines.append(f"  {usage:<23}  {options['help']}")
     lines += ["", "example:", *(f"  {catalog.find(name).example}" for name in ("add", "search"))]
-    call.print("\n".join([*lines, "", "`leangraph COMMAND --help` says more."]), summaries)
+    more = "`leangraph help --all` lists every command, and `leangraph COMMAND --help` says more."
+    call.print("\n".join([*lines, "", more]), summaries)
 
 
 @command("")

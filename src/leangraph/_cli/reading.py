@@ -73,7 +73,7 @@ def _mention_other_scopes(call: Call) -> None:
 def context(call: Call) -> None:
     """Print the facts that matter to a task as a <memory> block."""
     args = call.args
-    found = call.memory_block(call.graph, call.text(args.query, "query"))
+    found = call.scoped().context(call.text(args.query, "query"), **call.block_options())
     call.answer(found, text=str(found))
     if not found.hits and not args.json:
         call.note("No fact fits; raise the budget." if found.omitted else "Nothing relevant.")
@@ -98,15 +98,8 @@ def brief(call: Call) -> None:
 def list_(call: Call) -> None:
     """List facts with their ids, newest first. With --quiet, only the ids."""
     args = call.args
-    found = call.scoped().facts(
-        entity=args.entity,
-        archived=args.archived,
-        **call.filters(),
-        limit=args.limit,
-        offset=args.offset,
-        max_tokens=args.max_tokens,
-        ids=True,
-    )
+    options = call.options("entity", "archived", "limit", "offset", "max_tokens")
+    found = call.scoped().facts(ids=True, **options, **call.filters())
     if args.quiet:
         call.print("\n".join(one_line(fact.id) for fact in found), found)
         return
@@ -196,7 +189,7 @@ def similar(call: Call) -> None:
 def related(call: Call) -> None:
     """Follow a fact's links or an entity's relations."""
     args = call.args
-    options = {"depth": args.depth, "type": args.type, "max_tokens": args.max_tokens}
+    options = call.options("depth", "type", "max_tokens")
     try:
         call.answer(_beside(call, args.start).linked(args.start, **options))
     except NotFoundError:

@@ -18,7 +18,7 @@ from leangraph._cli.config_files import ConfigFiles, Saved
 from leangraph._cli.guidance import short_instructions
 from leangraph._clients.catalog import Client, clients
 from leangraph._clients.names import named
-from leangraph._clients.parts import Place
+from leangraph._clients.parts import Part
 from leangraph._formats.files import user_path
 from leangraph._text.display import counted
 from leangraph._workspace import Workspace, working_folder
@@ -118,9 +118,9 @@ def _server_path(call: Call, client: Client) -> Path:
     return path
 
 
-def _path(call: Call, place: Place | None) -> Path | None:
+def _path(call: Call, part: Part | None) -> Path | None:
     """Where the hooks or the instructions go, if anywhere."""
-    return place.path(_project(call)) if place and not call.args.config else None
+    return part.path(_project(call)) if part and not call.args.config else None
 
 
 def _hooks_path(call: Call, client: Client) -> Path | None:
@@ -178,16 +178,16 @@ def _remove(call: Call, chosen: list[Client]) -> None:
         files.edit(_server_path(call, client), "the server", remove)
     # Some clients share a file, whose hooks or instructions stay while one of them needs them.
     remaining = [client for client in clients().values() if _is_connected(call, client, files)]
-    places = (place for client in remaining for place in (client.hooks, client.instructions))
-    needed = {path.resolve() for place in places if (path := _path(call, place))}
+    parts = (part for client in remaining for part in (client.hooks, client.instructions))
+    needed = {path.resolve() for part in parts if (path := _path(call, part))}
     for client in chosen:
-        for part, place in (("the hooks", client.hooks), ("the instructions", client.instructions)):
-            if place is None or (path := _path(call, place)) is None:
+        for what, part in (("the hooks", client.hooks), ("the instructions", client.instructions)):
+            if part is None or (path := _path(call, part)) is None:
                 continue
             if path.resolve() in needed:
-                _say(call, f"Kept {part} in {path} for a client that is still connected.")
+                _say(call, f"Kept {what} in {path} for a client that is still connected.")
             else:
-                files.edit(path, part, place.removed)
+                files.edit(path, what, part.removed)
     saved = _save(call, files, "Removed {parts} from {path}.", "leangraph is not in {path}.")
     _say(call, "" if chosen else "No client is connected.")
     _print_data(call, saved)

@@ -5,14 +5,15 @@ from leangraph._cli.client_checks import with_client_findings
 from leangraph._cli.command import SCOPE_OPTIONS, SHARE, Exit, command, flag, number
 
 
-@command("--json")
+@command("--all-scopes", *SCOPE_OPTIONS)
 def doctor(call: Call) -> int:
     """Report damage and untidiness, each with its remedy. Also: lint.
 
+    Suggestions are for this project. Damage is reported wherever in the store it is.
     It also checks the clients that are set up.
     It changes nothing, and exits with 1 if there is damage.
     """
-    report = with_client_findings(call.graph.doctor())
+    report = with_client_findings(call.browsing().doctor())
     call.answer(report, damaged=report.damaged)
     return Exit.ATTENTION if report.damaged else Exit.OK
 
@@ -33,7 +34,7 @@ def compact(call: Call) -> None:
 )
 def dedupe(call: Call) -> None:
     """Find near-duplicate facts, and with --merge, keep the newest."""
-    options = {"threshold": call.args.threshold, "cross_scope": call.args.cross_scope}
+    options = call.options("threshold", "cross_scope")
     view = call.graph if call.args.cross_scope and not call.args.share else call.browsing()
     if call.args.merge:
         call.report_write(view.dedupe(**options))

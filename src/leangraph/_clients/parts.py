@@ -28,7 +28,7 @@ _HOOK_SECONDS = 15
 
 
 @attrs.frozen(kw_only=True)
-class Place:
+class Part:
     """A file's paths for the user, and in a project. The first that exists counts, or the first."""
 
     user: tuple[Path, ...] = ()
@@ -44,7 +44,7 @@ def plain_entry(command: list[str]) -> Entry:
 
 
 @attrs.frozen(kw_only=True)
-class Server(Place):
+class Server(Part):
     """A server in a JSON file. `comments` says whether the client allows them there."""
 
     section: str = "mcpServers"
@@ -88,7 +88,7 @@ class TomlServer(Server):
 
 
 @attrs.frozen(kw_only=True)
-class Hooks(Place):
+class Hooks(Part):
     """Hooks in a JSON file, under `hooks`.
 
     Attributes:
@@ -173,13 +173,13 @@ _PASTED = "Use the leangraph server's tools."
 
 
 @attrs.frozen(kw_only=True)
-class Instructions(Place):
+class Instructions(Part):
     """A marked block in a Markdown file. `front_matter` begins the user's file, if we make it."""
 
     front_matter: str = ""
 
     def path(self, project: Path | None) -> Path | None:
-        path = Place.path(self, project)
+        path = Part.path(self, project)
         # Many a CLAUDE.md only includes the AGENTS.md beside it, which other clients read too.
         if path and path.is_file() and re.search(rb"(?m)^@(\./)?AGENTS\.md\s*$", path.read_bytes()):
             return path.with_name("AGENTS.md")

@@ -1,15 +1,19 @@
 """Changes one table of a TOML config file, and keeps every other line."""
 
-import json
+import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
+
+import tomlkit
+from tomlkit.items import Table
+
+# A comment that marks a table's header for removal.
+_REMOVED = "leangraph-removes-this-header"
 
 
 def table_text(section: str, name: str, values: Mapping[str, object]) -> str:
-    # JSON's strings and lists of strings are valid TOML.
-    pairs = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
-    return f"[{section}.{name}]\n{''.join(pairs)}"
+    return tomlkit.dumps({section: {name: values}})
 
 
 def read_section(text: str, section: str) -> dict[str, Any]:
@@ -23,50 +27,46 @@ def with_table(text: str, section: str, name: str, values: Mapping[str, object] 
     """The text with these values as the table, or for `None`, without the table.
 
     A key whose value stays the same keeps its line. It raises `ValueError` if the text is not
-    TOML, or does not write the table under a header of its own.
+    TOML, or if the table cannot be edited in the form that it has.
     """
     old = read_section(text, section).get(name)
-    if old == values:
-        return text
     newline = "\r\n" if "\r\n" in text else "\n"
-    before = old if isinstance(old, dict) else {}
-    changed = {key: value for key, value in (values or {}).items() if before.get(key) != value}
-    header = table_text(section, name, changed).replace("\n", newline)
-    kept: list[str] = []
-    table: tuple[str, ...] = ()
-    for statement, keys in _statements(text):
-        is_header = statement.lstrip().startswith("[")
-        table = keys if is_header else table
-        path = keys if is_header else (*table, *keys)
-        if not keys or table[:2] != (section, name):
-            kept.append(statement)
-        elif values is None:
-            if is_header and kept and not kept[-1].strip():
-                kept.pop()
-        elif len(path) == 2:
-            kept.append(header)
-            header = ""
-        elif path[2] in values and path[2] not in changed:
-            kept.append(statement)
-    if values is not None and header:
-        kept += [newline * (2 - text.endswith("\n")) if text else "", header]
-    if read_section(result := "".join(kept), section).get(name) != values:
+    document: Any = tomlkit.parse(text.replace(newline, "\n"))
+    appended = ""
+    if values is None:
+        for parent in _parts(document, section):
+            _remove(parent, name)
+    elif old is None:
+        gap = "\n" * (2 - text.endswith("\n")) if text else ""
+        appended = gap + table_text(section, name, values)
+    elif isinstance(old, dict):
+        parts = [part for parent in _parts(document, section) for part in _parts(parent, name)]
+        for part in parts:
+            for key in part.keys() - values.keys():
+                _remove(part, key)
+        for key, value in values.items():
+            if old.get(key) != value:
+                next((part for part in parts if key in part), parts[0])[key] = value
+    else:
+        raise ValueError(f"its {section}.{name} is not a table")
+    result = re.sub(rf"(?m)(^\n)?^.*# {_REMOVED}\n?", "", document.as_string()) + appended
+    if read_section(result, section).get(name) != values:
         raise ValueError(f"{name} is not under a header [{section}.{name}]")
-    return result
+    return result.replace("\n", newline)
 
 
-def _statements(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each header, pair, comment or blank line, with the parts of its key."""
-    statement = ""
-    for line in text.splitlines(keepends=True):
-        statement += line
-        try:
-            value: object = tomllib.loads(statement)
-        except tomllib.TOMLDecodeError:
-            continue  # The value goes on in the next line.
-        keys: list[str] = []
-        while isinstance(value, dict) and len(value) == 1:
-            [(key, value)] = value.items()
-            keys.append(key)
-        yield statement, tuple(keys)
-        statement = ""
+def _parts(parent: Any, key: str) -> list[Any]:
+    """The items under a key. There are several if other tables stand between a table's parts."""
+    body = parent.body if isinstance(parent, tomlkit.TOMLDocument) else parent.value.body
+    return [item for name, item in body if name is not None and name.key == key]
+
+
+def _remove(parent: Any, key: str) -> None:
+    """Empty a table instead of deleting it: tomlkit would delete the comments below it too."""
+    for part in _parts(parent, key):
+        if isinstance(part, Table):
+            for inner in list(part):
+                _remove(part, inner)
+            part.comment(_REMOVED)
+        else:
+            del parent[key]

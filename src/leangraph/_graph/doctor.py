@@ -35,9 +35,14 @@ _SHOWN_PER_CHECK = 10
 
 
 def examine(
-    reader: Reader, limits: Limits, oddities: Sequence[str], problems: Sequence[Problem]
+    reader: Reader,
+    in_scope: Reader,
+    limits: Limits,
+    oddities: Sequence[str],
+    problems: Sequence[Problem],
 ) -> Report:
-    entities = {entity.name: entity for entity in reader.scan(Where(Entity))}
+    """Look for damage in all of `reader`, and for untidiness in the part that is `in_scope`."""
+    entities = {entity.name: entity for entity in in_scope.scan(Where(Entity))}
     tidied = "The next write tidies this, after a backup; `leangraph compact` does it now."
     findings = [
         *(
@@ -56,11 +61,11 @@ def examine(
         ),
         *(Finding(check="duplicate", message=oddity, remedy=tidied) for oddity in oddities),
         *_credentials(reader),
-        *_dangling(reader, entities),
+        *_dangling(reader),
         *(
             finding
             for entity in entities.values()
-            for finding in _of_entity(reader, entity, limits)
+            for finding in _of_entity(in_scope, entity, limits)
         ),
         *_similar_names(sorted(entities, key=fold_name)),
     ]
@@ -120,7 +125,8 @@ def _credentials(reader: Reader) -> Iterator[Finding]:
             )
 
 
-def _dangling(reader: Reader, entities: dict[str, Entity]) -> Iterator[Finding]:
+def _dangling(reader: Reader) -> Iterator[Finding]:
+    entities = {entity.name for entity in reader.scan(Where(Entity))}
     for relation in reader.scan(Where(Relation)):
         if lost := [name for name in entities_of(relation) if name not in entities]:
             yield Finding(
@@ -175,9 +181,8 @@ def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Findi
     if most and (long := [f for f in facts if len(f.text) > most and f.kind != "snippet"]):
         message = f"has {counted(len(long), 'fact')} over {most} characters"
         yield finding("long-fact", message, "Shorten or split each with `leangraph update`.", long)
-    relations = list(reader.scan(Where(Relation, entities=name)))
     if is_a(entity, "pending"):
-        if not relations:
+        if not reader.count(Where(Relation, entities=name)):
             remedy = "Relate it to what it blocks, or delete it if it is done."
             yield finding("pending-unattached", "is pending work that blocks nothing", remedy)
         last = max((day for fact in facts for day in days_of(fact)), default=None)
@@ -185,10 +190,6 @@ def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Findi
             remedy = "Add a dated fact with its state, or delete it if it is done."
             yield finding("pending-quiet", f"is pending work with no news since {last}", remedy)
         return
-    if not relations:
-        yield finding(
-            "no-relation", "has no relation", "Relate it to what it belongs to or affects."
-        )
     if all(fact.dated for fact in facts):
         remedy = "Add an undated fact that says what it is."
         yield finding("no-identity", "has no fact that says what it is", remedy)

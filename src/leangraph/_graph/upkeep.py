@@ -29,7 +29,7 @@ def doctor(view: View) -> Report:
     oddities = view.odd_files.oddities() if view.odd_files else ()
     problems = file_problems(view)
     with (view if view.team else view.alone()).reading_all() as reader:
-        return examine(reader, view.limits, oddities, problems)
+        return examine(reader, view.in_scope(reader), view.limits, oddities, problems)
 
 
 def compact(view: View) -> Outcome:

@@ -10,7 +10,7 @@ from leangraph._model import Citation, Fact
 from leangraph._project import landmarks, mentions
 from leangraph._project.claims import Claim, tokens
 from leangraph._project.evidence import Evidence
-from leangraph._project.finder import Finder, Found, holds, sample
+from leangraph._project.finder import Finder, Located, holds, sample
 from leangraph._project.source import Source
 from leangraph._project.tree import LARGEST_FILE, Tree
 from leangraph._project.uncited import missing_mention
@@ -64,7 +64,7 @@ class Checkout:
         return landmarks.choose(Tree(self._root))
 
     def relative(self, path: str) -> str | None:
-        """A path as citations spell it, or None if it is outside the project."""
+        """The path from the project's root, with forward slashes; None if it is outside."""
         return self._tree.relative(path)
 
     def cite(self, text: str, cites: Sequence[str]) -> tuple[Citation, ...]:
@@ -75,13 +75,13 @@ class Checkout:
             try:
                 found.append(self._cite(text, place))
             except InputError:
-                found.append(self._cite(text, mentions.Place(place.path)))
+                found.append(self._cite(text, mentions.Mention(place.path)))
         with_line = {citation.path for citation in found if citation.line}
         kept = (c for c in found if c.path != "." and (c.line or c.path not in with_line))
         return tuple(dict.fromkeys(kept))
 
     def doubt(self, fact: Fact, *, thorough: bool = False) -> Doubt | None:
-        """Why the fact may be outdated. `thorough` searches the whole project for moved code."""
+        """Why the fact may be outdated, or None. `thorough` looks everywhere for moved code."""
         if not (fact.cites or thorough or mentions.places(fact.text)):
             return None
         finder = self._thorough if thorough else self._quick
@@ -98,7 +98,7 @@ class Checkout:
         return None
 
     def confirm(self, fact: Fact) -> tuple[Citation, ...]:
-        """Citations under which the fact is sound with the code as it is now."""
+        """New citations that make the fact pass its check against the code as it is now."""
         if fact.cites:
             return tuple(dict.fromkeys(self._renewed(c, fact) for c in fact.cites))
         if (cites := self.cite(fact.text, ())) or not (doubt := self.doubt(fact, thorough=True)):
@@ -112,10 +112,10 @@ class Checkout:
             return citation
         if found is None:
             return Citation(path=citation.path, evidence=_CONFIRMED_ABSENT)
-        return self._cite(fact.text, mentions.Place(found.path, found.line, found.line))
+        return self._cite(fact.text, mentions.Mention(found.path, found.line, found.line))
 
-    def _explicit(self, written: str) -> mentions.Place:
-        place = mentions.Place(written)
+    def _explicit(self, written: str) -> mentions.Mention:
+        place = mentions.Mention(written)
         if not self._tree.exists(written):
             place = mentions.place(written.strip())
         shown = quoted(redacted(written))
@@ -129,7 +129,7 @@ class Checkout:
             )
         return place
 
-    def _cite(self, text: str, place: mentions.Place) -> Citation:
+    def _cite(self, text: str, place: mentions.Mention) -> Citation:
         path = self.relative(place.path) or "."
         content = self._tree.text(path)
         line, said = None, ""
@@ -159,7 +159,7 @@ class Checkout:
 
 
 def _chosen_line(source: Source, first: int, last: int, claim: Claim) -> int:
-    """Of a range of lines, the one that the fact says most about."""
+    """The offset of the line in a range that shares the most words with the fact."""
     start = source.start_of(first)
     if start is None:
         length = counted(source.number(len(source.text) - 1), "line")
@@ -174,7 +174,7 @@ def _chosen_line(source: Source, first: int, last: int, claim: Claim) -> int:
     return max(scores, key=scores.__getitem__)
 
 
-def _doubt(citation: Citation, found: Found | None) -> Doubt:
+def _doubt(citation: Citation, found: Located | None) -> Doubt:
     path, was = citation.path, citation.text
     if found is None:
         return attrs.evolve(_gone(path, ""), was=was)

@@ -38,7 +38,7 @@ _EXHAUSTIVE = frozenset({"only", "exactly", *_NUMBER_WORDS[2:]})
 
 
 class Token(NamedTuple):
-    """`whole` is the identifier that a word is part of."""
+    """A word, value or operator. For a word, `whole` is the identifier that it is part of."""
 
     text: str
     kind: Literal["word", "value", "operator"]
@@ -48,7 +48,7 @@ class Token(NamedTuple):
 
 @lru_cache(maxsize=512)
 def tokens(code: str) -> tuple[Token, ...]:
-    """What a formatter leaves alone: no spacing, brackets, quotes or comment at the line's end."""
+    """Split code into tokens, ignoring spacing, brackets, quotes and a trailing comment."""
     found: list[Token] = []
     for match in _TOKEN.finditer(_IS_FALSE.sub(r" !\1", code)):
         if string := match["string"]:
@@ -77,7 +77,7 @@ def _tokens_of(word: str, kind: str | None, quoted: bool) -> Sequence[Token]:
 
 
 def _number(text: str) -> str:
-    """One spelling for 10_000, 10000 and 10000.0."""
+    """Normalise a number, so that 10_000, 10000 and 10000.0 are equal."""
     plain = text.replace("_", "")
     return plain.removesuffix(".0") if plain.count(".") == 1 else plain
 
@@ -87,12 +87,12 @@ def texts(code: Sequence[Token]) -> list[str]:
 
 
 def is_compound(word: str) -> bool:
-    """Whether a word is spelled as only code spells one: `max_age`, `maxAge`, `__all__`."""
+    """Whether a word is in snake_case or camelCase, and so is surely an identifier."""
     return "_" in word or re.search(r"[a-z][A-Z]", word) is not None
 
 
 class Claim:
-    """The words and values that a fact speaks of."""
+    """The words and values in a fact's text, for comparing with lines of code."""
 
     def __init__(self, text: str) -> None:
         self._wholes = set(WORD.findall(text))
@@ -114,11 +114,11 @@ class Claim:
         return token.kind == "value" and token.text in self._values
 
     def spoken_in(self, code: str) -> tuple[str, ...]:
-        """The identifiers and values of some code that the fact speaks of."""
+        """The identifiers and values in `code` that the fact mentions."""
         return tuple(dict.fromkeys(t.whole or t.text for t in tokens(code) if self.speaks_of(t)))
 
     def survives(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
-        """Whether `new` differs from `old` only in parts that the fact does not speak of."""
+        """Whether `new` differs from `old` only in parts that the fact does not mention."""
         old, new = ([self._as_precise(token) for token in code] for code in (old, new))
         if texts(old) == texts(new):
             return True
@@ -143,7 +143,7 @@ class Claim:
         return True
 
     def _as_precise(self, token: Token) -> Token:
-        """A version cut to what the fact states of it: "React 18" holds for 18.2.0 and 18.3.1."""
+        """Cut a version to the fact's precision: "React 18" holds for 18.2.0 and 18.3.1."""
         stated = [value for value in self._values if token.text.startswith(f"{value}.")]
         is_version = token.text.count(".") > 1
         return token._replace(text=max(stated, key=len)) if stated and is_version else token
@@ -167,7 +167,7 @@ class Claim:
         return self._ordered and not all(text in remaining for text in kept)
 
     def _relevant_values(self, old: Sequence[Token]) -> set[int]:
-        """The values that the fact states or whose name it uses, or failing that, all of them."""
+        """The positions of the values that the fact states or names; if none, of all values."""
         values = {n for n, token in enumerate(old) if token.kind == "value" or token.quoted}
         if not self._values:
             # A version moves on with every release, and matters only to a fact that states one.
@@ -179,7 +179,7 @@ class Claim:
         return stated | named or values
 
     def _extended(self, added: Sequence[Token], beside_value: bool) -> bool:
-        """Whether a value became part of a sum, or a closed set of cases got one more."""
+        """Whether arithmetic was added to a value, or a case to a list that a fact calls "only"."""
         operators = {token.text for token in added if token.kind == "operator"}
         if beside_value and operators & set("+-*/") and all(t.kind != "word" for t in added):
             return True
@@ -201,7 +201,7 @@ def _logic_changed(removed: Sequence[Token], added: Sequence[Token], negated: bo
 
 
 def _reassigned(old: Sequence[Token], position: int, new: Sequence[Token]) -> bool:
-    """Whether the name that had this value has only other values now."""
+    """Whether the name that had the value at `position` has only other values in `new`."""
     name = texts(_name_before(old, position))
     values = [
         t for n, t in enumerate(new) if t.kind == "value" and texts(_name_before(new, n)) == name
@@ -216,7 +216,7 @@ def _reassigned(old: Sequence[Token], position: int, new: Sequence[Token]) -> bo
 def _value_changed(
     old: Sequence[Token], position: int, new: Sequence[Token], added: Sequence[Token]
 ) -> bool:
-    """Whether a value that left its place is gone or replaced, and did not just move."""
+    """Whether the value at `position` was removed or replaced, rather than moved."""
     places = [n for n, token in enumerate(new) if token.text == old[position].text]
     name = texts(_name_before(old, position))
     if any(texts(_name_before(new, n)) == name for n in places):

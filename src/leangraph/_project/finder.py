@@ -34,7 +34,7 @@ _MOST_COMPARED = 5
 _ALIKE_ELSEWHERE = {True: 0.8, False: 0.6}
 
 
-class Found(NamedTuple):
+class Located(NamedTuple):
     """The file that a citation leads to now, with its line if that was found too."""
 
     path: str
@@ -70,13 +70,13 @@ def _family(path: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=2_048)
 def _name(path: str) -> str:
-    """A file's name without its spelling. `index.js` and its like go by their folder's name."""
+    """A file's name, ignoring case, separators and suffix. `index.js` takes its folder's name."""
     *folders, name = posixpath.splitext(path)[0].split("/")
     return fold_name(folders[-1] if folders and name in {"index", "__init__", "mod"} else name)
 
 
 class Finder:
-    """All searches of one finder share an allowance, which bounds the cost of an answer."""
+    """Finds cited code. Its searches share one `Allowance`, which limits an answer's cost."""
 
     def __init__(self, tree: Tree, *, thorough: bool) -> None:
         self.tree = tree
@@ -104,7 +104,7 @@ class Finder:
     def has_scope(self, scope: str) -> bool:
         return scope not in {GLOBAL, ""} and scope in self._scopes
 
-    def is_project_of(self, scope: str, evidence: Evidence, found: Found | None) -> bool:
+    def is_project_of(self, scope: str, evidence: Evidence, found: Located | None) -> bool:
         """Whether this is the project in which a fact of this scope was cited."""
         if evidence.package and evidence.package == self.package:
             return True
@@ -126,8 +126,8 @@ class Finder:
         # A project this small has little else to be known by than the cited line.
         return signs > 0 or (has_line and not marks)
 
-    def find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Found | None:
-        """None if the file is gone, and nothing of it was found elsewhere."""
+    def find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Located | None:
+        """Locate the cited code. Return None if its file is gone and it is nowhere else."""
         self.allowance.top_up()
         if not citation.text:
             return self._find_file(citation.path, evidence)
@@ -143,10 +143,10 @@ class Finder:
                 best = _found(source, match)
         # A changed line outweighs an old copy of it in another file.
         best = best or self._find_elsewhere(citation, claim, evidence, remains)
-        return best or (Found(citation.path, sound=False) if remains else None)
+        return best or (Located(citation.path, sound=False) if remains else None)
 
     def namesakes(self, path: str) -> Iterator[str]:
-        """Files that have the name of this one, in another folder or another spelling."""
+        """Other files with the same name, ignoring folder, case and separators."""
         name = _name(path)
         return (other for other in self._relatives(path) if _name(other) == name)
 
@@ -155,7 +155,7 @@ class Finder:
         return (other for other in near if other.endswith(family) and other != path)
 
     def _texts_near(self, path: str, evidence: Evidence) -> Iterator[tuple[str, str]]:
-        """Code has most likely moved to a close file of the same size, or to one just changed."""
+        """Yield nearby files with their texts: first those of the same size, then the newest."""
 
         def unlikeliness(other: str) -> tuple[bool, int]:
             status = self.tree.status(other)
@@ -169,7 +169,7 @@ class Finder:
 
     def _find_elsewhere(
         self, citation: Citation, claim: Claim, evidence: Evidence, remains: bool
-    ) -> Found | None:
+    ) -> Located | None:
         if remains and len(tokens(citation.text)) < 3:
             return None
         words = sorted(
@@ -190,14 +190,14 @@ class Finder:
                 best = source, match
         return _found(*best) if best else None
 
-    def _find_file(self, cited: str, evidence: Evidence) -> Found | None:
+    def _find_file(self, cited: str, evidence: Evidence) -> Located | None:
         path = cited if self.tree.exists(cited) else self._renamed(cited, evidence)
         if path is None:
             return None
         for name in evidence.names:
             if not holds(self.tree.text(path) or "", name):
-                return Found(path, sound=False, lost_name=name)
-        return Found(path, sound=True)
+                return Located(path, sound=False, lost_name=name)
+        return Located(path, sound=True)
 
     def _renamed(self, path: str, evidence: Evidence) -> str | None:
         for other in self.namesakes(path):
@@ -210,7 +210,7 @@ class Finder:
         return next((other for other, text in texts if _has_sample(text, evidence.sample)), None)
 
 
-def _found(source: Source, match: Match) -> Found:
+def _found(source: Source, match: Match) -> Located:
     if not match.sound and match.likeness < SURELY_ALIKE:
-        return Found(source.path, sound=False)
-    return Found(source.path, match.sound, source.number(match.start), source.shown(match.start))
+        return Located(source.path, sound=False)
+    return Located(source.path, match.sound, source.number(match.start), source.shown(match.start))

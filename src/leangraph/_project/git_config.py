@@ -17,7 +17,7 @@ def remote_url(git: Path) -> str:
 
 
 def spelled_out(url: str, git: Path) -> str:
-    """A short form such as `work:shop`, as `url.*.insteadOf` expands it.
+    """Expand a short remote such as `work:shop` by git's `url.*.insteadOf` settings.
 
     A URL that names a host is left alone: its `insteadOf` leads to a mirror of the same project.
     """
@@ -30,7 +30,7 @@ def spelled_out(url: str, git: Path) -> str:
 
 
 def is_trusted(top: Path, *parts: Path) -> bool:
-    """Whether these paths of a checkout are the user's own, or `safe.directory` lists its top."""
+    """Whether the user owns these paths, or git's `safe.directory` lists the checkout."""
     if all(map(_is_own, parts)):
         return True
     trusted = False
@@ -60,7 +60,7 @@ def _is_own(path: Path) -> bool:
 
 
 def _users_files() -> list[Path]:
-    """The settings that no repository can write, weakest first."""
+    """Git's config files outside any repository. Later ones override earlier ones."""
     variable, home = os.environ.get, Path(os.path.expanduser("~"))  # noqa: PTH111
     system = Path(variable("GIT_CONFIG_SYSTEM") or "/etc/gitconfig")
     usual = [
@@ -72,7 +72,7 @@ def _users_files() -> list[Path]:
 
 
 def _values(files: list[Path], section: str, key: str, depth: int = 0) -> list[tuple[str, str]]:
-    """Each value of a key, after the name of its subsection."""
+    """The values of a git config key, each paired with the name of its subsection."""
     found = []
     for file in files:
         for heading, subsection, body in _SECTION.findall(read(file)):

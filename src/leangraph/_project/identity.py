@@ -53,7 +53,7 @@ class Project:
         return self.scopes[0]
 
     def record_scopes(self, has_facts: Callable[[str], bool]) -> None:
-        """Call this when saving a fact, so that it is found after a move or a change of remote."""
+        """Save the project's scopes, so that its facts are found after a move or a new remote."""
         if self._git is None or self.scope in (recorded := _recorded(self._git)):
             return
         # An unused scope is left out, since another folder may get this one's path later.
@@ -63,7 +63,7 @@ class Project:
             file.write(os.fsencode("".join(f"{scope}\n" for scope in reversed(scopes))))
 
     def claim(self, scope: str) -> None:
-        """Make one of `unclaimed` this project's, unless another project has just done so."""
+        """Assign an `unclaimed` scope to this project, unless another project took it first."""
         with suppress(OSError):
             (path := _claim_file(scope)).parent.mkdir(parents=True, exist_ok=True)
             with path.open("x", encoding="utf-8") as file:
@@ -135,7 +135,7 @@ def _repository(folder: Path) -> tuple[Path, Path | None]:
 
 
 def _name(root: Path, git: Path | None) -> str:
-    """The folder's name; for a worktree, that of its repository."""
+    """The project's name: its folder's, or for a worktree, the main repository's."""
     pointer = read(root / ".git").removeprefix("gitdir:").strip()
     if git and pointer and read(root / pointer / "commondir"):
         return git.parent.name if git.name.startswith(".") else git.name.removesuffix(".git")

@@ -11,7 +11,7 @@ def is_ignored(path: Path) -> bool:
 
 
 def ignored(paths: Iterable[Path]) -> set[Path]:
-    """Those of these files that are ignored, or are links to such a file."""
+    """The given files that git ignores, or that are links to an ignored file."""
     by_repository: dict[Path, dict[Path, set[Path]]] = defaultdict(lambda: defaultdict(set))
     found = set()
     for path in set(paths):
@@ -26,7 +26,7 @@ def ignored(paths: Iterable[Path]) -> set[Path]:
 
 
 def _check_ignore(top: Path, files: list[Path]) -> list[Path]:
-    """If git cannot answer, every file counts as ignored."""
+    """Ask git which files it ignores. If git fails, all of them count as ignored."""
     import subprocess  # Slow to import, and only a shared write needs it.
 
     # With "./" in front, git takes no name for one of its special path patterns.

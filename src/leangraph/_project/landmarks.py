@@ -46,7 +46,7 @@ def package_name(tree: Tree) -> str:
 
 
 def choose(tree: Tree) -> tuple[str, ...]:
-    """The largest source files near the top, since those are seldom removed."""
+    """Pick files that identify the project: large ones near the root are seldom removed."""
     files = islice(tree.files_near("", Allowance(entries=3_000, files=0, characters=0)), 1_000)
     # A second dot marks the settings of a tool, as in jest.config.js, which many projects share.
     code = [p for p in files if is_code(p) and p.count(".") == 1 and p.isprintable()]

@@ -28,7 +28,7 @@ _ASSIGNED_NAME = re.compile(r"""[\w ."'-]{1,60}?\s*[:=](?!//)\s*""")
 
 
 def masked(line: str, path: str) -> str:
-    """The line without its indentation and secrets, cut to a length worth keeping."""
+    """Prepare a line for storing: strip its indentation, mask secrets, and cut it short."""
     # A secret is looked for before the cut, which could leave half of it unrecognisable.
     line = line.strip()[: LONGEST_LINE * 4]
     if _KEY_FILE.search(posixpath.basename(path)) or _KEY_BODY.fullmatch(line):

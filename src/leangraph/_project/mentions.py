@@ -13,7 +13,7 @@ _PATH_SIGN = re.compile(r"/|\\|\.[A-Za-z]|:\d|file")
 _IDENTIFIER = re.compile(r"(?<![\w-])([A-Za-z_]\w{3,60})(?![\w*-])(\(\))?", re.ASCII)
 
 
-class Place(NamedTuple):
+class Mention(NamedTuple):
     """A path as it was written, with the line or range of lines that followed it."""
 
     path: str
@@ -21,16 +21,16 @@ class Place(NamedTuple):
     last: int | None = None
 
 
-def place(written: str) -> Place:
+def place(written: str) -> Mention:
     """Reads `path`, `path:41`, `path:41-48`, `path:41:7` and `path#L41`."""
     match = _PLACE.fullmatch(written)
     if not match or not match[2]:
-        return Place(written)
-    return Place(match[1], int(match[2]), int(match[3] or match[2]))
+        return Mention(written)
+    return Mention(match[1], int(match[2]), int(match[3] or match[2]))
 
 
-def places(text: str) -> list[Place]:
-    """Everything in a text that is spelled like a path. Only the tree can say which are."""
+def places(text: str) -> list[Mention]:
+    """Everything in a text that looks like a path, whether or not the file exists."""
     if not _PATH_SIGN.search(text):
         return []
     chunks = (
@@ -44,7 +44,7 @@ def _is_path_like(chunk: str) -> bool:
 
 
 def identifiers(text: str) -> list[str]:
-    """The words outside paths that only code would spell so: `max_age`, `maxAge`, `close()`."""
+    """The words, outside paths, that look like code: `max_age`, `maxAge`, `close()`."""
     prose = " ".join(chunk for chunk in text.split() if not re.search(r"[/\\]", chunk))
     prose = re.sub(r"(?<![\w.-])[\w.-]+\.[a-z]{1,4}\b(?!\()", " ", prose)
     found = _IDENTIFIER.findall(prose)

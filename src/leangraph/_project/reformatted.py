@@ -16,7 +16,7 @@ _MOST_TRIES = 200
 
 
 def has_together(words: list[str], text: str) -> bool:
-    """Whether the first word is in the text, with the others close by."""
+    """Whether the text has the first word, with the other words near it."""
     at = text.find(words[0]) if words else -1
     for _ in range(_MOST_TRIES):
         if at < 0:
@@ -29,7 +29,7 @@ def has_together(words: list[str], text: str) -> bool:
 
 
 def occurrences(code: str, text: str) -> Iterator[int]:
-    """The offsets at which a text has this code as a whole part, in any layout."""
+    """The offsets at which the text has this code, however it is spaced or wrapped."""
     pieces = _PIECE.findall(code)
     # Compiling the pattern takes longer than this search, which rules out most files.
     if not has_together(sorted(pieces, key=len, reverse=True), text):

@@ -35,7 +35,7 @@ _SECTION = re.compile(r"\[+([\w.: -]+)\]+\s*$")
 
 
 class Match(NamedTuple):
-    """A line that may be the cited one. `on_topic` is whether it has the fact's words still."""
+    """A line that may be the cited one. `on_topic` says that it still has the fact's words."""
 
     start: int
     likeness: float
@@ -44,7 +44,7 @@ class Match(NamedTuple):
 
 
 class Source:
-    """One file's text. A line is known by the offset of its start, so no search splits the file."""
+    """One file's text. Lines are addressed by offset, which saves splitting the file."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
@@ -66,7 +66,7 @@ class Source:
         return masked(self.line(start), self.path)
 
     def evidence(self, start: int, claim: Claim) -> Evidence:
-        """What tells this line from the others of its file."""
+        """Collect what distinguishes this line from similar ones in its file."""
         said = self.shown(start)
         copies = self._copies_in_any_layout(said)
         others = (m for m in self._candidates(said, claim, Evidence()) if m.start not in copies)
@@ -82,7 +82,7 @@ class Source:
         )
 
     def find(self, said: str, claim: Claim, evidence: Evidence) -> Match | None:
-        """The line that said `said`, as it is now."""
+        """Find the line whose text was `said` when it was cited. It may have been edited."""
         copies = list(self._copies(said))
         if str(len(copies)) != (evidence.copies or "1"):
             copies = self._copies_in_any_layout(said)
@@ -113,7 +113,7 @@ class Source:
         return not present.issuperset(evidence.names)
 
     def _in_place(self, matches: list[Match], evidence: Evidence) -> list[Match]:
-        """The matches in the cited function or section, unless that has itself gone."""
+        """Keep the matches inside the cited function or section, if that still exists."""
         if not matches or not evidence.within:
             return matches
         inside = [m for m in matches if evidence.within in self._enclosing(m.start)]
@@ -122,7 +122,7 @@ class Source:
         return matches
 
     def _starts(self, part: str) -> Iterator[int]:
-        """The lines that hold `part`."""
+        """The offsets of the lines that contain `part`."""
         at = self.text.find(part)
         while at >= 0:
             yield self.text.rfind("\n", 0, at) + 1
@@ -150,7 +150,7 @@ class Source:
         return sorted(matches, key=lambda m: (-m.likeness - 0.2 * m.on_topic, not m.sound))
 
     def _sharing_words(self, said: str, evidence: Evidence) -> Iterator[int]:
-        """The lines that have the rarer words of `said`. Plain searches make this step cheap."""
+        """The lines that contain the rarer words of `said`, found by cheap substring search."""
         words = sorted(dict.fromkeys(re.findall(r"\w{2,}", said)), key=len, reverse=True)[:6]
         name = _assigned(said)
         shared: Counter[int] = Counter()
@@ -184,7 +184,7 @@ class Source:
         return Match(start, likeness, claim.survives(*pair), not claim.lost_a_word(*pair))
 
     def _forms(self, start: int, said: str) -> set[str]:
-        """The ways in which a formatter may have spread or joined a line."""
+        """Versions of a line to compare, since a formatter may have split or joined it."""
         line = self.shown(start) if MASK in said else self.line(start).strip()[:LONGEST_LINE]
         statements = [self._statement(start)]
         if self.line(previous := self._previous(start)).rstrip().endswith(("(", "[", "=")):
@@ -198,7 +198,7 @@ class Source:
         return self.text.rfind("\n", 0, max(start - 1, 0)) + 1
 
     def _statement(self, start: int) -> list[str]:
-        """The line, with those that continue it."""
+        """The line together with its continuation lines."""
         lines = self.text[start : start + 2_000].split("\n")[:_LONGEST_STATEMENT]
         depth = 0
         for n, line in enumerate(lines, 1):
@@ -244,7 +244,7 @@ def _indentation(line: str) -> int:
 
 
 def _assigned(line: str) -> str:
-    """The name to which a line gives a value, with the sign that it uses for that."""
+    """The name that a line assigns to, with its assignment operator."""
     assignment = _ASSIGNMENT.match(line)
     return assignment[1] + ("=" if "=" in line else ":") if assignment else ""
 
@@ -254,14 +254,14 @@ def _without_types(code: str) -> str:
 
 
 def _weight(token: Token, claim: Claim) -> float:
-    """A new value under the same name is still the same line, so values count for little."""
+    """A token's weight in comparing lines. Values count little: they are what gets edited."""
     if token.kind != "word":
         return 0.5
     return (0.5 if token.quoted else 1) * (2 if claim.speaks_of(token) else 1)
 
 
 def _likeness(old: Sequence[Token], new: Sequence[Token], weights: dict[str, float]) -> float:
-    """From 0 to 1. Words that were lost count for more than words that were added."""
+    """The similarity of two lines, from 0 to 1. Lost words lower it more than added ones."""
     if texts(old) == texts(new):
         return 1
     before, after = set(texts(old)), set(texts(new))

@@ -39,14 +39,14 @@ _ASIDE = frozenset(_ASIDE_TEXT.split())
 
 @attrs.define
 class Allowance:
-    """What a search may still list and read. It counts work, so verdicts never depend on load."""
+    """How much a search may still list and read. Unlike a timeout, it is repeatable."""
 
     entries: int
     files: int
     characters: int
 
     def top_up(self) -> None:
-        """Leaves enough for the likeliest places, however much earlier searches have spent."""
+        """Restore a minimum, so that each search can still look in the likeliest places."""
         self.entries = max(self.entries, 80)
         self.files = max(self.files, 4)
         self.characters = max(self.characters, 100_000)
@@ -63,7 +63,7 @@ def is_code(path: str) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    """Whether a path is among tests, docs or examples, which repeat what the source says."""
+    """Whether a path is among tests, docs or examples, which often repeat source lines."""
     return not _ASIDE.isdisjoint(path.lower().split("/"))
 
 
@@ -80,7 +80,7 @@ class Tree:
         self._listings: dict[str, tuple[list[str], list[str]]] = {}
 
     def relative(self, path: str) -> str | None:
-        """The path with its links resolved, or None if that leads outside."""
+        """The path from the root, with links resolved, or None if it leads outside the root."""
         if path not in self._resolved:
             self._resolved[path], given = None, self.root / path.replace("\\", "/")
             # Windows would resolve a NUL, and would call on the server that a UNC path names.
@@ -99,7 +99,7 @@ class Tree:
         return self.exists(path) and (self.root / path).is_dir()
 
     def status(self, path: str) -> Status:
-        """The size and time of change of a regular file that `files_near` listed, else zeros."""
+        """A file's size and modification time. Both are 0 unless `files_near` listed it."""
         if path not in self._statuses:
             self._statuses[path] = Status(0, 0)
             with suppress(OSError, ValueError):

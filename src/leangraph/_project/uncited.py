@@ -24,7 +24,7 @@ _NEED_NOT_EXIST = re.compile(
 
 
 def missing_mention(fact: Fact, finder: Finder) -> tuple[str, str] | None:
-    """A path that is gone, with "", or an identifier that is gone, after the path named with it."""
+    """Find what a fact names that is gone: `(path, "")` or `(path, identifier)`."""
     tree = finder.tree
     paths = [place.path.removeprefix("./") for place in mentions.places(fact.text)][:16]
     if not (paths or finder.thorough) or _NEED_NOT_EXIST.search(fact.text):
@@ -54,7 +54,7 @@ def _is_own_code(path: str) -> bool:
 
 
 def _is_code_name(name: str) -> bool:
-    """Products are spelled like classes (`GitHub`) and variables like constants (`HTTP_PROXY`)."""
+    """Whether a name is surely code. `GitHub` and `HTTP_PROXY` only look like it."""
     return len(name) > 5 and not name[0].isupper()
 
 

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from leangraph._hooks.conversation import for_prompt
 from leangraph._model import GLOBAL
 from leangraph._project.identity import Project
 from leangraph._text.display import listed
@@ -65,4 +66,4 @@ def context(
     """The hook's block for a prompt, in a conversation that was given only the brief so far."""
     view = graph.using(scope=_scopes_of(project, here))
     given = [hit.fact.id for hit in view.brief().hits]
-    return _with_cost(view.context(prompt, strict=True, exclude=given))
+    return _with_cost(for_prompt(view, prompt, given))

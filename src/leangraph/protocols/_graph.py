@@ -906,7 +906,7 @@ class Graph(Protocol):
     # Upkeep
 
     def doctor(self) -> Report:
-        """Look for damage and untidiness. Changes nothing."""
+        """Look for damage in the whole store, and untidiness in this view. Changes nothing."""
 
     def compact(self) -> Outcome:
         """Back up, then archive what is over each entity's count cap."""

@@ -57,7 +57,6 @@ const CHECKS = {
     "Pending work gone quiet",
     (finding) => open("Add news", "add-fact", `${today()} `)(finding),
   ],
-  "no-relation": ["Not related to anything", open("Relate", "relate")],
   "no-identity": ["Nothing says what it is", open("Describe", "add-fact")],
   "similar-names": [
     "Similar names",

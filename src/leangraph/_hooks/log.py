@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 
 
 def since_compaction(entries: list[Entry]) -> list[Entry]:
-    """The entries whose answers the model still has, after the compaction itself, if any."""
+    """The entries from the last compaction on. The model has lost the earlier answers."""
     last = (at for at in reversed(range(len(entries))) if entries[at].moment is Moment.COMPACTION)
     return entries[next(last, 0) :]
 
@@ -54,11 +54,11 @@ def given_facts(entries: list[Entry]) -> set[str]:
     return {fact_id for entry in since_compaction(entries) for fact_id in entry.facts}
 
 
-def record_path() -> Path:
+def log_path() -> Path:
     return Path.home() / ".leangraph" / "hooks.db"
 
 
-class Record:
+class HookLog:
     """The entries of one store. Hooks of any number of processes may use it at once."""
 
     def __init__(self, settings: Settings, *, on_disk: bool = True) -> None:
@@ -116,8 +116,8 @@ def _connect(location: str | Path) -> sqlite3.Connection:
 
 
 def _open_file() -> sqlite3.Connection | None:
-    """`None` where it cannot be written. A hook that repeats itself beats one that is silent."""
-    path = record_path()
+    """Open the log, or return None if it cannot be written. The hook may then repeat facts."""
+    path = log_path()
     with suppress(OSError, sqlite3.OperationalError):
         path.parent.mkdir(exist_ok=True)
         if not path.exists():

@@ -2,16 +2,16 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
 import attrs
 
-from leangraph._cli.call import Call
-from leangraph._cli.hook_record import TRIAL, Entry, Record, given_facts, since_compaction
 from leangraph._clients.events import Event, Moment
+from leangraph._hooks.log import TRIAL, Entry, HookLog, given_facts, since_compaction
+from leangraph._settings import Settings
 from leangraph._text.tokens import estimate_tokens
 from leangraph._workspace import Workspace
 from leangraph.protocols import Graph, Searcher
@@ -29,19 +29,26 @@ _FILE_TOKENS = 300
 _EMBED_AT_MOST = 200
 
 
+def for_prompt(graph: Graph, prompt: str, given: Collection[str], **options: Any) -> Found[Hit]:
+    """The facts that a prompt brings up, without those whose ids are in `given`."""
+    return graph.context(prompt, strict=True, exclude=given, **options)
+
+
 class Conversation:
     """Answers one event. The graph is opened only if the answer needs it.
 
     `scope` is read instead of the project of the event's folder; "*" stands for every scope.
     """
 
-    def __init__(self, call: Call, client: str, event: Event, scope: str | None = None) -> None:
-        self._call, self._client, self._event, self._scope = call, client, event, scope
+    def __init__(
+        self, settings: Settings, client: str, event: Event, scope: str | None = None
+    ) -> None:
+        self._settings, self._client, self._event, self._scope = settings, client, event, scope
         # Without a name from the client, each event is a conversation of its own.
         self._name = event.conversation or os.urandom(8).hex()
-        self._record = Record(call.settings, on_disk=self._name != TRIAL)
+        self._log = HookLog(settings, on_disk=self._name != TRIAL)
         self._closing = ExitStack()
-        self._closing.callback(self._record.close)
+        self._closing.callback(self._log.close)
 
     def close(self) -> None:
         self._closing.close()
@@ -49,7 +56,7 @@ class Conversation:
     def answer(self, *, remind: bool) -> str:
         event = self._event
         if event.emptied:
-            self._record.add(self._entry(Moment.COMPACTION))
+            self._log.add(self._entry(Moment.COMPACTION))
         if event.moment is Moment.COMPACTION:
             return ""
         if event.moment is Moment.STOP:
@@ -67,8 +74,7 @@ class Conversation:
         if not prompt.strip() or REMINDER in prompt:
             return NOTHING
         return self._give(
-            Moment.PROMPT,
-            lambda given: self._graph.context(prompt, strict=True, exclude=given, **options),
+            Moment.PROMPT, lambda given: for_prompt(self._graph, prompt, given, **options)
         )
 
     def _facts_for_files(self) -> Found[Hit]:
@@ -82,27 +88,27 @@ class Conversation:
         return self._give(Moment.TOOL, look_up)
 
     def _brief(self) -> Found[Hit]:
-        """At the start; or, since a compaction's own event takes no answer, at the next event."""
-        earlier = self._record.of(self._name)
+        """Give the brief at the start, and at the first event after a compaction."""
+        earlier = self._log.of(self._name)
         moments = {entry.moment for entry in since_compaction(earlier)}
         is_due = self._event.moment is Moment.START or Moment.COMPACTION in moments
         if not is_due or Moment.START in moments:
             return NOTHING
         brief = self._graph.brief()
-        is_first = self._record.add(self._entry(Moment.START, brief), after=earlier)
+        is_first = self._log.add(self._entry(Moment.START, brief), after=earlier)
         return brief if is_first else self._brief()
 
     def _give(self, moment: Moment, look_up: Callable[[set[str]], Found[Hit]]) -> Found[Hit]:
         # Clients run hooks side by side. Where another has answered meanwhile, look again.
         while True:
-            earlier = self._record.of(self._name)
+            earlier = self._log.of(self._name)
             found = look_up(given_facts(earlier))
-            if self._record.add(self._entry(moment, found), after=earlier if found.hits else None):
+            if self._log.add(self._entry(moment, found), after=earlier if found.hits else None):
                 return found
 
     def _reminder(self) -> str:
-        """Once after a long stretch without a write, and not again before there is one."""
-        earlier = self._record.of(self._name)
+        """Remind once after long work in which nothing was saved. A write allows it again."""
+        earlier = self._log.of(self._name)
         steps = [entry.time for entry in earlier if entry.moment in (Moment.PROMPT, Moment.TOOL)]
         if len(steps) < LONG_STRETCH:
             return ""
@@ -111,7 +117,7 @@ class Conversation:
         if reminded or steps[-LONG_STRETCH] < saved:
             return ""
         entry = self._entry(Moment.STOP, Found(text=REMINDER, hits=()))
-        return REMINDER if self._record.add(entry, after=earlier) else ""
+        return REMINDER if self._log.add(entry, after=earlier) else ""
 
     def _entry(self, moment: Moment, found: Found[Hit] = NOTHING) -> Entry:
         facts = {hit.fact.id: dict(hit.signals) for hit in found.hits}
@@ -121,13 +127,12 @@ class Conversation:
 
     @cached_property
     def _graph(self) -> Graph:
-        settings = self._call.settings
+        settings = self._settings
         # Only a prompt is searched for by meaning, and loading the model takes most of a second.
         by_meaning = settings.semantic and self._event.moment is Moment.PROMPT
         searcher = _offline_searcher(settings.embedding_model) if by_meaning else None
         workspace = Workspace(attrs.evolve(settings, semantic=False), self._event.folder, searcher)
-        # Freeing a large graph is slow, so it is kept until the process ends.
-        self._call.workspace = self._closing.enter_context(workspace)
+        self._closing.enter_context(workspace)
         if self._scope == "*":
             return workspace.graph
         return workspace.graph.using(scope=self._scope) if self._scope else workspace.view
