@@ -28,7 +28,7 @@ _SUGGESTED = 10
 
 def emptiness(view: View, reader: Reader) -> str:
     """An empty memory is usually a wrong path, so the answer names the path."""
-    if any(reader.scan(Where(Entity), limit=1)):
+    if reader.locate(Where(Fact), 1) or any(reader.scan(Where(Entity), limit=1)):
         return ""
     if view.scopes and reader.last_position:
         return f"The memory at {view.location} has nothing for {label(view.scope)}."

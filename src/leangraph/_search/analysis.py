@@ -7,7 +7,6 @@ from datetime import date
 import attrs
 
 from leangraph._model import ANY_STATE, Entity, Fact, Relation, now
-from leangraph._search.batching import batched
 from leangraph._search.other_languages import OtherLanguages
 from leangraph._search.prompts import both_ends
 from leangraph._text.dates import named_periods
@@ -21,6 +20,7 @@ from leangraph._text.english import (
 )
 from leangraph._text.words import Token, query_tokens
 from leangraph.protocols import Reader
+from leangraph.protocols._many import TermSearch, locate_each, terms_each
 from leangraph.protocols._query import Query, Term
 from leangraph.protocols._terms import MARK
 from leangraph.protocols._where import Where
@@ -58,11 +58,10 @@ def analyse(
     typed = query_tokens(text)
     if key_words:
         typed = _rarest_shared(reader, typed, key_words)
-    others, matched, size = batched(
-        reader, lambda: _look_up(reader, text, typed, depth if fragments else 0, bool(key_words))
-    )
+    others, matched = _look_up(reader, text, typed, depth if fragments else 0, bool(key_words))
+    size = max(reader.count(Where(Fact, states=ANY_STATE)), 1)
     unknown = [token.whole for token, found in matched if not found]
-    fixes = batched(reader, lambda: _corrections(reader, unknown)) if typos and unknown else {}
+    fixes = _corrections(reader, unknown) if typos and unknown else {}
     corrected = [(word, fixes[word][0]) for word in unknown if word in fixes]
     variants: dict[str, dict[str, float]] = {}
     characters: set[str] = set()
@@ -106,7 +105,22 @@ def analyse(
 
 def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = MATCHES) -> Query:
     """The same query for other facts, such as the archived ones."""
-    terms = batched(reader, lambda: [_with_matches(reader, t, where, depth) for t in query.terms])
+    matches: list[dict[int, str]] = [{} for _ in query.terms]
+    # Whole words go first, so that many partial matches cannot crowd them out.
+    for whole in (True, False):
+        asked = [
+            (found, attrs.evolve(where, terms=(group,)))
+            for term, found in zip(query.terms, matches, strict=True)
+            if len(found) < depth
+            and (group := [w for w, fit in term.variants.items() if (fit >= SAME_STEM) == whole])
+        ]
+        answers = locate_each(reader, [narrowed for _, narrowed in asked], depth)
+        for (found, _), more in zip(asked, answers, strict=True):
+            found.update(more)
+    terms = (
+        attrs.evolve(term, matches=found, complete=len(found) < depth)
+        for term, found in zip(query.terms, matches, strict=True)
+    )
     return attrs.evolve(query, where=where, terms=tuple(terms))
 
 
@@ -127,38 +141,46 @@ def _only_whole_words(found: dict[str, dict[str, float]]) -> dict[str, dict[str,
 
 def _look_up(
     reader: Reader, text: str, tokens: list[Token], depth: int, is_stored: bool
-) -> tuple[OtherLanguages, list[tuple[Token, dict[str, dict[str, float]]]], int]:
-    """The query's languages, each token that counts with its variants, and the store's size."""
+) -> tuple[OtherLanguages, list[tuple[Token, dict[str, dict[str, float]]]]]:
+    """The query's languages, and each token that counts with its variants."""
     others, matched = OtherLanguages(reader, text), []
     # A stored fact is a whole sentence, and shows its language without the help of other facts.
     is_foreign_grammar = others.is_plainly_grammar if is_stored else others.is_grammar
-    for token in _most_distinctive(reader, _content_words(tokens, is_foreign_grammar)):
-        found = _token_variants(reader, token, depth)
+    tokens = _most_distinctive(reader, _content_words(tokens, is_foreign_grammar))
+    spaced = [token for token in tokens if not token.unspaced]
+    asked = [(word, 0) for token in spaced for word in _parts(token)]
+    variants = _variants(reader, asked + [(token.whole, depth) for token in spaced])
+    known = reader.frequencies({part for t in tokens if t.unspaced for part in t.parts})
+    for token in tokens:
+        if token.unspaced:
+            found = {part: {part: EXACT} for part in token.parts if part in known}
+        else:
+            # An identifier is looked for as a whole and by its parts: getUser also finds get_user.
+            found = {word: variants[word, 0] for word in _parts(token)}
+            found = found if all(found.values()) else {}
+            found[token.whole] = variants[token.whole, depth]
+            found = {word: group for word, group in found.items() if group}
         if is_stored:
             found = _only_whole_words(found)
         elif not token.unspaced:
             found = _with_other_languages(reader, others, token.whole, found)
         matched.append((token, found))
-    return others, matched, max(reader.count(Where(Fact, states=ANY_STATE)), 1)
+    return others, matched
 
 
 def _corrections(reader: Reader, words: list[str]) -> dict[str, tuple[str, dict[str, float]]]:
     """For each word that seems mistyped: the word that was meant, and its variants."""
+    searches = [(word, search) for word in words for search in _typo_searches(word)]
+    near: dict[str, set[str]] = {}
+    answers = terms_each(reader, [search for _, search in searches])
+    for (word, _), found in zip(searches, answers, strict=True):
+        near.setdefault(word, set()).update(found)
+    fixes = {word: meant for word in near if (meant := _correction(reader, word, near[word]))}
+    variants = _variants(reader, [(meant, 0) for meant in fixes.values()])
     return {
-        word: (meant, {like: TYPO * fit for like, fit in _variants(reader, meant).items()})
-        for word in words
-        if (meant := _correction(reader, word))
+        word: (meant, {like: TYPO * fit for like, fit in variants[meant, 0].items()})
+        for word, meant in fixes.items()
     }
-
-
-def _with_matches(reader: Reader, term: Term, where: Where[Fact], depth: int) -> Term:
-    # Whole words go first, so that many partial matches cannot crowd them out.
-    whole = [word for word, fit in term.variants.items() if fit >= SAME_STEM]
-    matches: dict[int, str] = {}
-    for group in (whole, term.variants.keys() - whole):
-        if group and len(matches) < depth:
-            matches.update(reader.locate(attrs.evolve(where, terms=(group,)), depth))
-    return attrs.evolve(term, matches=matches, complete=len(matches) < depth)
 
 
 def _content_words(tokens: list[Token], is_foreign_grammar: Callable[[str], bool]) -> list[Token]:
@@ -197,17 +219,8 @@ def _distinct(variants: Mapping[str, dict[str, float]]) -> Iterable[tuple[str, d
     return merged.values()
 
 
-def _token_variants(reader: Reader, token: Token, depth: int) -> dict[str, dict[str, float]]:
-    if token.unspaced:
-        known = reader.frequencies(token.parts)
-        return {part: {part: EXACT} for part in token.parts if part in known}
-    # An identifier is looked for as a whole and by its parts: getUser also finds get_user.
-    parts = [part for part in token.parts if len(part) > 1 and part not in STOP_WORDS]
-    found = {word: _variants(reader, word) for word in parts}
-    if token.parts and not all(found.values()):
-        found = {}
-    found[token.whole] = _variants(reader, token.whole, depth)
-    return {word: group for word, group in found.items() if group}
+def _parts(token: Token) -> list[str]:
+    return [part for part in token.parts if len(part) > 1 and part not in STOP_WORDS]
 
 
 def _with_other_languages(
@@ -221,49 +234,71 @@ def _with_other_languages(
         return known | {stored: fit for stored, fit in more.items() if fit > known.get(stored, 0)}
 
     found = found | {word: widened(word, found.get(word, {}))}
-    found.update({part: widened(part, _variants(reader, part)) for part in others.parts(word)})
+    if parts := [(part, 0) for part in others.parts(word)]:
+        found.update({p: widened(p, known) for (p, _), known in _variants(reader, parts).items()})
     return {word: group for word, group in found.items() if group}
 
 
-def _variants(reader: Reader, word: str, depth: int = 0) -> dict[str, float]:
-    """With a `depth`, the word may be a fragment of the stored words."""
-    fragments = depth > 0
-    counts = reader.frequencies((word, *irregular_forms(word)))
-    fits = dict.fromkeys(counts, SAME_STEM)
-    if word in fits:
-        fits[word] = EXACT
-    starts = len(word) > 3 or "." in word or fragments
-    if len(word) > 2 or fragments:
-        root = stem(word)
-        for prefix in {start if word.startswith(start := stem_start(word)) else word, start}:
-            for stored in reader.terms(prefix=prefix, limit=4 * _VARIANTS):
-                if stem(stored) == root:
-                    fits.setdefault(stored, SAME_STEM)
-                elif starts and stored.startswith(word):
-                    fits.setdefault(stored, WORD_START)
+def _variants(
+    reader: Reader, asked: list[tuple[str, int]]
+) -> dict[tuple[str, int], dict[str, float]]:
+    """The variants for each word and depth. With a depth, the word may be part of stored words."""
+    fits: dict[tuple[str, int], dict[str, float]] = {key: {} for key in asked}
+    starts = [(w, depth, p) for w, depth in fits if len(w) > 2 or depth for p in _prefixes(w)]
+    answers = terms_each(reader, [TermSearch(prefix, "", 4 * _VARIANTS) for *_, prefix in starts])
+    counts = reader.frequencies({f for word, _ in fits for f in (word, *irregular_forms(word))})
+    for (word, _), found in fits.items():
+        forms = sorted(form for form in (word, *irregular_forms(word)) if form in counts)
+        found.update({form: EXACT if form == word else SAME_STEM for form in forms})
+    for (word, depth, _), terms in zip(starts, answers, strict=True):
+        root, found = stem(word), fits[word, depth]
+        for stored in terms:
+            if stem(stored) == root:
+                found.setdefault(stored, SAME_STEM)
+            elif (len(word) > 3 or "." in word or depth) and stored.startswith(word):
+                found.setdefault(stored, WORD_START)
     # Matches inside other words rank last, so look for them only if there is room for any.
-    if counts.get(word, 0) < depth if fragments else len(word) > 4 and not fits:
-        for stored in reader.terms(containing=word, limit=4 * _VARIANTS):
+    inside = [
+        (word, depth)
+        for (word, depth), found in fits.items()
+        if (counts.get(word, 0) < depth if depth else len(word) > 4 and not found)
+    ]
+    answers = terms_each(reader, [TermSearch("", word, 4 * _VARIANTS) for word, _ in inside])
+    for (word, depth), terms in zip(inside, answers, strict=True):
+        for stored in terms:
             if not stored.startswith(MARK):
-                fits.setdefault(stored, WORD_START if stored.startswith(word) else WORD_MIDDLE)
-    best = sorted(fits.items(), key=lambda item: -item[1])
-    return dict(best[: 4 * _VARIANTS if fragments else _VARIANTS])
+                fit = WORD_START if stored.startswith(word) else WORD_MIDDLE
+                fits[word, depth].setdefault(stored, fit)
+    return {
+        (word, depth): dict(
+            sorted(found.items(), key=lambda item: -item[1])[: _VARIANTS * (4 if depth else 1)]
+        )
+        for (word, depth), found in fits.items()
+    }
 
 
-def _correction(reader: Reader, word: str) -> str | None:
-    """The commonest stored word that is one typing error away, or two for a long word."""
+def _prefixes(word: str) -> tuple[str, ...]:
+    start = stem_start(word)
+    return (start,) if word.startswith(start) else (word, start)
+
+
+def _typo_searches(word: str) -> list[TermSearch]:
     if len(word) < 5 or not word.isalpha():
-        return None
+        return []
+    # One error leaves either the first two letters or the rest of the word intact.
+    return [
+        TermSearch(word[:2], "", 5_000),
+        TermSearch(word[1] + word[0], "", 1_000),
+        TermSearch(word[0], word[3:], 200),
+        TermSearch(word[1:4], "", 200),
+    ]
+
+
+def _correction(reader: Reader, word: str, near: set[str]) -> str | None:
+    """The commonest of `near` that is one typing error away, or two for a long word."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    # One error leaves either the first two letters or the rest of the word intact.
-    near = {
-        *reader.terms(prefix=word[:2], limit=5_000),
-        *reader.terms(prefix=word[1] + word[0], limit=1_000),
-        *reader.terms(prefix=word[0], containing=word[3:], limit=200),
-        *reader.terms(prefix=word[1:4], limit=200),
-    }
     errors = 2 if len(word) > 9 else 1
     close = process.extract(word, sorted(near), scorer=OSA.distance, score_cutoff=errors, limit=8)
     counts = reader.frequencies([match for match, _, _ in close])
@@ -273,7 +308,7 @@ def _correction(reader: Reader, word: str) -> str | None:
 
 
 def _is_shown(reader: Reader, word: str) -> bool:
-    """An answer names a correction, and a reader's terms include those of other scopes."""
+    """Whether this scope has the word. Suggesting another scope's word would leak it."""
     wheres = (Where(of, terms=[(word,)], states=ANY_STATE) for of in (Fact, Entity, Relation))
     return any(list(reader.scan(where, limit=1)) for where in wheres)
 

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 import attrs
 
 from leangraph._model import Entity, Fact, Relation, entities_of
-from leangraph._search.batching import batched
 from leangraph._search.lexical import fact_words, is_relevant, score
 from leangraph._search.rendering import FACTS_PER_HIT, Totals
 from leangraph._search.selection import CUTOFF
@@ -110,13 +109,13 @@ class EntityRanking:
         def newest(where: Where[R]) -> list[R]:
             return list(reader.scan(where, limit=depth, reverse=True))
 
-        by_words, by_type = batched(
-            reader,
-            lambda: (
-                [newest(Where(Entity, terms=terms)) for terms in asked],
-                [newest(Where(Relation, terms=[group])) for group in groups],
-            ),
-        )
+        # One read for all the words is enough, unless it finds too many or a relation.
+        said = {word for group in groups for word in group}
+        by_words = [newest(Where(Entity, terms=[{name_term(query.text), *said}]))]
+        if len(by_words[0]) == depth:
+            by_words = [newest(Where(Entity, terms=terms)) for terms in asked]
+        related = said and newest(Where(Relation, terms=[said]))
+        by_type = [newest(Where(Relation, terms=[group])) for group in groups] if related else []
         for found in by_words:
             self.exact = self.exact and len(found) < depth
             entities.update((entity.name, entity) for entity in found)
@@ -152,9 +151,6 @@ class EntityRanking:
     def page(self, names: Sequence[str]) -> tuple[list[EntityHit], list[list[float]]]:
         """The hits for some of `self.names`, and the scores of their facts."""
         self._fetch_facts([name for name in names if not self._of(name).hits])
-        return batched(self._reader, lambda: self._page(names))
-
-    def _page(self, names: Sequence[str]) -> tuple[list[EntityHit], list[list[float]]]:
         reader, states = self._reader, self._query.where.states
         entities = {e.name: e for e in reader.scan(Where(Entity, entities=names))}
         facts = reader.tally(Where(Fact, entities=names, states=states), "entity")

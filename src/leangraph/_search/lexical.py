@@ -7,9 +7,9 @@ import attrs
 
 from leangraph._model import Entity, Fact
 from leangraph._search.analysis import SAME_STEM
-from leangraph._search.batching import batched
 from leangraph._text.words import recent_words, words
 from leangraph.protocols import Reader
+from leangraph.protocols._many import locate_each
 from leangraph.protocols._query import Candidate, Query
 from leangraph.protocols._terms import PROMINENT, name_words, period_term, searchable_text
 from leangraph.protocols._where import Where
@@ -33,12 +33,8 @@ class LexicalSearcher:
 
 def matches(reader: Reader, query: Query, limit: int) -> list[Candidate]:
     """About `limit` facts, best first, however weak the best is."""
-
-    def shortlisted() -> list[Fact]:
-        positions = _shortlist(reader, query, limit)
-        return list(reader.scan(Where(Fact, positions=positions, states=query.where.states)))
-
-    scored = (score(query, fact) for fact in batched(reader, shortlisted))
+    where = Where(Fact, positions=_shortlist(reader, query, limit), states=query.where.states)
+    scored = (score(query, fact) for fact in reader.scan(where))
     return sorted(scored, key=lambda found: (found.score, found.fact.position), reverse=True)
 
 
@@ -74,21 +70,19 @@ def _shortlist(reader: Reader, query: Query, limit: int) -> set[int]:
         sums |= dict.fromkeys(term.matches, weight)
         sums |= shared
     groups = [term.variants for term in query.terms]
-
-    def newest(*terms: Iterable[str]) -> Iterable[int]:
-        return reader.locate(attrs.evolve(query.where, terms=[list(t) for t in terms]), limit)
-
+    asked: list[Sequence[Iterable[str]]] = []
     chosen = set(sorted(sorted(sums), key=sums.__getitem__)[-limit:])
     if len(groups) > 1 and not all(term.complete for term in query.terms):
         # Only the newest matches of a common word are known, so ask for old facts that have it too.
-        chosen.update(newest(*groups))
+        asked.append(groups)
         if len(groups) > 2:
-            chosen.update(newest(*groups[:2]))
+            asked.append(groups[:2])
     if len(sums) > limit:
-        chosen.update(newest([PROMINENT], groups[0]))
+        asked.append([[PROMINENT], groups[0]])
     if query.periods:
-        chosen.update(newest(map(period_term, query.periods)))
-    return chosen
+        asked.append([map(period_term, query.periods)])
+    wheres = [attrs.evolve(query.where, terms=[list(t) for t in terms]) for terms in asked]
+    return chosen.union(*locate_each(reader, wheres, limit))
 
 
 def fact_words(fact: Fact) -> frozenset[str]:

@@ -10,6 +10,7 @@ import attrs
 from leangraph._model import Change, Edit, Fact, Record
 from leangraph.protocols import Reader, Writer
 from leangraph.protocols._base import tally_of
+from leangraph.protocols._many import ReadsMany, TermSearch, locate_each, terms_each
 from leangraph.protocols._where import FILTERS, Facet, R, Where
 
 
@@ -96,7 +97,7 @@ def with_all_filters(reader: Reader) -> Reader:
     return reader if applied is FILTERS else _FilteringReader(reader, applied)
 
 
-class _FilteringReader(ReaderWrapper):
+class _FilteringReader(ReaderWrapper, ReadsMany):
     def __init__(self, base: Reader, applied: Collection[str]) -> None:
         self.base = base
         self._unset = {name: one.unset for name, one in FILTERS.items() if name not in applied}
@@ -123,6 +124,14 @@ class _FilteringReader(ReaderWrapper):
         if self._is_applied(where):
             return self.base.tally(where, facet)
         return tally_of(self.scan(where), where, facet)
+
+    def locate_each(self, wheres: Sequence[Where[Fact]], limit: int) -> list[Mapping[int, str]]:
+        if all(map(self._is_applied, wheres)):
+            return locate_each(self.base, wheres, limit)
+        return [self.locate(where, limit) for where in wheres]
+
+    def terms_each(self, searches: Sequence[TermSearch]) -> list[Sequence[str]]:
+        return terms_each(self.base, searches)
 
     def _is_applied(self, where: Where[R]) -> bool:
         return all(getattr(where, name) == unset for name, unset in self._unset.items())

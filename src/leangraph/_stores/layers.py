@@ -27,6 +27,7 @@ from leangraph._stores.tables import Tables
 from leangraph._stores.views import Without
 from leangraph._stores.vocabulary import shortest
 from leangraph.protocols import Reader, Store
+from leangraph.protocols._many import ReadsMany, TermSearch, locate_each, terms_each
 from leangraph.protocols._where import Facet, R, Where
 
 # Each layer's positions lie this far below those of the layer above it.
@@ -60,7 +61,7 @@ class Part(NamedTuple):
         )
 
 
-class LayeredReader(ReaderWrapper):
+class LayeredReader(ReaderWrapper, ReadsMany):
     """Joins the parts. The first is the graph's own store, which gives the revision and history."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -91,6 +92,16 @@ class LayeredReader(ReaderWrapper):
                 found.update((at + part.offset, name) for at, name in located.items())
         return found
 
+    def locate_each(self, wheres: Sequence[Where[Fact]], limit: int) -> list[Mapping[int, str]]:
+        if any(where.positions is not None for where in wheres):
+            return [self.locate(where, limit) for where in wheres]
+        found: list[dict[int, str]] = [{} for _ in wheres]
+        for part in self.parts:
+            for own, more in zip(found, locate_each(part.reader, wheres, limit), strict=True):
+                newest = sorted(more, reverse=True)[: limit - len(own)]
+                own.update((at + part.offset, more[at]) for at in newest)
+        return list(found)
+
     def count(self, where: Where[R]) -> int:
         return sum(part.reader.count(own) for part, own in self._asked(where))
 
@@ -101,10 +112,11 @@ class LayeredReader(ReaderWrapper):
         return _sum(part.reader.frequencies(terms) for part in self.parts)
 
     def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> Sequence[str]:
-        each = (
-            p.reader.terms(prefix=prefix, containing=containing, limit=limit) for p in self.parts
-        )
-        return shortest(set().union(*each), limit)
+        return self.terms_each([TermSearch(prefix, containing, limit)])[0]
+
+    def terms_each(self, searches: Sequence[TermSearch]) -> list[Sequence[str]]:
+        answers = zip(searches, *(terms_each(p.reader, searches) for p in self.parts), strict=True)
+        return [shortest(set().union(*each), search.limit) for search, *each in answers]
 
     def uses(self, ids: Collection[str]) -> Mapping[str, tuple[int, datetime]]:
         return {id_: use for part in self.parts[::-1] for id_, use in part.reader.uses(ids).items()}

@@ -12,12 +12,20 @@ from leangraph._stores.filtering import ReaderWrapper
 from leangraph._stores.tables import Tables
 from leangraph.protocols import Facet, Reader, Where
 from leangraph.protocols._base import tally_of
+from leangraph.protocols._many import ReadsMany, TermSearch, locate_each, terms_each
 from leangraph.protocols._where import R
 
 _BATCH = 200
 
 
-class Without(ReaderWrapper):
+class _SameTerms(ReaderWrapper, ReadsMany):
+    """A view that changes which records are shown, or how, but not the terms."""
+
+    def terms_each(self, searches: Sequence[TermSearch]) -> list[Sequence[str]]:
+        return terms_each(self.base, searches)
+
+
+class Without(_SameTerms):
     """Leaves out some facts, such as those that have expired."""
 
     def __init__(self, base: Reader, hidden: Tables) -> None:
@@ -32,9 +40,15 @@ class Without(ReaderWrapper):
         return islice((r for r in found if r.key not in self._hidden.by_key), limit)
 
     def locate(self, where: Where[Fact], limit: int) -> Mapping[int, str]:
-        hidden = self._hidden.locate(where, len(self._hidden.by_key))
-        found = self.base.locate(where, limit + len(hidden))
-        return {at: found[at] for at in sorted(found.keys() - hidden, reverse=True)[:limit]}
+        return self.locate_each([where], limit)[0]
+
+    def locate_each(self, wheres: Sequence[Where[Fact]], limit: int) -> list[Mapping[int, str]]:
+        hidden = [self._hidden.locate(where, len(self._hidden.by_key)) for where in wheres]
+        answers = locate_each(self.base, wheres, limit + max(map(len, hidden), default=0))
+        return [
+            {at: found[at] for at in sorted(found.keys() - gone, reverse=True)[:limit]}
+            for found, gone in zip(answers, hidden, strict=True)
+        ]
 
     def count(self, where: Where[R]) -> int:
         return self.base.count(where) - self._hidden.count(where)
@@ -45,7 +59,7 @@ class Without(ReaderWrapper):
         return {value: count for value, count in left if count}
 
 
-class Scoped(ReaderWrapper):
+class Scoped(_SameTerms):
     """Shows one project: its scopes and `global`. A `Where` that names scopes keeps its own.
 
     An entity is shown if it has a fact that is shown, or if the project created it. One with
@@ -68,6 +82,9 @@ class Scoped(ReaderWrapper):
 
     def locate(self, where: Where[Fact], limit: int) -> Mapping[int, str]:
         return self.base.locate(self._narrowed(where), limit)
+
+    def locate_each(self, wheres: Sequence[Where[Fact]], limit: int) -> list[Mapping[int, str]]:
+        return locate_each(self.base, [self._narrowed(where) for where in wheres], limit)
 
     def count(self, where: Where[R]) -> int:
         if where.of in (Entity, Relation):
@@ -100,17 +117,18 @@ class Scoped(ReaderWrapper):
         return all(self._shown.get(name, True) for name in entities_of(record))
 
     def _judge(self, entities: Collection[Entity]) -> None:
+        self._shown.update((e.name, True) for e in entities if self._scopes.intersection(e.scopes))
         unjudged = [entity for entity in entities if entity.name not in self._shown]
         if not unjudged:
             return
         facts = Where(Fact, entities=[entity.name for entity in unjudged], states=ANY_STATE)
-        anywhere = self.base.tally(facts, "entity")
         # The newest few facts settle most entities at once. The others are asked about singly.
         newest = self.base.locate(self._narrowed(facts), most := 20 * len(unjudged))
         here = set(newest.values())
+        anywhere = self.base.tally(facts, "entity") if len(here) < len(unjudged) else {}
         for entity in unjudged:
             name = entity.name
-            if name in here or not self._scopes.isdisjoint(entity.scopes):
+            if name in here:
                 self._shown[name] = True
             elif name in anywhere:
                 own = attrs.evolve(facts, entities=(name,), scopes=self._scopes)
@@ -119,7 +137,7 @@ class Scoped(ReaderWrapper):
                 self._shown[name] = not entity.scopes and is_for(entity, self._scopes)
 
 
-class InZone(ReaderWrapper):
+class InZone(_SameTerms):
     """Gives facts' times in one time zone, so that their days are the user's. `None` is local."""
 
     def __init__(self, base: Reader, zone: tzinfo | None) -> None:
@@ -131,6 +149,9 @@ class InZone(ReaderWrapper):
     ) -> Iterable[R]:
         found = self.base.scan(where, limit=limit, reverse=reverse)
         return map(self._moved, found) if where.of is Fact else found
+
+    def locate_each(self, wheres: Sequence[Where[Fact]], limit: int) -> list[Mapping[int, str]]:
+        return locate_each(self.base, wheres, limit)
 
     def _moved(self, fact: Any) -> Any:
         name = "occurred_at" if fact.occurred_at else "created_at"

@@ -35,11 +35,6 @@ class Term:
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "_stored", frozenset(self.variants))
 
-    @property
-    def holders(self) -> Mapping[int, str]:
-        """Another name for `matches`, kept for the Searchers that use it."""
-        return self.matches
-
     def quality(self, words: frozenset[str]) -> float:
         """How well the best of these words stands for this one; 0 if none does."""
         best = 0.0

@@ -9,7 +9,7 @@ import leangraph
 from leangraph._stores.postgres import connections
 
 MODULES = ("contextlib", "connection", "connections", "database", "store", "pool", "turns", "held")
-WATCHED = (*(f"{module}.py" for module in MODULES), "pipeline.py")
+WATCHED = (*(f"{module}.py" for module in MODULES), "pipeline.py", "postgres/session.py")
 STRIDE = 7  # Every step is too slow for each run. Set this to 1 after changing the stores.
 
 

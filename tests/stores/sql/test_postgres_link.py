@@ -18,7 +18,7 @@ from leangraph._stores.postgres.session import PostgresSession
 
 @pytest.fixture
 def location(postgres, monkeypatch):
-    monkeypatch.setattr("leangraph._stores.postgres.link.SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr("leangraph._stores.postgres.connections.SILENCE_SECONDS", 0.5)
     return postgres.new_location()
 
 

@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import psycopg
 from psycopg.rows import TupleRow
@@ -11,9 +12,8 @@ from psycopg.rows import TupleRow
 from leangraph import _limits
 from leangraph._stores.locking import turn
 from leangraph._stores.postgres import url
-from leangraph._stores.postgres.connections import Connections
-from leangraph._stores.postgres.pipeline import ROLLBACK, PipelinedConnection, Statement
-from leangraph._stores.postgres.session import PostgresSession, bound, failure
+from leangraph._stores.postgres.connections import Connection, Connections
+from leangraph._stores.postgres.session import PostgresSession, Statement, bound, exchange, failure
 from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
 from leangraph._stores.sql.session import Rows, Session, namespace_query
@@ -26,8 +26,8 @@ _PLANS = {"enable_seqscan": "off", "jit": "off", "plan_cache_mode": "force_gener
 _WRITE = {"tcp_keepalives_idle": 20, "tcp_keepalives_interval": 5, "tcp_keepalives_count": 3}
 _TOUCH = {"lock_timeout": 50, "synchronous_commit": "off"}
 _BEGIN = {
-    "read": Statement(b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
-    "write": Statement(b"BEGIN ISOLATION LEVEL READ COMMITTED"),
+    "read": Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
+    "write": Statement("BEGIN ISOLATION LEVEL READ COMMITTED"),
 }
 _VERSION = bound(schema.VERSION_QUERY)
 _SCHEMA_LOCK = int.from_bytes(b"leangrph")
@@ -46,14 +46,10 @@ class PostgresDatabase(Database):
     def reading(self, key: str | None = None) -> Iterator[Session | None]:
         with self._transaction("read", {}, key) as session:
             yield session if session.version else None
-            session.waits_for_commit = False
-            with suppress(StoreError):
-                session.commit()
 
     @contextmanager
     def best_effort_write(self, key: str | None = None) -> Iterator[Session | None]:
         with self._transaction("write", _TOUCH, key, may_wait=False) as session:
-            session.waits_for_commit = False
             yield session if session.version else None
 
     @contextmanager
@@ -123,7 +119,7 @@ class PostgresDatabase(Database):
     ) -> Iterator[PostgresSession]:
         """The round trip that begins it also reads the row of the namespace `key`."""
         row_query = namespace_query(PostgresSession.row_lock if lock else "")
-        # Waiting for the lock comes later, when the link is being watched.
+        # A wait for the lock here would be taken for a dead link, as `is_busy` is not yet set.
         ahead = [bound(row_query + " SKIP LOCKED" * lock, key)] if key else []
         for attempts_left in reversed(range(_ATTEMPTS)):
             with ExitStack() as stack:
@@ -131,9 +127,7 @@ class PostgresDatabase(Database):
                 try:
                     connection = stack.enter_context(self._connections.lend(may_wait=may_wait))
                     (backend, started, *_), version, row = _start(connection, verb, settings, ahead)
-                    self._connections.watch(connection, backend, started)
-                    # A pooler makes up the process id that it gives a client.
-                    connection.prepares = backend == connection.pgconn.backend_pid
+                    connection.is_busy = partial(self._connections.keep_if_busy, backend, started)
                 except psycopg.Error as error:
                     # The connection died while idle. Nothing was done, so it is safe to retry.
                     if connection and connection.closed and attempts_left:
@@ -156,23 +150,24 @@ def has_table(session: Session, name: str) -> bool:
 
 
 def _start(
-    connection: PipelinedConnection,
+    connection: Connection,
     verb: str,
     settings: Mapping[str, object],
     ahead: list[Statement],
 ) -> tuple[TupleRow, int, Rows]:
-    """Begin. Give the backend and start time, the schema's version, and the rows of `ahead`."""
+    """Begin a transaction, and return its `_IDENTITY`, the schema's version and `ahead`'s rows."""
     calls = (f"set_config('{n}', '{v}', true)" for n, v in {**_PLANS, **settings}.items())
     begin = [_BEGIN[verb], bound(f"SELECT {_IDENTITY}, {', '.join(calls)}")]
     if ahead:
         # A schema other than today's may lack the table or its columns.
         with suppress(psycopg.ProgrammingError):
-            _, [identity], [(version,)], rows = connection.exchange([*begin, _VERSION, *ahead])
+            _, [identity], [(version,)], rows = exchange(connection, [*begin, _VERSION, *ahead])
             return identity, version, rows
-        begin.insert(0, ROLLBACK)
+        connection.rollback()
     try:
-        *_, [identity], [(version,)] = connection.exchange([*begin, _VERSION])
+        *_, [identity], [(version,)] = exchange(connection, [*begin, _VERSION])
     except psycopg.errors.UndefinedTable:
-        *_, [identity] = connection.exchange([ROLLBACK, *begin[-2:]])
+        connection.rollback()
+        _, [identity] = exchange(connection, begin)
         version = 0
     return identity, version, []

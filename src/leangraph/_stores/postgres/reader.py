@@ -4,27 +4,25 @@ The shared ones read the index first, and each of their steps would cost a round
 """
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
-from typing import TypeVar, cast
+from typing import cast
 
 from leangraph._model import Fact
-from leangraph._stores.postgres.session import PostgresSession
+from leangraph._stores.postgres.session import PostgresSession, bound
 from leangraph._stores.sql.index import BLOCK, FIRST_CHARACTER, are_rare
 from leangraph._stores.sql.reader import PAGE, SqlReader
 from leangraph._stores.sql.session import Namespace, Rows, Session
+from leangraph._stores.sql.vocabulary import search_statement
 from leangraph._stores.sql.writer import SqlWriter
+from leangraph.protocols._many import ReadsMany, TermSearch
 from leangraph.protocols._rows import from_row
 from leangraph.protocols._where import R, Where
 
-T = TypeVar("T")
-
-# A search that locates so few facts goes on to read them.
-_FEW = 200
-_MOST_KEPT = 5_000
 _MOST_CONDITIONS = 32
 _FIRST_WINDOW, _GROWTH = 2, 4
+_FREQUENCY = "SELECT records FROM leangraph_terms WHERE namespace = t.namespace AND term = t.term"
 
 
 class _InOneStatement(SqlReader):
@@ -48,9 +46,12 @@ class _InOneStatement(SqlReader):
     ) -> Iterator[tuple[int, str]]:
         """One page is read at once. Any further ones are read in the shared way."""
         conditions, first = self._conditions(where), PAGE if limit is None else min(limit, PAGE)
-        if len(conditions) > _MOST_CONDITIONS:
-            first = 0
-        rows = self._first_page(column, conditions, first, reverse) if first else []
+        if not all(conditions):
+            return
+        rows: Rows = []
+        if first := first if len(conditions) <= _MOST_CONDITIONS else 0:
+            statement, values = self._first_page(column, conditions, first, reverse)
+            rows = sorted(self._run_selection(first, statement, *values), reverse=reverse)
         yield from rows
         if len(rows) == first and first != limit:
             rest = islice(self._positions(where, limit, reverse), first, None)
@@ -58,9 +59,7 @@ class _InOneStatement(SqlReader):
 
     def _first_page(
         self, columns: str, conditions: Sequence[list[str]], limit: int, reverse: bool
-    ) -> Rows:
-        if not all(conditions):
-            return []
+    ) -> tuple[str, tuple[object, ...]]:
         blocks = range(self.last_position // BLOCK + 1)[:: -1 if reverse else 1]
         width, lows, highs = len(blocks) if are_rare(conditions[0]) else _FIRST_WINDOW, [], []
         while blocks:
@@ -69,7 +68,7 @@ class _InOneStatement(SqlReader):
             highs.append(max(window))
         statement = _selection(columns, len(conditions), reverse)
         values = (self.namespace.id, lows, highs, limit, *conditions)
-        return sorted(self._run_selection(limit, statement, *values), reverse=reverse)
+        return statement, values
 
     def _run_selection(self, limit: int, statement: str, *values: object) -> Rows:
         return self.session.run(statement, *values)
@@ -82,67 +81,39 @@ class PostgresWriter(_InOneStatement, SqlWriter):
         return run(statement, *values)
 
 
-class PostgresReader(_InOneStatement):
-    """It keeps some of what it has read, but only for as long as its snapshot lasts."""
+class PostgresReader(_InOneStatement, ReadsMany):
+    """It keeps the frequency of each term that it finds, because a search asks for that next."""
 
     def __init__(self, session: Session, namespace: Namespace) -> None:
         super().__init__(session, namespace)
-        self._data: dict[int, str] = {}
         self._counts: dict[str, int] = {}
-        self._awaited: list[list[int]] = []
 
-    def batched(self, reads: Callable[[], T]) -> T:
-        """See `leangraph._search.batching`."""
+    def locate_each(self, wheres: Sequence[Where[Fact]], limit: int) -> list[Mapping[int, str]]:
+        asked = {}
+        for at, where in enumerate(wheres):
+            conditions = self._conditions(where) if where.positions is None else []
+            if 0 < len(conditions) <= _MOST_CONDITIONS and all(conditions):
+                statement, values = self._first_page("entity", conditions, limit, reverse=True)
+                asked[at] = bound(statement, *values)
+        found = dict(zip(asked, self.session.select_each(list(asked.values())), strict=True))
+        return [
+            dict(sorted(found[at], reverse=True)) if at in found else self.locate(where, limit)
+            for at, where in enumerate(wheres)
+        ]
 
-        def trial() -> T:
-            # The last trial asked for these records, and this one may want only some of them.
-            awaited, self._awaited = self._awaited, []
-            for positions in awaited:
-                self._fetch(positions)
-            return reads()
-
-        return self.session.batched(trial)
-
-    def locate(self, where: Where[Fact], limit: int) -> Mapping[int, str]:
-        conditions = self._conditions(where) if where.positions is None and limit <= _FEW else []
-        if not 0 < len(conditions) <= _MOST_CONDITIONS:
-            return super().locate(where, limit)
-        rows = self._first_page("entity, data", conditions, limit, reverse=True)
-        self._keep((position, data) for position, _, data in rows)
-        return {position: entity for position, entity, _ in rows}
+    def terms_each(self, searches: Sequence[TermSearch]) -> list[Sequence[str]]:
+        columns, asked = f"term, ({_FREQUENCY})", {}
+        for search in searches:
+            if statement := search_statement(columns, self.namespace.id, *search):
+                asked[search] = bound(statement[0], *statement[1])
+        found = dict(zip(asked, self.session.select_each(list(asked.values())), strict=True))
+        self._counts.update(row for rows in found.values() for row in rows)
+        return [[term for term, _ in found.get(search, ())] for search in searches]
 
     def frequencies(self, terms: Collection[str]) -> Mapping[str, int]:
-        if all(term in self._counts for term in terms):
-            return {term: count for term in terms if (count := self._counts[term])}
-        unanswered = self.session.unanswered
-        found = super().frequencies(terms)
-        if self.session.unanswered == unanswered:
-            self._counts.update({term: found.get(term, 0) for term in terms})
-        return found
-
-    def terms(self, *, prefix: str = "", containing: str = "", limit: int) -> Sequence[str]:
-        found = self._vocabulary.find_with_frequencies(prefix, containing, limit)
-        self._counts.update(found)
-        return list(found)
-
-    def _column(self, column: str, positions: Iterable[int]) -> Iterator[tuple[int, str]]:
-        if column != "data" or not isinstance(positions, list) or len(positions) > PAGE:
-            return super()._column(column, positions)
-        found = {at: data for at in positions if (data := self._data.get(at))}
-        return iter((found if len(found) == len(positions) else self._fetch(positions)).items())
-
-    def _fetch(self, positions: list[int]) -> dict[int, str]:
-        unanswered = self.session.unanswered
-        found = dict(super()._column("data", positions))
-        if self.session.unanswered > unanswered:
-            self._awaited.append(positions)
-        self._keep(found.items())
-        return found
-
-    def _keep(self, rows: Iterable[tuple[int, str]]) -> None:
-        if len(self._data) > _MOST_KEPT:
-            self._data.clear()
-        self._data.update(rows)
+        if new := [term for term in terms if term not in self._counts]:
+            self._counts.update(dict.fromkeys(new, 0) | dict(super().frequencies(new)))
+        return {term: count for term in sorted(terms) if (count := self._counts[term])}
 
 
 @lru_cache(maxsize=256)

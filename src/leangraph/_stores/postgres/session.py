@@ -2,27 +2,31 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
 from types import MappingProxyType
-from typing import TypeVar
+from typing import NamedTuple
 
 import psycopg
 from psycopg.pq import TransactionStatus
 
 from leangraph import _limits
-from leangraph._stores.postgres.pipeline import COMMIT, PipelinedConnection, Statement, as_text
+from leangraph._stores.postgres.connections import Connection
 from leangraph._stores.sql.session import ENDED, Rows
 from leangraph.errors import StoreError
-
-T = TypeVar("T")
 
 _ARRAYS = {int: "?::bigint[]", str: "?::text[]"}
 _MOST_QUEUED_BYTES = 1_000_000
 _MOST_KEPT = 200
-_MOST_TRIALS = 12
+
+
+class Statement(NamedTuple):
+    """SQL with `$1` for its first value, and the values in PostgreSQL's text form."""
+
+    sql: str
+    values: tuple[str, ...] = ()
 
 
 class CommitLostError(StoreError):
@@ -47,17 +51,13 @@ class PostgresSession:
         }
     )
 
-    def __init__(
-        self, connection: PipelinedConnection, version: int, location: str, verb: str
-    ) -> None:
-        self.connection: PipelinedConnection | None = connection
+    def __init__(self, connection: Connection, version: int, location: str, verb: str) -> None:
+        self.connection: Connection | None = connection
         self.version = version
         self.answers: dict[Statement, Rows] = {}
-        self.waits_for_commit = True
         self._location, self._verb = location, verb
         self._queued: list[Statement] = []
         self._queued_bytes = 0
-        self._trial: list[Statement] | None = None
         self._in_use = threading.RLock()
 
     def run(self, statement: str, *values: object) -> Rows:
@@ -68,14 +68,11 @@ class PostgresSession:
                 self._queued.append(wanted)
                 self._queued_bytes += sum(map(len, wanted.values))
                 if self._queued_bytes > _MOST_QUEUED_BYTES:
-                    connection.exchange(self._take_queued())
+                    exchange(connection, self._take_queued())
                 return []
             if wanted in self.answers:
                 return self.answers[wanted]
-            if self._trial is not None:
-                self._trial.append(wanted)
-                return []
-            return connection.exchange([*self._take_queued(), wanted])[-1]
+            return exchange(connection, [*self._take_queued(), wanted])[-1]
 
     def run_and_keep(self, statement: str, *values: object) -> Rows:
         """Run a SELECT whose rows only this transaction can change."""
@@ -84,30 +81,11 @@ class PostgresSession:
         rows = self.answers[bound(statement, *values)] = self.run(statement, *values)
         return rows
 
-    @property
-    def unanswered(self) -> int:
-        """How many SELECTs of the trial under way have been given no rows for lack of them."""
-        with self._in_use:
-            return len(self._trial or ())
-
-    def batched(self, reads: Callable[[], T]) -> T:
-        """Call `reads` until it runs no new SELECT. Each call's new ones take one round trip."""
+    def select_each(self, statements: Sequence[Statement]) -> list[Rows]:
+        """The rows of several SELECTs, in one round trip."""
         with self._explained() as connection:
-            for _ in range(_MOST_TRIALS if self._trial is None else 0):
-                new: list[Statement] = []
-                try:
-                    self._trial = new
-                    result = reads()
-                    if not new:
-                        return result
-                except Exception:
-                    if not new:  # Otherwise the missing rows may be the cause.
-                        raise
-                finally:
-                    self._trial = None
-                asked = list(dict.fromkeys(new))
-                self.answers.update(zip(asked, connection.exchange(asked), strict=True))
-            return reads()
+            queued = self._take_queued()
+            return exchange(connection, [*queued, *statements])[len(queued) :]
 
     def run_each(self, statement: str, rows: Rows) -> None:
         for row in rows:
@@ -122,14 +100,11 @@ class PostgresSession:
 
     def commit(self) -> None:
         with self._explained() as connection:
-            if not self.waits_for_commit:
-                connection.end(self._take_queued())
-                return
             # After a failed statement, COMMIT raises no error and rolls back.
             if connection.pgconn.transaction_status == TransactionStatus.INERROR:
                 raise psycopg.OperationalError("an earlier statement failed")
             try:
-                connection.exchange([*self._take_queued(), COMMIT])
+                exchange(connection, [*self._take_queued(), Statement("COMMIT")])
             except psycopg.Error as error:
                 if connection.closed:
                     raise CommitLostError(
@@ -142,7 +117,7 @@ class PostgresSession:
         return queued
 
     @contextmanager
-    def _explained(self) -> Iterator[PipelinedConnection]:
+    def _explained(self) -> Iterator[Connection]:
         if self.connection is None:
             raise StoreError(ENDED, written=False if self._verb == "write" else None)
         try:
@@ -150,6 +125,31 @@ class PostgresSession:
                 yield self.connection
         except (psycopg.Error, UnicodeEncodeError) as error:
             raise failure(self._verb, self._location, error) from error
+
+
+def exchange(connection: Connection, statements: Sequence[Statement]) -> list[Rows]:
+    """Run statements in one round trip. The first that fails raises, and the rest are not run."""
+    if not statements:
+        return []
+    cursors, errors = [], []
+    try:
+        with connection.pipeline():
+            # If an error left this block, psycopg would log the aborted statements to stderr.
+            try:
+                cursors = [psycopg.RawCursor(connection).execute(*each) for each in statements]
+            except psycopg.Error as error:
+                errors.append(error)
+    except BaseException as error:
+        # Ctrl-C can make psycopg fail to leave the pipeline, and that error must not hide it.
+        cause = error.__context__ if connection.pgconn.pipeline_status else None
+        stop = cause if isinstance(cause, KeyboardInterrupt | SystemExit) else error
+        if not isinstance(stop, psycopg.Error):
+            connection.close()  # Nobody knows which of the statements have run.
+            raise stop from None
+        errors.append(stop)
+    if errors:
+        raise errors[0]
+    return [cursor.fetchall() if cursor.rownumber is not None else [] for cursor in cursors]
 
 
 def failure(verb: str, location: str, error: Exception) -> StoreError:
@@ -161,11 +161,26 @@ def failure(verb: str, location: str, error: Exception) -> StoreError:
 
 
 def bound(statement: str, *values: object) -> Statement:
-    return Statement(_translated(statement), tuple(map(as_text, values)))
+    return Statement(_translated(statement), tuple(map(_as_text, values)))
+
+
+def _as_text(value: object) -> str:
+    """A number, a string, or a list of either. psycopg's own lists handle one item at a time."""
+    if isinstance(value, list):
+        if value and isinstance(value[0], str):
+            if '"' in (whole := "".join(value)) or "\\" in whole:
+                value = [item.replace("\\", "\\\\").replace('"', '\\"') for item in value]
+            value = '{"' + '","'.join(value) + '"}'
+        else:
+            value = "{" + ",".join(map(str, value)) + "}"
+    # Bad text must fail here. A statement that is queued would fail only in a later call.
+    if b"\0" in (text := str(value)).encode():
+        raise psycopg.DataError("text cannot hold NUL")
+    return text
 
 
 @lru_cache(maxsize=256)
-def _translated(statement: str) -> bytes:
+def _translated(statement: str) -> str:
     numbers = count(1)
     statement = statement.replace("IN ?", "= ANY(?)").replace("instr(", "strpos(")
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", statement).encode()
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", statement)

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from leangraph._stores.sql.session import Rows, Session, batches
+from leangraph._stores.sql.session import Session, batches
 from leangraph._text.display import storable
 
 _BATCH = 4_000
 _LAST_CHARACTER = "\U0010ffff"
-_FREQUENCY = "SELECT records FROM leangraph_terms WHERE namespace = t.namespace AND term = t.term"
 
 
 class Vocabulary:
@@ -23,27 +22,8 @@ class Vocabulary:
         return dict(self._session.run(statement, self._namespace, wanted)) if wanted else {}
 
     def find(self, prefix: str, containing: str, limit: int) -> list[str]:
-        return [term for (term,) in self._find("term", prefix, containing, limit)]
-
-    def find_with_frequencies(self, prefix: str, containing: str, limit: int) -> dict[str, int]:
-        return dict(self._find(f"term, ({_FREQUENCY})", prefix, containing, limit))
-
-    def _find(self, columns: str, prefix: str, containing: str, limit: int) -> Rows:
-        if storable(prefix + containing) != prefix + containing:
-            return []
-        trigram = containing[:3] if len(containing) > 2 else ""
-        if prefix and not trigram:
-            source, values = "leangraph_terms t WHERE namespace = ?", []
-        else:
-            source, values = "leangraph_trigrams t WHERE namespace = ? AND trigram = ?", [trigram]
-        if prefix:
-            source += " AND term >= ? AND term < ?"
-            values += [prefix, prefix + _LAST_CHARACTER]
-        if containing:
-            source += " AND instr(term, ?) > 0"
-            values.append(containing)
-        statement = f"SELECT {columns} FROM {source} ORDER BY size, term LIMIT ?"
-        return self._session.run(statement, self._namespace, *values, limit)
+        found = search_statement("term", self._namespace, prefix, containing, limit)
+        return [term for (term,) in self._session.run(found[0], *found[1])] if found else []
 
     def adjust(self, changes: Mapping[str, int]) -> None:
         """Add the given amount to each term's number of records."""
@@ -78,3 +58,24 @@ class Vocabulary:
                 having[trigram].append(term)
         for trigram in sorted(having):
             yield from [(self._namespace, trigram, len(term), term) for term in having[trigram]]
+
+
+def search_statement(
+    columns: str, namespace: int, prefix: str, containing: str, limit: int
+) -> tuple[str, tuple[object, ...]] | None:
+    """The SELECT for `Reader.terms` and its values, or `None` if no stored term can match."""
+    if storable(prefix + containing) != prefix + containing:
+        return None
+    trigram = containing[:3] if len(containing) > 2 else ""
+    if prefix and not trigram:
+        source, values = "leangraph_terms t WHERE namespace = ?", []
+    else:
+        source, values = "leangraph_trigrams t WHERE namespace = ? AND trigram = ?", [trigram]
+    if prefix:
+        source += " AND term >= ? AND term < ?"
+        values += [prefix, prefix + _LAST_CHARACTER]
+    if containing:
+        source += " AND instr(term, ?) > 0"
+        values.append(containing)
+    statement = f"SELECT {columns} FROM {source} ORDER BY size, term LIMIT ?"
+    return statement, (namespace, *values, limit)

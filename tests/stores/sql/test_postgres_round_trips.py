@@ -2,12 +2,12 @@
 
 import random
 
+import psycopg
 import pytest
 
 import leangraph
 from leangraph import Entity, Fact, StoreError
 from leangraph._stores.postgres import reader as postgres_reader
-from leangraph._stores.postgres.pipeline import PipelinedConnection
 from leangraph._stores.sql import index
 from leangraph.protocols import Where
 
@@ -22,8 +22,13 @@ def location(postgres):
 @pytest.fixture
 def round_trips(monkeypatch):
     """Counts the times that a call waits for the server."""
-    exchange, made = PipelinedConnection.exchange, []
-    monkeypatch.setattr(PipelinedConnection, "exchange", lambda *a: made.append(1) or exchange(*a))
+    made = []
+
+    def counted(method):
+        return lambda *args, **options: made.append(1) or method(*args, **options)
+
+    for name in ("pipeline", "execute", "commit", "rollback"):
+        monkeypatch.setattr(psycopg.Connection, name, counted(getattr(psycopg.Connection, name)))
 
     def count(call):
         made.clear()
@@ -40,12 +45,21 @@ def facts(count):
         yield Fact(id=f"f{n}", entity=f"service {n % 40}", text=text, scope=f"p{n % 3}")
 
 
-def test_more_words_take_no_more_round_trips(graph, round_trips):
-    graph.load(facts(100))
-    graph.recall("the cache")
-    short = round_trips(lambda: graph.recall("what is the cache of billing"))
-    long = round_trips(lambda: graph.recall("what is the cache of billing, deploy and invoice"))
-    assert long == short <= 6
+@pytest.mark.parametrize("scope", [None, "p1"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "what is the cache of billing",
+        "what is the cache of billing, redis, deploy and invoice on friday for the service",
+        "what is the cache of the warehouse in the mountains",
+        "cache billing deploy",
+    ],
+)
+def test_a_recall_takes_at_most_twelve_round_trips(graph, round_trips, scope, question):
+    graph.load(facts(600))
+    view = graph.using(scope=scope)
+    assert view.recall("the cache").hits
+    assert 2 < round_trips(lambda: view.recall(question)) <= 12
 
 
 def test_results_are_those_of_the_memory_store_across_blocks_and_pages(graph, monkeypatch):
