@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from datetime import tzinfo
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, Literal
 
 from leangraph._extras import require
 from leangraph._graph import checks
@@ -18,17 +18,21 @@ from leangraph._limits import Limits
 from leangraph._model import PERSONAL, REPOSITORY
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._stores import namespaces
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._stores.layers import Layer, LayeredStore
-from leangraph._stores.namespaces import file_keys, keyed_file, namespace_key
+from leangraph._stores.namespaces import keyed_file, namespace_key
 from leangraph._stores.team import paths
 from leangraph._text.words import fold_name
 from leangraph.errors import InputError
 from leangraph.protocols import Graph, Searcher, Store
 
+if TYPE_CHECKING:
+    from leangraph._stores.team.store import TeamStore
+
 DEFAULT_NAMESPACE = namespaces.DEFAULT_NAMESPACE
 Location = str | os.PathLike[str] | Store
 
-SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+IN_MEMORY = ":memory:"
 _MISTYPED_URL = re.compile(r"\bpostgres(?:ql)?:[/\\]|\b(?:host|dbname|password)=\S{1,1000}+ +\w+=")
 
 
@@ -82,12 +86,21 @@ def open(
         root=folder,
         clock=clock,
         layered=layered,
-        team=None if team is None else cast("Any", layered).layers[REPOSITORY].store,
+        team=_team_store(layered.layers[REPOSITORY].store)
+        if layered and team is not None
+        else None,
         counter=count_tokens,
     )
     if store is not location and paths.is_team_store(Path(store.location)):
-        view.scopes = (cast("Any", store).scope,)
+        view.scopes = (_team_store(store).scope,)
     return StoredGraph(view)
+
+
+def _team_store(store: Store) -> "TeamStore":
+    from leangraph._stores.team.store import TeamStore
+
+    assert isinstance(store, TeamStore)
+    return store
 
 
 def _with_layers(
@@ -141,10 +154,13 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
         if key != DEFAULT_NAMESPACE:
             raise InputError("A Store object holds one namespace. Make another for this one.")
         return location
-    text = os.fspath(location)
+    return _open_built_in(os.fspath(location), key, limits)
+
+
+def _open_built_in(text: str, key: str, limits: Limits) -> BuiltInStore:
     if not text.strip() or "\0" in text:
         raise InputError('location is not a path. Give one such as "memory.jsonl", or ":memory:".')
-    if text == ":memory:":
+    if (kind := kind_of(text)) == "memory":
         from leangraph._stores.memory import MemoryStore
 
         return MemoryStore()
@@ -161,7 +177,7 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
         if key != DEFAULT_NAMESPACE:
             raise InputError("A repository's memory has no namespaces.")
         return TeamStore(path, find_project(path.parent).scope)
-    if path.suffix.lower() in SQLITE_ENDINGS:
+    if kind == "sqlite":
         from leangraph._stores.sqlite import SqliteStore
 
         return SqliteStore(path, key, backups_kept=limits.backups_kept)
@@ -172,16 +188,23 @@ def open_keyed(location: Location, key: str, limits: Limits) -> Store:
 
 def namespace_keys(location: Location) -> list[str]:
     """The keys of all the namespaces at a location. Some may be empty."""
-    from leangraph._stores.jsonl import JsonlStore
-    from leangraph._stores.sql.store import SqlStore
-
-    store = open_keyed(location, DEFAULT_NAMESPACE, Limits())
-    if store is location:
+    if not isinstance(location, str | os.PathLike):
         return [DEFAULT_NAMESPACE]
-    with closing(store):
-        if isinstance(store, JsonlStore):
-            return file_keys(Path(store.location))
-        return store.keys() if isinstance(store, SqlStore) else [DEFAULT_NAMESPACE]
+    with closing(_open_built_in(os.fspath(location), DEFAULT_NAMESPACE, Limits())) as store:
+        return store.keys()
+
+
+def kind_of(text: str) -> Literal["memory", "postgres", "sqlite", "jsonl"]:
+    """The store that a location's text asks for. Opening it checks the rest of the text."""
+    if text == IN_MEMORY:
+        return "memory"
+    if "://" in text:
+        return "postgres"
+    return "sqlite" if Path(text).suffix.lower() in (".db", ".sqlite", ".sqlite3") else "jsonl"
+
+
+def is_path(text: str) -> bool:
+    return bool(text.strip()) and kind_of(text) in ("sqlite", "jsonl")
 
 
 def path_of(text: str) -> Path:

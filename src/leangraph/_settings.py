@@ -109,16 +109,12 @@ def default_store() -> str:
 def expand_location(location: str) -> str:
     """Clients pass paths on without a shell, so `~` and variables arrive as they were typed."""
     location = _with_variables(location)
-    return os.path.normpath(_open.path_of(location)) if _is_path(location) else location
-
-
-def _is_path(location: str) -> bool:
-    return bool(location.strip()) and location != ":memory:" and "://" not in location
+    return os.path.normpath(_open.path_of(location)) if _open.is_path(location) else location
 
 
 def _is_relative(location: str) -> bool:
     location = _with_variables(location)
-    return _is_path(location) and not Path(location).expanduser().is_absolute()
+    return _open.is_path(location) and not Path(location).expanduser().is_absolute()
 
 
 def _with_variables(location: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from leangraph._open import SQLITE_ENDINGS, entity_named
+from leangraph._open import entity_named, kind_of
 from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._text.display import quoted
@@ -95,12 +95,11 @@ def briefing(settings: Settings, tools: Sequence[str], workspace: Workspace | No
 
 def _patience(store: str) -> float:
     """How long the handshake may wait for a store's brief."""
-    file = Path(store)
+    file, kind = Path(store), kind_of(store)
     try:
-        if "://" in store or file.stat().st_size > _SMALL_STORE_BYTES or not file.is_file():
+        if kind == "postgres" or file.stat().st_size > _SMALL_STORE_BYTES or not file.is_file():
             # Loading a large JSONL file, even in a thread, would hold up the handshake.
-            is_database = "://" in store or file.suffix.lower() in SQLITE_ENDINGS
-            return _DATABASE_SECONDS if is_database else 0
+            return 0 if kind == "jsonl" else _DATABASE_SECONDS
     except (OSError, ValueError):
         pass  # Nothing is stored yet.
     return _SMALL_STORE_SECONDS

@@ -36,6 +36,7 @@ from leangraph._model import (
     is_notes,
     new_id,
 )
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._text.display import counted
 from leangraph.errors import InputError
 from leangraph.protocols._where import Where, all_classes
@@ -66,7 +67,9 @@ def records(view: View, current: bool, entity: str | None) -> Iterator[Record]:
             found = (
                 r for r in found if not isinstance(r, Link) or is_visible(stored, r, view.scopes)
             )
-        if not view.transaction and not getattr(view.store, "in_memory", False):
+        if not view.transaction and not (
+            isinstance(view.store, BuiltInStore) and view.store.in_memory
+        ):
             yield from found
             return
         # A list costs little here, and lets the caller write while it iterates.

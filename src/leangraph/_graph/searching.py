@@ -13,6 +13,7 @@ from leangraph._search import prompts
 from leangraph._search.brief import brief as brief_of
 from leangraph._search.pipeline import Search
 from leangraph._search.rendering import explanation
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._text.display import counted, quoted
 from leangraph.errors import InputError
 from leangraph.protocols import Reader
@@ -29,8 +30,7 @@ def warnings(view: View) -> tuple[str, ...]:
     view.check_open()
     status = tuple(filter(None, [view.searcher.status()]))
     # Every tool call asks, so a database is spared a transaction that could find nothing.
-    # By its class, because a wrapper with warnings of its own may hand attributes on.
-    if getattr(type(view.store), "never_warns", False) and not view.layered:
+    if isinstance(view.store, BuiltInStore) and view.store.never_warns and not view.layered:
         return status
     with view.reading_all() as reader:
         done = view.odd_files.take_notices() if view.odd_files else ()

@@ -79,7 +79,7 @@ def open_to_read(path: Path) -> BinaryIO:
 
 
 def read(path: Path) -> bytes:
-    """A missing file is an empty one."""
+    """A file's bytes, or none if it is missing."""
     try:
         with open_to_read(path) as file:
             return file.read()

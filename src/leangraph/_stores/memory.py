@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import dropwhile
 
 from leangraph._model import Change
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._stores.locking import turn
 from leangraph._stores.table_access import BufferedWriter, TablesReader, last_position, without
 from leangraph._stores.tables import Tables
@@ -13,7 +14,7 @@ from leangraph.protocols import Reader, Writer
 from leangraph.protocols._base import Uses, count_uses
 
 
-class MemoryStore:
+class MemoryStore(BuiltInStore):
     """Keeps everything in this process, until it ends."""
 
     location = ":memory:"

@@ -70,7 +70,7 @@ class Tables:
             self.put(edit.record.key, edit.after)
 
     def become(self, other: "Tables") -> "Tables":
-        """Tables equal to `other`: these, if changing them is cheaper than indexing anew."""
+        """Update these tables to equal `other`, or return `other` if indexing it costs less."""
         keys = [key for key, record in other.by_key.items() if self.by_key.get(key) != record]
         keys.extend(self.by_key.keys() - other.by_key.keys())
         if len(keys) > len(other.by_key) // 4:

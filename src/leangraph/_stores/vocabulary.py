@@ -6,7 +6,7 @@ from itertools import groupby
 
 
 def shortest(terms: Iterable[str], limit: int) -> list[str]:
-    """The order that `Reader.terms` promises."""
+    """The shortest terms, in the order that `Reader.terms` promises."""
     return sorted(sorted(terms), key=len)[:limit]
 
 

@@ -40,7 +40,7 @@ def needs_a_record(namespace: str) -> bool:
 
 
 class Names:
-    """The list stays open, because opening a JSONL file reads all of it."""
+    """The recorded names. Their store stays open, because opening a JSONL file reads all of it."""
 
     def __init__(self, location: str, limits: Limits) -> None:
         self._location = location

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from datetime import tzinfo
 from functools import partial
-from pathlib import Path
 from typing import BinaryIO, Self
 
 import attrs
@@ -17,7 +16,7 @@ from leangraph import _open
 from leangraph._formats.exporting import Format, export_to
 from leangraph._graph import checks
 from leangraph._limits import Limits
-from leangraph._stores.erasing_namespaces import erase_namespace
+from leangraph._stores.built_in import BuiltInStore, erase_all_records
 from leangraph._text.display import listed
 from leangraph.errors import InputError, LeangraphError, StoreError
 from leangraph.integrations._async_graph import AsyncGraph
@@ -25,8 +24,6 @@ from leangraph.integrations._names import Names, key_of, needs_a_record
 from leangraph.integrations._threads import Threads
 from leangraph.protocols import Graph, Searcher, Store
 from leangraph.results import Purged
-
-_IN_MEMORY = ":memory:"
 
 
 @attrs.define
@@ -79,7 +76,7 @@ class Namespaces:
             count_tokens=count_tokens,
         )
         # Settings that can never work should fail now, not at the first user's call.
-        opener(_IN_MEMORY).close()
+        opener(_open.IN_MEMORY).close()
         self._limits = limits or Limits()
         self._location = location if callable(location) else _settled(location)
         if isinstance(also, str | os.PathLike) or not isinstance(also, Iterable):
@@ -91,9 +88,9 @@ class Namespaces:
                 for one in also
             ]
             self._graph_on = partial(opener, also=shared)
-            self._graph_on(_IN_MEMORY).close()
+            self._graph_on(_open.IN_MEMORY).close()
             self._names: Names | None = None
-            if isinstance(self._location, str) and self._location != _IN_MEMORY:
+            if isinstance(self._location, str) and self._location != _open.IN_MEMORY:
                 self._names = owned.enter_context(closing(Names(self._location, self._limits)))
             self._owned = owned.pop_all()
         self._opened: OrderedDict[str, _Opened] = OrderedDict()
@@ -167,7 +164,7 @@ class Namespaces:
             In `remains`, each place that still holds its text.
         """
         with self._borrowed(namespace) as opened:
-            remains = erase_namespace(opened.store)
+            remains = _erase(opened.store)
             with self._lock:
                 # The open graph has the texts and their vectors in memory.
                 opened.erased = True
@@ -227,7 +224,7 @@ class Namespaces:
         return store
 
     def _record_name(self, namespace: str, opened: _Opened) -> None:
-        """Only once there is a write, so that looking a stranger up leaves no trace."""
+        """Record a name after its first write, so that looking up a stranger leaves no trace."""
         if self._names is None or opened.name_is_recorded or opened.erased:
             return
         try:
@@ -239,7 +236,7 @@ class Namespaces:
             logging.getLogger("leangraph").warning("%s", error)
 
     def _close_spare(self) -> None:
-        if self._location == _IN_MEMORY and not self._closed:
+        if self._location == _open.IN_MEMORY and not self._closed:
             return
         with self._lock:
             excess = len(self._opened) - (0 if self._closed else self._max_open)
@@ -255,6 +252,15 @@ class Namespaces:
             self._owned.close()
 
 
+def _erase(store: Store) -> list[str]:
+    try:
+        return (
+            store.erase_namespace() if isinstance(store, BuiltInStore) else erase_all_records(store)
+        )
+    except OSError as error:
+        raise StoreError(f"Not yet erased everywhere: {error}. Erase it again.") from error
+
+
 def _settled(location: str | os.PathLike[str]) -> str:
     if not isinstance(location, str | os.PathLike):
         raise InputError(
@@ -263,7 +269,5 @@ def _settled(location: str | os.PathLike[str]) -> str:
         )
     _open.open(location).close()
     text = os.fspath(location)
-    if text == _IN_MEMORY or "://" in text:
-        return text
     # Graphs are opened later, perhaps after the working directory has changed.
-    return str(Path(text).expanduser().absolute())
+    return str(_open.path_of(text)) if _open.is_path(text) else text

@@ -16,11 +16,13 @@ from leangraph import _limits
 from leangraph._model import Change, Edit, Record
 from leangraph._stores import disk
 from leangraph._stores.backups import MANUAL
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._stores.jsonl import journal, saved_index
 from leangraph._stores.jsonl.file_cache import GraphFileCache
 from leangraph._stores.jsonl.file_names import Layout
 from leangraph._stores.jsonl.usage import Usage
 from leangraph._stores.locking import turn
+from leangraph._stores.namespaces import file_keys
 from leangraph._stores.table_access import BufferedWriter, TablesReader, last_position
 from leangraph._stores.tables import Tables
 from leangraph._text.decoding import decode_keeping_bytes
@@ -46,7 +48,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-class JsonlStore:
+class JsonlStore(BuiltInStore):
     """Holds no file open between calls, and reads nothing until it is first asked.
 
     The modules that only a write needs are imported then, to keep a prompt hook's start-up short.
@@ -236,6 +238,23 @@ class JsonlStore:
         wanted = fold_name(name)
         alike = [other for other in names if fold_name(other) == wanted]
         return name if name in alike else next(iter(alike), None)
+
+    def keys(self) -> list[str]:
+        return file_keys(Path(self.location))
+
+    def erase_namespace(self) -> list[str]:
+        with self.write():
+            layout = self._cache.layout
+            # The graph file goes before the journal, which an open store would rebuild from it.
+            for path in (layout.backups, layout.unreadable, layout.graph):
+                disk.remove(path)
+            for path in set(layout.folder.iterdir()) - {layout.lock}:
+                disk.remove(path)
+        # The folder's name shows whose it was. It stays if a new write has begun.
+        with suppress(OSError):
+            layout.lock.unlink(missing_ok=True)
+            layout.folder.rmdir()
+        return []
 
     def backups(self) -> Sequence[str]:
         from leangraph._stores.jsonl import backups

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from leangraph._model import Change
 from leangraph._stores.postgres import vectors
-from leangraph._stores.postgres.database import PostgresDatabase
+from leangraph._stores.postgres.database import PostgresDatabase, has_table
 from leangraph._stores.postgres.reader import PostgresReader, PostgresWriter
 from leangraph._stores.postgres.session import CommitLostError
 from leangraph._stores.sql.session import outcome_unknown
@@ -39,6 +39,15 @@ class PostgresStore(SqlStore[PostgresDatabase]):
             else:
                 return
         self._check_lost_commit(writer.change, lost)
+
+    def erase_namespace(self) -> list[str]:
+        with self._locked() as writer:
+            self._delete_namespace(writer)
+            for table in ("leangraph_vectors", "leangraph_embedded"):
+                if has_table(writer.session, table):
+                    writer.session.run(f"DELETE FROM {table} WHERE namespace = ?", self._key)
+            writer.session.commit()
+        return [_REMAINS] if writer.revision else []
 
     def vectors(self, model: str) -> Vectors | None:
         return vectors.open_vectors(self._database, self._key, model)

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from typing import Generic, TypeVar
 
 from leangraph._model import now
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._stores.memory import MemoryStore
 from leangraph._stores.sql import schema
 from leangraph._stores.sql.database import Database
@@ -21,9 +22,10 @@ from leangraph.errors import StoreError
 from leangraph.protocols import Reader, Writer
 
 D = TypeVar("D", bound=Database)
+_TABLES = ("records", "postings", "terms", "trigrams", "changes", "edits", "mentions", "uses")
 
 
-class SqlStore(ABC, Generic[D]):
+class SqlStore(BuiltInStore, ABC, Generic[D]):
     never_warns = True
     _reader_class = SqlReader
     _writer_class = SqlWriter
@@ -89,10 +91,15 @@ class SqlStore(ABC, Generic[D]):
             self._database.disconnect()
 
     def keys(self) -> list[str]:
-        """The keys of all the namespaces in this database."""
         with self.read(), self._database.reading() as session:
             statement = "SELECT name FROM leangraph_namespaces ORDER BY id"
             return [key for (key,) in session.run(statement)] if session else []
+
+    def _delete_namespace(self, writer: SqlWriter) -> None:
+        session, id_ = writer.session, writer.namespace.id
+        for table in _TABLES:
+            session.run(f"DELETE FROM leangraph_{table} WHERE namespace = ?", id_)
+        session.run("DELETE FROM leangraph_namespaces WHERE id = ?", id_)
 
     @contextmanager
     def _locked(self) -> Iterator[SqlWriter]:

@@ -59,12 +59,30 @@ class SqliteStore(SqlStore[SqliteDatabase]):
             due = {name for (name,) in session.run("SELECT name FROM leangraph_chores")}
             if changed:
                 session.commit()
-        try:
-            self._scrub(due, SCRUB_SECONDS if writer.erased else 0)
-        except StoreError as error:
-            writer.remains.append(
-                f"unused space in {self.location}, until the next write ({_cause(error)})"
-            )
+        writer.remains += self._scrub(due, SCRUB_SECONDS if writer.erased else 0)
+
+    def erase_namespace(self) -> list[str]:
+        remains: list[str] = []
+        if not self._path.exists():
+            return remains
+        with self._locked() as writer:
+            disk.remove(self.cache_folder)
+            self._backups.remove_unfinished()
+            for name in self.backups():
+                try:
+                    with closing(self.open_backup(name)) as backup:
+                        remains += backup.erase_namespace()
+                except StoreError as error:
+                    remains.append(f"the backup {name} ({_cause(error)})")
+            session = writer.session
+            # `_locked` adds the namespace's row if there is none, and a rollback takes it away.
+            if writer.revision:
+                self._delete_namespace(writer)
+                session.insert("leangraph_chores", [(name,) for name in _SCRUBBING], "DO NOTHING")
+            due = {name for (name,) in session.run("SELECT name FROM leangraph_chores")}
+            if writer.revision:
+                session.commit()
+        return remains + self._scrub(due, SCRUB_SECONDS)
 
     def _prepare_commit(self, writer: SqlWriter) -> None:
         if writer.erased:
@@ -75,14 +93,18 @@ class SqliteStore(SqlStore[SqliteDatabase]):
         elif writer.change:
             self._backups.take_daily()
 
-    def _scrub(self, due: set[str], seconds: float) -> None:
-        """Remove the bytes of erased rows from the file and its WAL."""
-        for name, statement in _SCRUBBING.items():
-            if name in due:
-                self._database.outside_transaction(statement, seconds)
-                with self._database.writing(self._key) as session:
-                    session.run("DELETE FROM leangraph_chores WHERE name = ?", name)
-                    session.commit()
+    def _scrub(self, due: set[str], seconds: float) -> list[str]:
+        """Remove the bytes of erased rows from the file and its WAL, or say that they remain."""
+        try:
+            for name, statement in _SCRUBBING.items():
+                if name in due:
+                    self._database.outside_transaction(statement, seconds)
+                    with self._database.writing(self._key) as session:
+                        session.run("DELETE FROM leangraph_chores WHERE name = ?", name)
+                        session.commit()
+        except StoreError as error:
+            return [f"unused space in {self.location}, until the next write ({_cause(error)})"]
+        return []
 
     def _erase_from_copies(self, records: Collection[Record]) -> Iterator[str]:
         """Erase from the cache and the backups, and yield each place where that failed."""

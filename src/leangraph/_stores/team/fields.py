@@ -1,19 +1,39 @@
-"""Records as the fields of a committed file, which hold nothing of one clone or one machine."""
+"""Turns records into the fields of a committed file and back, without local paths and scopes."""
 
 import json
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import attrs
 
-from leangraph._model import GLOBAL, NOTES_PREFIX, Citation, Fact, Source, derived_id, is_notes
+from leangraph._model import (
+    GLOBAL,
+    NOTES_PREFIX,
+    OPTIONAL_FIELDS,
+    Citation,
+    Fact,
+    JsonText,
+    Source,
+    derived_id,
+    is_notes,
+)
 from leangraph._stores.team.text_form import Fields
 from leangraph._text.display import storable
 from leangraph.protocols._rows import from_row, to_row
 
 _IMPORTED = "imported:"
-_TIMES = ("occurred_at", "expires_at", "created_at", "updated_at")
+_TYPES = {name: field.type for name, field in OPTIONAL_FIELDS.items() if name != "unknown_keys"}
+_TIMES = [name for name, kind in _TYPES.items() if kind == datetime | None]
+_IN_WORDS: dict[object, str] = {
+    bool: "true or false",
+    int: "a number from 1 to 5",
+    tuple[str, ...]: "a list of words",
+    tuple[Citation, ...]: "a list of citations",
+    Source | None: "an object of texts",
+    JsonText: "an object",
+}
 # The fields of a fact's file that are not among the details of its row.
 _OWN = ("id", "entity", "entity_ref", "text", "order", "superseded_by")
 
@@ -85,7 +105,7 @@ def _is_local(value: object) -> bool:
 
 
 def reference(entity_id: str, name: str) -> str:
-    """Follows an entity through renames. The check digits show if the name was edited by hand."""
+    """An entity's id, which outlasts a rename, and a digest that shows a hand edit of `name`."""
     return f"{entity_id}/{derived_id(name)[:4]}"
 
 
@@ -103,50 +123,32 @@ def string(fields: Fields, name: str, default: str | None = None) -> str:
 
 
 def strings(fields: Fields, name: str) -> list[str]:
-    if not _are_strings(value := fields.get(name, [])):
+    if not _fits(value := fields.get(name, []), tuple[str, ...]):
         raise ValueError(f"{name} must be a list of words")
     return list(value)
 
 
-def _is_string(value: Any) -> bool:
-    return isinstance(value, str) and value == storable(value)
-
-
-def _are_strings(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_string, value))
-
-
-def _is_source(value: Any) -> bool:
-    parts = attrs.fields_dict(Source)
-    return isinstance(value, dict) and all(_is_string(value.get(part, "")) for part in parts)
-
-
-def _is_citation(value: Any) -> bool:
-    texts = attrs.fields_dict(Citation).keys() - {"line"}
-    return (
-        isinstance(value, dict)
-        and "path" in value
-        and type(value.get("line", 1)) is int
-        and all(_is_string(value.get(part, "")) for part in texts)
-    )
-
-
-def _is_json_object(value: Any) -> bool:
-    return isinstance(value, dict) and bool(json.dumps(value, allow_nan=False))
-
-
-_EXPECTED = {
-    **dict.fromkeys(("kind", "scope", "fact_key", *_TIMES), (_is_string, "text")),
-    **dict.fromkeys(("pinned", "archived"), (lambda v: type(v) is bool, "true or false")),
-    "tags": (_are_strings, "a list of words"),
-    "importance": (lambda v: type(v) is int and 1 <= v <= 5, "a number from 1 to 5"),
-    "source": (_is_source, "an object of texts"),
-    "metadata": (_is_json_object, "an object"),
-    "cites": (lambda v: isinstance(v, list) and all(map(_is_citation, v)), "a list of citations"),
-}
+def _fits(value: Any, kind: Any) -> bool:
+    """Whether a file's value can be a field of this type in the model."""
+    if kind is JsonText:
+        return isinstance(value, dict) and bool(json.dumps(value, allow_nan=False))
+    if get_origin(kind) is tuple:
+        return isinstance(value, list) and all(_fits(item, get_args(kind)[0]) for item in value)
+    if get_origin(kind) is UnionType:
+        return _fits(value, get_args(kind)[0])
+    if attrs.has(kind):
+        return isinstance(value, dict) and all(
+            _fits(value[f.name], f.type) if f.name in value else f.default is not attrs.NOTHING
+            for f in attrs.fields(kind)
+        )
+    if kind in (str, datetime):
+        return isinstance(value, str) and value == storable(value)
+    return type(value) is kind
 
 
 def _check(details: Fields) -> None:
-    for name, (is_right, expected) in _EXPECTED.items():
-        if name in details and not is_right(details[name]):
-            raise ValueError(f"{name} must be {expected}")
+    for name, kind in _TYPES.items():
+        if name in details and (
+            not _fits(details[name], kind) or (kind is int and not 1 <= details[name] <= 5)
+        ):
+            raise ValueError(f"{name} must be {_IN_WORDS.get(kind, 'text')}")

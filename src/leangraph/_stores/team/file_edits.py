@@ -26,7 +26,7 @@ _FOLDERS = {Entity: ENTITIES, Relation: RELATIONS, Fact: FACTS, Link: LINKS}
 
 
 class FileEdits:
-    """`files` has the new content of each file, by name. `index` must show the edited records."""
+    """Turns edits into `files`, each file's new content. `index` must already have the edits."""
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class Scan(NamedTuple):
 
 
 class Folder:
-    """Files are named by their path in the folder, with a forward slash."""
+    """A `.leangraph` folder. Its files are named by their path in it, with forward slashes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -91,7 +91,7 @@ class Folder:
         return os.access(self.local, os.W_OK)
 
     def stage(self, files: Mapping[str, bytes], state: str) -> None:
-        """Write the files aside. They count once the index has reached `state`."""
+        """Write temporary copies, which `settle` moves into place if the index reaches `state`."""
         singly = len(files) <= _SYNCED_SINGLY or not hasattr(os, "sync")
         subfolders = sorted({str(up) for name in files for up in PurePosixPath(name).parents[:-1]})
         for name in subfolders:
@@ -130,7 +130,7 @@ class Folder:
 
 
 def _is_a_tools_file(name: str) -> bool:
-    """Such as .gitkeep, .DS_Store, and an editor's lock, swap file or backup."""
+    """Whether a tool left this file, such as .gitkeep, .DS_Store or an editor's swap file."""
     if name[0] == ".":
         return name.startswith((".#", "._")) or not name.endswith(".md")
     return name[-1] == "~" or name in ("Thumbs.db", "desktop.ini")

@@ -65,7 +65,7 @@ def _fact(
 
 
 def _agrees(stored: Record | None, read: Record, clone: Clone) -> bool:
-    """The index may know more than a file says, such as the path that a fact was imported from."""
+    """Whether the index matches a file, apart from local details such as an import's path."""
     if not (isinstance(stored, Fact) and isinstance(read, Fact)):
         return stored == read
     placed = [(f.entity, f.scope, f.superseded_by) for f in (stored, read)]

@@ -37,7 +37,7 @@ class Copy(NamedTuple):
 
 
 class FactOutline(NamedTuple):
-    """What other files decide about a fact. The rest is in its own.
+    """The parts of a fact that depend on other files, such as its entity's present name.
 
     Attributes:
         retired_by: The links from successors that no longer exist. They leave it archived.
@@ -54,20 +54,22 @@ class Joined(NamedTuple):
 
 
 def marker_of(file: str) -> str:
-    """The file whose presence keeps this one deleted."""
+    """The name of the marker in `deleted/` that keeps this file deleted after a merge."""
     return f"{DELETED}/{file.replace('/', '-').removesuffix('.md')}"
 
 
 def own_id(id_: str, file: str) -> str:
-    """The id of a record whose file gives one that is taken."""
+    """A new id for a record whose file repeats another file's id."""
     return derived_id(id_, ascii(file))
 
 
 class Joining:
-    """Attributes:
-    records: By key, in the order in which a new clone numbers them.
-    names: Each entity's name, by the id in any of its files.
-    copied: The files that have another file's id, and say something else.
+    """The records that some files hold, once copies, renames and deletions are resolved.
+
+    Attributes:
+        records: By key, in the order in which a new clone numbers them.
+        names: Each entity's name, by the id in any of its files.
+        copied: The files that have another file's id, and say something else.
     """
 
     def __init__(self, files: Mapping[str, Summary], clone: Clone) -> None:

@@ -23,7 +23,7 @@ _FILE = "manifest.json"
 
 
 class Summary(NamedTuple):
-    """One file. `versions` has what `_version` says about each; `problem` may be `CONFLICT`."""
+    """What is kept of one file: a `_version` row for each side of it, and any problem."""
 
     digest: str
     versions: list[list[Any]]
@@ -46,7 +46,7 @@ def warning_about(problems: Sequence[Problem]) -> str:
 
 @attrs.define
 class Manifest:
-    """It is saved as one line for all files, and then one line for each later write.
+    """The files' summaries, saved as one line for all files and one more for each later write.
 
     Attributes:
         state: The state of the index that agrees with these files, but for the keys in `unsure`.
@@ -72,7 +72,7 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Folder, clone: Clone) -> Self:
-        """Only lines that this very folder saved count: a repository could bring its own."""
+        """Load only the lines that this clone saved: a repository could hold forged ones."""
         loaded = cls()
         with suppress(OSError, ValueError):
             saved = disk.stamp(folder.local / _FILE)
@@ -89,7 +89,7 @@ class Manifest:
         return loaded
 
     def save(self, folder: Folder, clone: Clone, only: Mapping[str, Summary] | None) -> None:
-        """With `only`, no other file has changed since the last save."""
+        """Save every summary, or append `only` these if no other file has changed since."""
         path, saved, self._saved = folder.local / _FILE, self._saved, None
         if not saved or saved != disk.stamp(path) or self._lines > 50 + len(self.stamps) // 10:
             only = None
@@ -116,7 +116,7 @@ class Manifest:
         return found
 
     def new_summary(self, name: str, folder: Folder, clone: Clone) -> Summary | None:
-        """`None` if the file is as it was."""
+        """Read a file again, and return its summary if it has changed."""
         known = self.files.get(name)
         try:
             data = b"" if name.startswith(f"{DELETED}/") else folder.read(name)
@@ -157,7 +157,7 @@ def summarise(name: str, data: bytes, clone: Clone) -> Summary:
 
 
 def _version(name: str, fields: Fields, clone: Clone) -> list[Any]:
-    """The little that decides how this file joins the others."""
+    """The fields of one version of a file that `Joining` needs, such as its id and entity."""
 
     def entity(field: str, default: str | None = None) -> list[str]:
         named = string(fields, field, default)

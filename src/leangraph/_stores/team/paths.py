@@ -25,7 +25,7 @@ _FIRST_FILES = {
 
 
 def is_team_store(folder: Path) -> bool:
-    """A link is not followed, because a cloned repository could point it anywhere."""
+    """Whether this is a team's store. A link is not: a repository could point it anywhere."""
     return os.path.isfile(folder / FORMAT_FILE) and not folder.is_symlink()  # noqa: PTH113
 
 
@@ -49,7 +49,7 @@ def _has_store(top: Path) -> bool:
 
 
 def create(folder: Path) -> None:
-    """Add whichever of the first files are missing."""
+    """Make a team's store, or add the files that it lacks."""
     if folder.is_symlink():
         raise StoreError(f"{folder} is a link. Remove it first.", written=False)
     try:

@@ -28,6 +28,7 @@ from leangraph._model import (
     now,
 )
 from leangraph._stores import disk
+from leangraph._stores.built_in import BuiltInStore
 from leangraph._stores.filtering import ReaderWrapper, WriterWrapper
 from leangraph._stores.locking import turn
 from leangraph._stores.memory import MemoryStore
@@ -59,7 +60,7 @@ class _DamagedIndexError(StoreError):
     pass
 
 
-class TeamStore:
+class TeamStore(BuiltInStore):
     """The store in a repository's `.leangraph` folder.
 
     Args:
@@ -266,7 +267,7 @@ class TeamStore:
         return bool(is_large) and self._folder.outline(self._outline) == self._outline
 
     def _is_worth_saving(self, scan: Scan) -> bool:
-        """Whether the next process would have to read many files for want of their new stamps."""
+        """Whether so many stamps changed that saving them spares the next process many reads."""
         known = self._manifest.stamps
         return sum(known.get(name) != stamp for name, stamp in scan.stamps.items()) > 50
 
