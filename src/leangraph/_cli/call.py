@@ -7,7 +7,6 @@ from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from leangraph._cli import terminal
@@ -161,11 +160,6 @@ class Call(ExitStack):
         text = brief if self.args.quiet else "\n".join([first + revision, *rest])
         data = {**more, "message": str(outcome), **plain(outcome)} if self.args.json else None
         self.print(text, data)
-
-    def report_file(self, message: str, path: Path, changed: bool, backup: Path | None) -> None:
-        message += f" The old file is {backup.name}." if backup else ""
-        data = {"file": str(path), "changed": changed, "backup": backup and str(backup)}
-        self.print("" if self.args.quiet else message, data)
 
     def note(self, message: str) -> None:
         """Advice for a person, kept out of what a pipe or a file receives."""

@@ -4,7 +4,7 @@ import attrs
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.command import arg, command, flag
+from leangraph._cli.command import OF_ENTITY, arg, command, flag
 from leangraph._graph.sharing import unfit
 from leangraph._model import GLOBAL, PERSONAL, REPOSITORY, Fact
 from leangraph._stores.team import paths
@@ -70,7 +70,7 @@ def init(call: Call) -> None:
 @command(
     f"3f9a1c27b04e5d --to {PERSONAL}",
     arg("facts", "ids, or - to read them; with --entity, parts of their text", nargs="+"),
-    arg("--entity", "the entity that the facts are about", metavar="NAME"),
+    OF_ENTITY,
     arg("--to", "where they go", required=True, choices=(REPOSITORY, PERSONAL)),
 )
 def move(call: Call) -> None:

@@ -30,7 +30,7 @@ def listed_tags(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, tags)))
 
 
-def _key(path: Path) -> str:
+def _origin(path: Path) -> str:
     """Relative to the repository or the home folder, so that it survives a move of either."""
     path = path.resolve()
     for folder in (path, *path.parents):
@@ -61,35 +61,35 @@ class Reimport:
 
     def has_file(self, path: Path) -> bool:
         """CLAUDE.md is often a link to AGENTS.md, and both must count as one file."""
-        return _key(path) in self._stated
+        return _origin(path) in self._stated
 
     def add_file(self, path: Path, items: list[Item]) -> None:
-        key = _key(path)
-        stated = self._stated[key] = {}
+        origin = _origin(path)
+        stated = self._stated[origin] = {}
         for fact in (record for item in items for record in item.records):
             if isinstance(fact, Fact):
                 mark = [_line_id(fact), derived_id(ascii((fact.kind, fact.metadata)))]
                 stated.setdefault(
-                    mark[0], attrs.evolve(fact, metadata={**fact.metadata, key: mark})
+                    mark[0], attrs.evolve(fact, metadata={**fact.metadata, origin: mark})
                 )
 
     def add_folder(self, folder: Path) -> None:
-        self._folders[_key(folder) + "/"] = folder
+        self._folders[_origin(folder) + "/"] = folder
 
     def items(self, path: Path, items: list[Item]) -> Iterator[Item]:
         """A file's items, marked with the file. A line that is stored stands as it is stored."""
-        key = _key(path)
+        origin = _origin(path)
         for item in items:
             records: list[Record] = []
             for record in item.records:
                 if not isinstance(record, Fact):
                     records.append(record)
-                elif stored := self._stored.get((key, _line_id(record))):
+                elif stored := self._stored.get((origin, _line_id(record))):
                     # Its entity may have been renamed since, and must not be made again.
                     records = [attrs.evolve(stored, superseded_by=None)]
                     break
                 else:
-                    records.append(self._stated[key][_line_id(record)])
+                    records.append(self._stated[origin][_line_id(record)])
             yield item._replace(records=records)
 
     @property
@@ -138,13 +138,13 @@ class Reimport:
         metadata = fact.metadata
         fields: dict[str, Any] = {}
         gone = []
-        for key in _files(metadata):
-            if line := self._stated.get(key, {}).get(metadata[key][0]):
-                self._stored[key, metadata[key][0]] = fact
-                if line.metadata[key] != metadata[key]:
+        for origin in _files(metadata):
+            if line := self._stated.get(origin, {}).get(metadata[origin][0]):
+                self._stored[origin, metadata[origin][0]] = fact
+                if line.metadata[origin] != metadata[origin]:
                     fields = _details(fact, line)
-            elif key in self._stated or self._was_deleted(key):
-                gone.append(key)
+            elif origin in self._stated or self._was_deleted(origin):
+                gone.append(origin)
         if not gone and not fields:
             return
         if gone and (moved := stated.get(_line_id(fact))):
@@ -155,9 +155,9 @@ class Reimport:
             kept[_RETIRED] = True
         self._updates.append((fact, {**fields, "metadata": kept}))
 
-    def _was_deleted(self, key: str) -> bool:
+    def _was_deleted(self, origin: str) -> bool:
         return any(
-            key.startswith(prefix) and not (folder / key.removeprefix(prefix)).exists()
+            origin.startswith(prefix) and not (folder / origin.removeprefix(prefix)).exists()
             for prefix, folder in self._folders.items()
         )
 
@@ -177,8 +177,10 @@ class Reimport:
 
 
 def _files(metadata: dict[str, Any]) -> list[str]:
-    marks = ((key, mark) for key, mark in metadata.items() if key.startswith(_FILE))
-    return [key for key, mark in marks if isinstance(mark, list) and mark and type(mark[0]) is str]
+    marks = ((origin, mark) for origin, mark in metadata.items() if origin.startswith(_FILE))
+    return [
+        origin for origin, mark in marks if isinstance(mark, list) and mark and type(mark[0]) is str
+    ]
 
 
 def _is_only_imported(fact: Fact) -> bool:
