@@ -66,6 +66,7 @@ class Workspace:
         self._lock, self._closing = threading.RLock(), ExitStack()
         self._personal: Store | None = None
         self._searched: set[str] = set()
+        self._last_found = Project()
         self._opened: tuple[object, Graph] | None = None
 
     @property
@@ -128,7 +129,8 @@ class Workspace:
         self.close()
 
     def _find_project(self) -> Project:
-        return find_project(self.folder) if self.folder else Project()
+        self._last_found = find_project(self.folder) if self.folder else Project()
+        return self._last_found
 
     def _claim(self, project: Project) -> None:
         with self._lock:
@@ -138,7 +140,7 @@ class Workspace:
             for scope in filter(partial(_has_facts, reader), project.unclaimed):
                 project.claim(scope)
                 # The claim names today's scope, and must outlast a change of remote.
-                self._record_scopes(reader)
+                self._find_project().record_scopes(partial(_has_facts, reader))
             self._searched.update(project.unclaimed)
 
     def _open(self, place: Place) -> Graph:
@@ -178,7 +180,8 @@ class Workspace:
         return self._personal
 
     def _record_scopes(self, reader: Reader) -> None:
-        self._find_project().record_scopes(partial(_has_facts, reader))
+        # The scope that the write used came from the last look, so that is the one to record.
+        self._last_found.record_scopes(partial(_has_facts, reader))
 
 
 def _has_facts(reader: Reader, scope: str) -> bool:

@@ -81,11 +81,6 @@ class JsonlStore(BuiltInStore):
             self._index: saved_index.SavedIndex | None = None
             self._lacks_index = False
 
-    def _follow_links(self) -> None:
-        # Resolving every folder on the way is too slow to do for each read.
-        if self._target != self.location or self._path.is_symlink():
-            self._follow()
-
     @property
     def location(self) -> str:
         return str(self._path)
@@ -115,7 +110,7 @@ class JsonlStore(BuiltInStore):
         if self._cache.load_count or self._folder is not None:
             return None
         with self._as_store_error("read"):
-            self._follow_links()
+            self._follow()
         index = self._index or saved_index.SavedIndex.load(self._cache.layout)
         if index and index.is_current():
             self._index = index
@@ -278,7 +273,7 @@ class JsonlStore(BuiltInStore):
 
     def _refresh(self, *, only_first: bool = False) -> None:
         with self._as_store_error("read"):
-            self._follow() if only_first else self._follow_links()
+            self._follow()
             index, self._index = self._index, None
             if index and index.cursor is None and not self._cache.layout.journal.exists():
                 # Without a journal, only what we last read can show what an outside edit changed.
