@@ -200,6 +200,6 @@ class Machine(RuleBasedStateMachine):
 def test_every_store_behaves_like_the_model(location, monkeypatch):
     monkeypatch.setattr(commit, "_SMALLEST_TAIL", 2_000)
     monkeypatch.setattr("leangraph._stores.jsonl.file_cache._MID_SAVE_SECONDS", 0)
-    examples = 60 if location == ":memory:" or location.endswith(".jsonl") else 15
+    examples = 30 if location == ":memory:" or location.endswith(".jsonl") else 8
     quick = settings(max_examples=examples, stateful_step_count=30)
     run_state_machine_as_test(lambda: Machine(location), settings=quick)

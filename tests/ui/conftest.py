@@ -72,7 +72,9 @@ def api(connect, graph):
 # Playwright runs an event loop in this thread, which other modules' async tests cannot share.
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell opens a tab with a third of the work.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    program = next(filter(None, map(shutil.which, names)), None)
     if not program:
         unavailable("needs Chromium on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
