@@ -26,6 +26,7 @@ from leangraph._text.languages import (
 )
 from leangraph._text.words import fold, recent_words
 from leangraph.protocols import Reader
+from leangraph.protocols._many import locate_each
 from leangraph.protocols._where import Where
 
 # These bound the work for one query: the words looked up, and for each the stored words compared.
@@ -217,7 +218,14 @@ class OtherLanguages:
 
     def _texts_with(self, stored: str) -> list[str]:
         if stored not in self._texts_by_word:
-            self._texts_by_word[stored] = self._texts([stored], _FACTS)
+            # The query's other words are likely to be asked about next, so all are read at once.
+            asked = list({stored, *sorted(self._prose)[:_WORDS]} - self._texts_by_word.keys())
+            wheres = [Where(Fact, terms=[(word,)], states=ANY_STATE) for word in asked]
+            found = locate_each(self._reader, wheres, _FACTS)
+            facts = self._reader.scan(Where(Fact, positions=set().union(*found), states=ANY_STATE))
+            texts = {fact.position: fact.text[:_CHARS] for fact in facts}
+            for word, positions in zip(asked, found, strict=True):
+                self._texts_by_word[word] = [texts[at] for at in positions]
         return self._texts_by_word[stored]
 
     def _texts(self, terms: Iterable[str], limit: int) -> list[str]:
