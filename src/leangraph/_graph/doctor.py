@@ -173,8 +173,9 @@ def _of_entity(reader: Reader, entity: Entity, limits: Limits) -> Iterator[Findi
         yield finding("duplicate", message, "Run `leangraph dedupe --merge`.", repeats)
     if is_notes(entity.name):
         return
-    if limits.facts_per_entity is not None and len(facts) > limits.facts_per_entity:
-        message = f"has {len(facts):,} facts; the cap is {limits.facts_per_entity}"
+    count = max(Counter((fact.layer, fact.scope) for fact in facts).values(), default=0)
+    if limits.facts_per_entity is not None and count > limits.facts_per_entity:
+        message = f"has {count:,} facts; the cap is {limits.facts_per_entity}"
         remedy = "`leangraph compact` archives dated facts; archive or split the rest by hand."
         yield finding("over-budget", message, remedy)
     most = limits.fact_chars
