@@ -1,7 +1,7 @@
 """Reads standard input and writes standard output without blocking the event loop.
 
-The SDK and anyio hand each read and write to a thread, which makes a short call about a tenth
-slower. So threads are used only for what the event loop cannot poll: files, terminals and Windows.
+A thread that waits for input would keep the process alive after SIGTERM. So threads are used only
+for what the event loop cannot poll: files, terminals and Windows.
 """
 
 import os
