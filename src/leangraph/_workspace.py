@@ -67,6 +67,8 @@ class Workspace:
         self._personal: Store | None = None
         self._searched: set[str] = set()
         self._last_found = Project()
+        # The files that it was found from, and their state just before.
+        self._sources: tuple[Path | None, list[Path], object] = (None, [], None)
         self._opened: tuple[object, Graph] | None = None
 
     @property
@@ -129,7 +131,13 @@ class Workspace:
         self.close()
 
     def _find_project(self) -> Project:
-        self._last_found = find_project(self.folder) if self.folder else Project()
+        """Finding it takes a millisecond, so that is repeated only after a file has changed."""
+        folder, (known, files, stamps) = self.folder, self._sources
+        if folder is None:
+            return Project()
+        if (now := list(map(_stamp, files))) != stamps or folder != known:
+            self._last_found = find_project(folder)
+            self._sources = (folder, self._last_found.sources(folder), now)
         return self._last_found
 
     def _claim(self, project: Project) -> None:
@@ -139,6 +147,7 @@ class Workspace:
         with suppress(LeangraphError), store.read() as reader:
             for scope in filter(partial(_has_facts, reader), project.unclaimed):
                 project.claim(scope)
+                self._sources = (None, [], None)
                 # The claim names today's scope, and must outlast a change of remote.
                 self._find_project().record_scopes(partial(_has_facts, reader))
             self._searched.update(project.unclaimed)
@@ -182,6 +191,13 @@ class Workspace:
     def _record_scopes(self, reader: Reader) -> None:
         # The scope that the write used came from the last look, so that is the one to record.
         self._last_found.record_scopes(partial(_has_facts, reader))
+
+
+def _stamp(file: Path) -> tuple[int, int, int] | None:
+    with suppress(OSError, ValueError):
+        status = file.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
 
 
 def _has_facts(reader: Reader, scope: str) -> bool:

@@ -62,6 +62,12 @@ class Project:
         with suppress(OSError), (self._git / _RECORD).open("ab") as file:
             file.write(os.fsencode("".join(f"{scope}\n" for scope in reversed(scopes))))
 
+    def sources(self, folder: Path) -> list[Path]:
+        """The files whose change could make `find_project(folder)` give another answer."""
+        files = [up / ".git" / "HEAD" for up in (folder, *folder.parents)]
+        files += [_home() / ".gitconfig", _claim_file("").parent]
+        return [*files, self._git / "config", self._git / _RECORD] if self._git else files
+
     def claim(self, scope: str) -> None:
         """Assign an `unclaimed` scope to this project, unless another project took it first."""
         with suppress(OSError):
