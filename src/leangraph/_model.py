@@ -95,7 +95,7 @@ class Citation:
 
     Attributes:
         path: The file, relative to the graph's `root`, with forward slashes.
-        line: Where the line was when it was cited. It is only a hint, because lines move.
+        line: Where the line is now, in an answer. What is stored is where it was when cited.
         text: What the line said.
         evidence: What else helps to recognise the code later.
     """
@@ -156,7 +156,8 @@ class Fact:
         superseded_by: Derived from the `supersedes` link that points here.
         unknown_keys: As JSON text, the fields that a later release stored.
         doubt: Why the code that it is about may have changed. Answers set this field and the next
-            two, and none of them is stored.
+            three, and none of them is stored.
+        moved: Where the code is now, if it has left the place that the text gives.
         newer: Whether it seems to correct an older fact of the same answer.
         layer: Which of `Graph.layers` it came from; `None` for the graph's own.
     """
@@ -181,6 +182,7 @@ class Fact:
     superseded_by: str | None = None
     unknown_keys: JsonText = attrs.field(default=JsonText(""))
     doubt: str | None = attrs.field(default=None, eq=False)
+    moved: str | None = attrs.field(default=None, eq=False)
     newer: bool = attrs.field(default=False, eq=False)
     layer: str | None = attrs.field(default=None, eq=False)
     position: int = 0

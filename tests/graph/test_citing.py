@@ -74,3 +74,70 @@ def test_without_a_root_nothing_is_cited_or_checked():
     assert "Nothing was cited" in str(graph.remember(TEXT, cites=["app.py:2"]))
     with pytest.raises(InputError, match="no project folder"):
         graph.check()
+
+
+def push_down(code, lines=2):
+    code.write_text("".join(f"import m{n}\n" for n in range(lines)) + code.read_text())
+
+
+def test_every_answer_gives_the_line_where_the_code_is_now_and_writes_nothing(graph, code):
+    fact = graph.remember("The default PORT is 8080 (app.py:2)", entity="shop").fact
+    revision = graph.revision
+    push_down(code)
+    answers = [read("default port") for read in (graph.recall, graph.context)]
+    answers += [graph.search_entities("default port"), graph.open_entities(["shop"])]
+    for answer in (*answers, graph.brief(), graph.facts()):
+        assert f"(app.py:2 is now app.py:4) {fact.text}" in str(answer)
+        assert str(answer).count("is now") == 1
+    assert [cite.line for cite in graph.get(fact.id).cites] == [4]
+    assert fact in graph.records()
+    assert graph.revision == revision
+    graph.confirm(fact.id)
+    code.rename(code.with_name("main.py"))
+    assert graph.get(fact.id).moved == "app.py:2 is now main.py:4"
+
+
+@pytest.mark.parametrize("number", [2, 4, 3], ids=["old", "shown", "shown-before-another-move"])
+@pytest.mark.parametrize("how", ["update", "replace"])
+def test_a_rewording_stays_with_its_code(graph, code, how, number):
+    fact = graph.remember("The default PORT is 8080 (app.py:2)", entity="shop").fact
+    push_down(code)
+    for word in ("usual", "normal"):
+        text = f"The {word} PORT is 8080 (app.py:{number})"
+        if how == "update":
+            fact = graph.update(fact.id, text=text).fact
+        else:
+            fact = graph.remember(text, replaces=fact.id).fact
+        assert [(cite.line, cite.text) for cite in fact.cites] == [(4, "PORT = 8080")]
+    assert graph.get(fact.id).moved == (None if number == 4 else f"app.py:{number} is now app.py:4")
+
+
+def test_saying_a_fact_again_stays_with_its_code(graph, code):
+    text = "The default PORT is 8080 (app.py:2)"
+    fact = graph.remember(text, entity="shop").fact
+    push_down(code)
+    for repeat in (
+        lambda: graph.remember(text, entity="shop"),
+        lambda: graph.add_facts("shop", [text]),
+    ):
+        repeat()
+        assert [cite.text for cite in graph.get(fact.id).cites] == ["PORT = 8080"]
+
+
+@pytest.mark.parametrize("numbers", [(1, 2), (2, 3)])
+def test_two_lines_keep_their_code_when_one_takes_the_others_number(graph, code, numbers):
+    fact = graph.remember("It needs os (app.py:1) and a PORT (app.py:2)").fact
+    push_down(code, 1)
+    fact = graph.update(fact.id, text="Uses os (app.py:{}), PORT (app.py:{})".format(*numbers)).fact
+    assert [cite.text for cite in fact.cites] == ["import os", "PORT = 8080"]
+
+
+def test_a_rewording_can_cite_another_line_and_never_one_that_took_a_deleted_lines_place(
+    graph, code
+):
+    fact = graph.remember("The default PORT is 8080 (app.py:2)").fact
+    other = graph.update(fact.id, text="It imports os (app.py:1)").fact
+    assert [cite.text for cite in other.cites] == ["import os"]
+    code.write_text("DEBUG = True\n")
+    gone = graph.update(fact.id, text="It once imported os (app.py:1)").fact
+    assert [cite.text for cite in gone.cites] == [""]

@@ -147,6 +147,7 @@ def _described(fact: Fact) -> list[str]:
     fields = {
         "entity": label(fact.entity),
         "state": fact.state + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
+        "moved": fact.moved,
         "kind": fact.kind,
         "tags": ", ".join(fact.tags),
         "scope": fact.scope,

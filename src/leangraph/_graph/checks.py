@@ -192,8 +192,8 @@ def cleared(names: Iterable[str], given: Mapping[str, Any]) -> dict[str, Any]:
 def loaded_fact(fact: Fact, *, stored: bool) -> Fact:
     """A whole fact with its optional fields checked. `stored` says that a store has held it."""
     checked: dict[str, Any] = {}
-    if fact.doubt or fact.newer or fact.layer:
-        checked.update(doubt=None, newer=False, layer=None)
+    if fact.doubt or fact.moved or fact.newer or fact.layer:
+        checked.update(doubt=None, moved=None, newer=False, layer=None)
     for key, field in () if is_bare(fact) else OPTIONAL_FIELDS.items():
         if (value := getattr(fact, field.name)) is field.default:
             continue

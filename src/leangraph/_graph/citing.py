@@ -28,7 +28,13 @@ def check(view: View, scope: str | None, max_tokens: int | None) -> Checked:
     with view.using(scope=scope).reading() as reader:
         facts = [fact for fact in reader.scan(Where(Fact)) if fact.kind != MESSAGE]
     stale = [
-        Stale(fact=fact, reason=doubt.reason, path=doubt.path, was=doubt.was, now=doubt.now)
+        Stale(
+            fact=checkout.followed(fact, thorough=True),
+            reason=doubt.reason,
+            path=doubt.path,
+            was=doubt.was,
+            now=doubt.now,
+        )
         for fact in facts
         if (doubt := checkout.doubt(fact, thorough=True))
     ]
@@ -67,9 +73,12 @@ def _need_checkout(view: View) -> "Checkout":
     )
 
 
-def cite(view: View, text: str, cites: Iterable[str]) -> tuple[Citation, ...]:
+def cite(
+    view: View, text: str, cites: Iterable[str], earlier: Fact | None = None
+) -> tuple[Citation, ...]:
+    """`earlier` is the fact that this text rewords, repeats or replaces."""
     given, checkout = checks.strings(cites or (), "cites", _MOST_CITES), checkout_of(view)
-    return checkout.cite(checks.string(text, "text"), given) if checkout else ()
+    return checkout.cite(checks.string(text, "text"), given, earlier) if checkout else ()
 
 
 def cite_anew(
@@ -80,19 +89,24 @@ def cite_anew(
     if checkout is None or (cites is None and text == fact.text):
         return fact.cites
     if cites is not None or not fact.cites:
-        return cite(view, text, cites or ())
-    named = cite(view, text, ())
-    paths = {citation.path for citation in named}
-    renewed = checkout.confirm(attrs.evolve(fact, text=text))
-    return (*named, *(citation for citation in renewed if citation.path not in paths))
+        return cite(view, text, cites or (), fact)
+    return checkout.reworded(fact, checks.string(text, "text"))
+
+
+def follower(view: View) -> Callable[[Fact], Fact]:
+    """For one answer: a function that gives a fact the places where its code is now."""
+    checkout = checkout_of(view)
+    return checkout.followed if checkout else lambda fact: fact
 
 
 def marker(view: View) -> Callable[[Fact], Fact]:
-    """For one answer: a function that marks a fact whose code has changed."""
+    """Like `follower`, and it also marks a fact whose code has changed."""
     checkout = checkout_of(view)
 
     def marked(fact: Fact) -> Fact:
-        doubt = checkout and fact.kind != MESSAGE and checkout.doubt(fact)
+        if checkout is None or fact.kind == MESSAGE:
+            return fact
+        doubt, fact = checkout.doubt(fact), checkout.followed(fact)
         return attrs.evolve(fact, doubt=f"may be outdated: {doubt.mark}") if doubt else fact
 
     return marked

@@ -50,11 +50,14 @@ def remember(
     details = _details(view, fields)
     if not checks.string(text, "text").strip():
         raise InputError("The fact is empty.")
+    cites = checks.strings(cites or (), "cites")
     details["cites"] = cite(view, text, cites)
     with view.writing("remember") as draft:
         old = _replaced(view, draft, replaces)
         entity, details["scope"] = _placement(view, draft, entity, old, details.get("scope"))
         fact = _checked(view, adding.new_fact(draft, entity, text, **details))
+        if fact.cites and (earlier := twin_of(draft, fact) or old):
+            fact = attrs.evolve(fact, cites=cite(view, text, cites, earlier))
         view.adopt(draft, entity)
         draft.ensure_entity(entity, () if fact.scope == GLOBAL else (fact.scope,))
         fact, created = adding.put(draft, fact)

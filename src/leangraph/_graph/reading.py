@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from leangraph._graph import checks, lookup
-from leangraph._graph.citing import marker
+from leangraph._graph.citing import follower, marker
 from leangraph._graph.expiry import WITH_EXPIRY
 from leangraph._graph.filters import Filters, where_of
 from leangraph._graph.view import View
@@ -37,7 +37,8 @@ def emptiness(view: View, reader: Reader) -> str:
 
 def get(view: View, fact_id: str) -> Fact:
     with view.reading_all() as reader:
-        return lookup.need_fact(view.in_scope(reader), fact_id)
+        fact = lookup.need_fact(view.in_scope(reader), fact_id)
+    return follower(view)(fact)
 
 
 def find_fact(view: View, entity: str, text: str, archived: bool) -> Fact:
@@ -84,6 +85,7 @@ def facts(
             total = reader.count(where)
             items = list(islice(reader.scan(where, limit=end, reverse=True), offset, None))
         empty = "" if total else emptiness(view, reader)
+    items = list(map(follower(view), items))
 
     def line(fact: Fact) -> str:
         text = fact_details(fact) if ids else fact_text(fact).removeprefix("(archived) ")

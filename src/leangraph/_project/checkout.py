@@ -67,18 +67,45 @@ class Checkout:
         """The path from the project's root, with forward slashes; None if it is outside."""
         return self._tree.relative(path)
 
-    def cite(self, text: str, cites: Sequence[str]) -> tuple[Citation, ...]:
-        """Citations for `cites`, and for the paths in a fact's text that the project has."""
-        found = [self._cite(text, self._explicit(written)) for written in cites]
-        named = (place for place in mentions.places(text) if self._tree.exists(place.path))
-        for place in list(named)[:_MOST_FROM_TEXT]:
-            try:
-                found.append(self._cite(text, place))
-            except InputError:
-                found.append(self._cite(text, mentions.Mention(place.path)))
-        with_line = {citation.path for citation in found if citation.line}
-        kept = (c for c in found if c.path != "." and (c.line or c.path not in with_line))
-        return tuple(dict.fromkeys(kept))
+    def cite(
+        self, text: str, cites: Sequence[str], earlier: Fact | None = None
+    ) -> tuple[Citation, ...]:
+        """Citations for `cites`, and for the paths in a fact's text that the project has.
+
+        A place that the text takes over from an `earlier` fact stays with the code that it meant.
+        """
+        given = [self._cite(text, self._explicit(written)) for written in cites]
+        return _distinct([*given, *(new for _, new in self._named(text, earlier, given))])
+
+    def reworded(self, fact: Fact, text: str) -> tuple[Citation, ...]:
+        """Citations for a new wording, which keeps those of files that it does not name."""
+        named = self._named(text, fact, ())
+        taken, paths = {old for old, _ in named}, {new.path for _, new in named if new.line}
+        places = mentions.places(fact.text)
+        rest = (
+            self._renewed(old, fact, text)
+            for old in fact.cites
+            if old not in taken
+            and not (old.path in paths and self._is_among(_written(old), places))
+        )
+        return _distinct([*(new for _, new in named), *rest])
+
+    def followed(self, fact: Fact, *, thorough: bool = False) -> Fact:
+        """The fact for an answer: its citations are where their code is now."""
+        cites, moves = [], []
+        for citation in fact.cites:
+            found = self._located(citation, fact, self._thorough if thorough else self._quick)
+            now = citation
+            if found and (found.line or (found.sound and not citation.line)):
+                now = attrs.evolve(citation, path=found.path, line=found.line)
+            if now != citation or Evidence.parse(citation.evidence).written:
+                now = self._as_written(now, _written(citation), fact.text)
+                if written := Evidence.parse(now.evidence).written:
+                    moves.append(f"{written} is now {_shown(_place(now))}")
+            cites.append(now)
+        if not moves and tuple(cites) == fact.cites:
+            return fact
+        return attrs.evolve(fact, cites=tuple(cites), moved=", ".join(moves) or None)
 
     def doubt(self, fact: Fact, *, thorough: bool = False) -> Doubt | None:
         """Why the fact may be outdated, or None. `thorough` looks everywhere for moved code."""
@@ -100,19 +127,108 @@ class Checkout:
     def confirm(self, fact: Fact) -> tuple[Citation, ...]:
         """New citations that make the fact pass its check against the code as it is now."""
         if fact.cites:
-            return tuple(dict.fromkeys(self._renewed(c, fact) for c in fact.cites))
+            return tuple(dict.fromkeys(self._renewed(c, fact, fact.text) for c in fact.cites))
         if (cites := self.cite(fact.text, ())) or not (doubt := self.doubt(fact, thorough=True)):
             return cites
         return (Citation(path=doubt.path or ".", evidence=_CONFIRMED_ABSENT),)
 
-    def _renewed(self, citation: Citation, fact: Fact) -> Citation:
+    def _named(
+        self, text: str, earlier: Fact | None, given: Sequence[Citation]
+    ) -> list[tuple[Citation | None, Citation]]:
+        """For each place in a text: the earlier citation that it continues, and its own."""
+        places, found = mentions.places(text), []
+        for place in places:
+            fresh = self._cite_named(text, place)
+            # A place that is also given outright is meant as it is today.
+            if earlier and fresh not in given and (old := self._meant(place, fresh, text, earlier)):
+                new = self._renewed(old, earlier, text)
+                is_old_place = self._is_among(_written(old), [place])
+                found.append((old, new if is_old_place else self._as_written(new, place, text)))
+            elif fresh:
+                found.append((None, fresh))
+            if len(found) == _MOST_FROM_TEXT:
+                break
+        return found
+
+    def _cite_named(self, text: str, place: mentions.Mention) -> Citation | None:
+        if not self._tree.exists(place.path):
+            return None
+        try:
+            return self._cite(text, place)
+        except InputError:
+            return self._cite(text, mentions.Mention(place.path))
+
+    def _meant(
+        self, place: mentions.Mention, fresh: Citation | None, text: str, earlier: Fact
+    ) -> Citation | None:
+        """The earlier citation that a place stands for, or None if it means today's line."""
+        if place.first is None:
+            return None
+        claim, places = Claim(text), mentions.places(text)
+        fit = _fit(fresh.text, claim) if fresh else 0
+        now = {c: self._located(c, earlier, self._thorough) for c in earlier.cites if c.line}
+        lines = {
+            c: mentions.Mention(f.path, f.line, f.line) for c, f in now.items() if f and f.line
+        }
+        kept = next((c for c in now if self._is_among(_written(c), [place])), None)
+        shown = next((c for c in lines if self._is_among(lines[c], [place])), None)
+        if kept and shown:
+            # One cited line has moved to the other's old number.
+            is_renumbered = self._is_among(lines.get(kept, _written(kept)), places)
+            return shown if is_renumbered or fit > _fit(kept.text, claim) else kept
+        if kept:
+            is_rewritten = kept not in lines and fit >= max(_fit(kept.text, claim), 1)
+            return None if is_rewritten else kept
+        if shown or fit:
+            return shown
+        # A number that leads to nothing of the kind was read before the code moved again.
+        dropped = (c for c in lines if not self._is_among(_written(c), places))
+        path = self.relative(place.path)
+        return next((c for c in dropped if lines[c].path == path and _fit(c.text, claim)), None)
+
+    def _is_among(self, wanted: mentions.Mention, places: Sequence[mentions.Mention]) -> bool:
+        """Whether one of a text's places is this file, or a range that holds this line."""
+        return any(
+            (wanted.first is None or (p.first or 0) <= wanted.first <= (p.last or 0))
+            and self.relative(p.path) == self.relative(wanted.path)
+            for p in places
+        )
+
+    def _as_written(self, citation: Citation, written: mentions.Mention, text: str) -> Citation:
+        """Notes in a citation where the text says its code is, if that is somewhere else."""
+        places, place = mentions.places(text), _place(citation)
+        if not self._is_among(written, places):
+            written = mentions.Mention(written.path)
+            places = [other for other in places if other.first is None]
+        is_left = self._is_among(written, places) and not self._is_among(
+            place if written.first else mentions.Mention(place.path), [written]
+        )
+        evidence = Evidence.parse(citation.evidence)
+        noted = attrs.evolve(evidence, written=_shown(written) if is_left else "")
+        return citation if noted == evidence else attrs.evolve(citation, evidence=str(noted))
+
+    def _located(self, citation: Citation, fact: Fact, finder: Finder) -> Located | None:
+        evidence = Evidence.parse(citation.evidence)
+        found = None if evidence.absent else finder.find(citation, evidence, fact.text)
+        if found and (found.path, found.line) != (citation.path, citation.line):
+            return found if finder.is_project_of(fact.scope, evidence, found) else None
+        return found
+
+    def _renewed(self, citation: Citation, fact: Fact, text: str) -> Citation:
         evidence = Evidence.parse(citation.evidence)
         found = self._thorough.find(citation, evidence, fact.text)
+        if text != fact.text and not (found and found.line):
+            found = self._thorough.find(citation, evidence, text)
         if not self._thorough.is_project_of(fact.scope, evidence, found):
             return citation
         if found is None:
             return Citation(path=citation.path, evidence=_CONFIRMED_ABSENT)
-        return self._cite(fact.text, mentions.Mention(found.path, found.line, found.line))
+        new = self._cite(text, mentions.Mention(found.path, found.line, found.line))
+        return (
+            self._as_written(new, _written(citation), text)
+            if new.line or not citation.line
+            else new
+        )
 
     def _explicit(self, written: str) -> mentions.Mention:
         place = mentions.Mention(written)
@@ -158,6 +274,30 @@ class Checkout:
         return Citation(path=path, line=line, text=said, evidence=str(evidence))
 
 
+def _place(citation: Citation) -> mentions.Mention:
+    return mentions.Mention(citation.path, citation.line, citation.line)
+
+
+def _written(citation: Citation) -> mentions.Mention:
+    """The place by which the fact's text knows a citation."""
+    written = Evidence.parse(citation.evidence).written
+    return mentions.place(written) if written else _place(citation)
+
+
+def _shown(place: mentions.Mention) -> str:
+    return f"{place.path}:{place.first}" if place.first else place.path
+
+
+def _fit(line: str, claim: Claim) -> int:
+    return sum(map(claim.speaks_of, set(tokens(line))))
+
+
+def _distinct(found: list[Citation]) -> tuple[Citation, ...]:
+    with_line = {citation.path for citation in found if citation.line}
+    kept = (c for c in found if c.path != "." and (c.line or c.path not in with_line))
+    return tuple({_place(citation): citation for citation in kept}.values())
+
+
 def _chosen_line(source: Source, first: int, last: int, claim: Claim) -> int:
     """The offset of the line in a range that shares the most words with the fact."""
     start = source.start_of(first)
@@ -167,7 +307,7 @@ def _chosen_line(source: Source, first: int, last: int, claim: Claim) -> int:
     scores = {}
     for line in source.text[start:].split("\n")[: min(max(last - first, 0), 200) + 1]:
         if line.strip():
-            scores[start] = sum(map(claim.speaks_of, set(tokens(source.line(start)))))
+            scores[start] = _fit(source.line(start), claim)
         start += len(line) + 1
     if not scores:
         raise InputError(f"Cannot cite line {first} of {quoted(source.path)}: it is blank.")

@@ -28,6 +28,7 @@ class Evidence:
         folder: The name of the project's folder.
         landmarks: Files by which to recognise the project in another folder.
         absent: "confirmed" if someone accepted that the path is gone.
+        written: The `path:line` that the fact's text gives, if the code has left it since.
     """
 
     within: str = ""
@@ -42,6 +43,7 @@ class Evidence:
     folder: str = ""
     landmarks: tuple[str, ...] = ()
     absent: str = ""
+    written: str = ""
 
     def __str__(self) -> str:
         fields = (
@@ -73,6 +75,7 @@ class Evidence:
             folder=one("folder"),
             landmarks=several("landmarks"),
             absent=one("absent"),
+            written=one("written"),
         )
 
 

@@ -86,6 +86,7 @@ class Finder:
             if thorough
             else Allowance(entries=600, files=45, characters=600_000)
         )
+        self._found: dict[tuple[Citation, str], Located | None] = {}
         self._landmarks_present: dict[tuple[str, ...], int] = {}
 
     @cached_property
@@ -128,6 +129,11 @@ class Finder:
 
     def find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Located | None:
         """Locate the cited code. Return None if its file is gone and it is nowhere else."""
+        if (key := (citation, fact_text)) not in self._found:
+            self._found[key] = self._find(citation, evidence, fact_text)
+        return self._found[key]
+
+    def _find(self, citation: Citation, evidence: Evidence, fact_text: str) -> Located | None:
         self.allowance.top_up()
         if not citation.text:
             return self._find_file(citation.path, evidence)

@@ -199,7 +199,7 @@ class Search:
 
     def _checked_entity(self, hit: EntityHit) -> EntityHit:
         facts = list(map(self.marked, hit.facts))
-        if not any(fact.doubt for fact in facts):
+        if all(new is old for new, old in zip(facts, hit.facts, strict=True)):
             return hit
         return attrs.evolve(hit, facts=tuple(sorted(facts, key=lambda f: f.doubt is not None)))
 

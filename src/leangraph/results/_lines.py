@@ -27,7 +27,7 @@ def fact_text(fact: Fact, text: str | None = None) -> str:
         marks.append("newer")
     if fact.expires_at:
         marks.append(f"until {fact.expires_at.date().isoformat()}")
-    marks += (one_line(mark) for mark in (fact.layer, fact.doubt) if mark)
+    marks += (one_line(mark) for mark in (fact.layer, fact.doubt, fact.moved) if mark)
     shown = one_line(fact.text if text is None else text)
     return f"({', '.join(marks)}) {shown}" if marks else shown
 

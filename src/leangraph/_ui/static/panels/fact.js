@@ -16,6 +16,7 @@ export function details(fact) {
   const marks = [
     state !== "current" && h("span.tag", state),
     fact.doubt && h("span.tag.warning", fact.doubt),
+    fact.moved && h("span.tag", fact.moved),
     fact.layer && h("span.tag", { title: "Layer" }, fact.layer),
     pinned && h("span.tag.accent", icon("pin"), "pinned"),
     kind !== "fact" && h("span.tag", kind),
