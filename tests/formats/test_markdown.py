@@ -143,3 +143,50 @@ def test_an_export_of_the_first_release_imports_whole(graph, take, texts):
     take("# Memory\n\n## a [b] [app]\n", *(f"- {f}" for f in facts), "- → *uses* c\n\n## c [db]")
     assert texts() == {"a [b]": facts, "c": []}
     assert graph.stats().relations == 1
+
+
+SPACED = """---~
+name:~shop
+tags:
+~~-~ops
+---~
+##~Deploy
+Never:
+-~push
+~~*~force
+~
+1.~build
+2)~ship
+~
+-~[~]~document
+>~quoted
+
+|~a~|~b~|
+|~---~|~---~|
+|~1~|~2~|
+"""
+
+
+def imported(text):
+    with leangraph.open(":memory:") as graph:
+        leangraph.import_from(graph, io.BytesIO(text.encode()))
+        return [(f.entity, f.text, f.kind, f.tags) for f in reversed(graph.facts().items)]
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u2003", "\u3000"], ids=ascii)
+def test_any_space_lays_a_note_out_like_a_plain_one(space):
+    found = imported(SPACED.replace("~", space))
+    assert found == imported(SPACED.replace("~", " "))
+    assert found[1] == ("shop / Deploy", "Never: push: force", "fact", ("ops",))
+
+
+@pytest.mark.parametrize("bullet", ["–\xa0", "— ", "− ", "● ", "\uf0b7\t", "-\u200b "], ids=ascii)
+def test_a_word_processors_bullets_are_bullets(bullet):
+    found = imported(f"Never:\n{bullet}push\n{bullet}skip tests\n")
+    assert [text for _, text, *_ in found] == ["Never: push", "Never: skip tests"]
+
+
+def test_spaces_within_a_fact_and_in_code_stay_as_typed():
+    code = "-\xa0a\n\xa0\n#\xa0b\n—\xa0c"
+    found = imported(f"-\xa010\xa0MB\n# Code\n```\n{code}\n```\n")
+    assert [text for _, text, *_ in found] == ["10\xa0MB", code]

@@ -132,12 +132,17 @@ def test_two_lines_keep_their_code_when_one_takes_the_others_number(graph, code,
     assert [cite.text for cite in fact.cites] == ["import os", "PORT = 8080"]
 
 
-def test_a_rewording_can_cite_another_line_and_never_one_that_took_a_deleted_lines_place(
-    graph, code
-):
+def test_a_rewording_can_cite_another_line_but_not_a_deleted_lines_successor(graph, code):
     fact = graph.remember("The default PORT is 8080 (app.py:2)").fact
     other = graph.update(fact.id, text="It imports os (app.py:1)").fact
     assert [cite.text for cite in other.cites] == ["import os"]
     code.write_text("DEBUG = True\n")
     gone = graph.update(fact.id, text="It once imported os (app.py:1)").fact
     assert [cite.text for cite in gone.cites] == [""]
+
+
+def test_a_correction_that_repeats_the_old_citation_stays_with_its_code(graph, code):
+    old = graph.find_fact("shop", TEXT)
+    push_down(code)
+    new = graph.remember("It binds PORT 8080", replaces=old.id, cites=["app.py:2"]).fact
+    assert [(cite.line, cite.text) for cite in new.cites] == [(4, "PORT = 8080")]

@@ -19,6 +19,7 @@ from leangraph._formats.fields import Item
 from leangraph._formats.files import user_path
 from leangraph._formats.json_files import JsonReader
 from leangraph._formats.markdown import export, folders
+from leangraph._formats.markdown.blocks import has_layout
 from leangraph._formats.markdown.reimport import Reimport
 from leangraph._graph import checks
 from leangraph._limits import DOCUMENT_BYTES
@@ -43,7 +44,6 @@ _NAMED = 30
 _PREAMBLE = re.compile(r"\A(?:\s*(?:#|//|```).*)*+")
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{"]|\]\s*$|$))')
 _JSON_LINE = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
-_MARKDOWN_LINE = re.compile(r"^[ \t]*(?:#{1,6}|[-*+•◦▪–]|\d{1,9}[.)])[ \t]+\S", re.MULTILINE)
 _NUMBERED = re.compile(r"Record (\d+)")
 _READABLE = (
     "Import reads leangraph exports, the files of the reference server, memory-lean, engram and "
@@ -305,7 +305,7 @@ def _is_json(start: bytes, path: Path | None) -> bool:
         is_named_json = path is not None and "json" in path.suffix.lower()
         if (rest := _PREAMBLE.sub("", text)).strip() and _OPENS_AS_JSON.match(rest):
             return True
-        if _MARKDOWN_LINE.search(text) and not (is_named_json and _JSON_LINE.search(text)):
+        if has_layout(text) and not (is_named_json and _JSON_LINE.search(text)):
             return False
         if _JSON_LINE.search(text):
             return True

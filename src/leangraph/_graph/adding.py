@@ -88,8 +88,10 @@ def plain_facts(view: View, draft: Draft, entity: str, texts: Iterable[str]) -> 
         subject = f"Fact {number} of {quoted(entity)}"
         try:
             text = checks.fact_text(text, entity, "fact", view.limits, subject)
-            cites = checkout.cite(text, ()) if checkout else ()
-            facts.append(new_fact(draft, entity, text, scope=view.scope, cites=cites))
+            fact = new_fact(draft, entity, text, scope=view.scope)
+            if checkout and (cites := checkout.cite(text, (), twin_of(draft, fact))):
+                fact = attrs.evolve(fact, cites=cites)
+            facts.append(fact)
             checks.no_credential(facts[-1], view.limits, subject)
         except InputError as error:
             problems.append(str(error))

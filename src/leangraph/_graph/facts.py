@@ -56,7 +56,7 @@ def remember(
         old = _replaced(view, draft, replaces)
         entity, details["scope"] = _placement(view, draft, entity, old, details.get("scope"))
         fact = _checked(view, adding.new_fact(draft, entity, text, **details))
-        if fact.cites and (earlier := twin_of(draft, fact) or old):
+        if (earlier := twin_of(draft, fact) or old) and earlier.cites:
             fact = attrs.evolve(fact, cites=cite(view, text, cites, earlier))
         view.adopt(draft, entity)
         draft.ensure_entity(entity, () if fact.scope == GLOBAL else (fact.scope,))

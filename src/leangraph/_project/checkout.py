@@ -74,7 +74,7 @@ class Checkout:
 
         A place that the text takes over from an `earlier` fact stays with the code that it meant.
         """
-        given = [self._cite(text, self._explicit(written)) for written in cites]
+        given = [self._given(text, self._explicit(written), earlier) for written in cites]
         return _distinct([*given, *(new for _, new in self._named(text, earlier, given))])
 
     def reworded(self, fact: Fact, text: str) -> tuple[Citation, ...]:
@@ -131,6 +131,16 @@ class Checkout:
         if (cites := self.cite(fact.text, ())) or not (doubt := self.doubt(fact, thorough=True)):
             return cites
         return (Citation(path=doubt.path or ".", evidence=_CONFIRMED_ABSENT),)
+
+    def _given(self, text: str, place: mentions.Mention, earlier: Fact | None) -> Citation:
+        """A line that is cited outright is today's, unless the fact says nothing of that one."""
+        fresh = self._cite(text, place)
+        if earlier and not _fit(fresh.text, Claim(text)):
+            for old in earlier.cites:
+                is_kept = old.line and self._is_among(_written(old), [place])
+                if is_kept and (new := self._renewed(old, earlier, text)).line:
+                    return new
+        return fresh
 
     def _named(
         self, text: str, earlier: Fact | None, given: Sequence[Citation]

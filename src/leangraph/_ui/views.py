@@ -18,7 +18,7 @@ from leangraph.results._plain import plain
 _PAGE = 100
 _FINDINGS_PER_CHECK = 200
 # A rename of its entity changes nothing that a fact says, and the others are not stored.
-_UNSTAMPED = dict.fromkeys(("entity", "notes", "doubt", "layer", "scopes"))
+_UNSTAMPED = dict.fromkeys(("entity", "notes", "doubt", "moved", "cites", "layer", "scopes"))
 
 
 def stamp(data: object) -> str:

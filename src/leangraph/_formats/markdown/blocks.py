@@ -16,8 +16,21 @@ _TAG = re.compile(r"</?[A-Za-z][\w-]*>")
 _BOLD = re.compile(r"(\*\*|__)(?:(?!\1).)+\1[:：]?")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s")
 # Word processors write bullets that Markdown lacks. They get a dash for as long as we parse.
-_TYPED_BULLET = re.compile(r"^([ \t]*)(?=[•◦▪・]|– )", re.MULTILINE)
-_ADDED_DASH = re.compile(r"^([ \t]*)- (?=[•◦▪・]|– )", re.MULTILINE)
+_TYPED = r"(?:[•◦▪・●○■‣⁃\uf0a7\uf0b7]|[–—−‐‑][ \t])"
+_TYPED_BULLET = re.compile(rf"^([ \t]*)(?={_TYPED})", re.MULTILINE)
+_ADDED_DASH = re.compile(rf"^([ \t]*)- (?={_TYPED})", re.MULTILINE)
+_LEADING_BULLETS = re.compile(rf"\A(?:{_TYPED}\s*)+")
+# Web pages and some keyboards give other spaces, such as no-break ones, where Markdown wants " ".
+_ODD_SPACE = re.compile(r"[^\S \t\n]|\u200b")
+_GAP = r"(?:[^\S\n]|\u200b)"
+_MARKER = rf"(?:(?:[-*+–—−‐‑]|\d{{1,9}}[.)]|#{{1,6}}|\[(?:[xX]|{_GAP})\])(?={_GAP})|>|{_TYPED})"
+_LAYOUT = re.compile(
+    rf"^(?:{_GAP}*+{_MARKER})++{_GAP}*+|^(?:[-=*_|:`~]|{_GAP})++$|^{_GAP}++(?=```|~~~|\|)",
+    re.MULTILINE,
+)
+_HEADING_OR_BULLET = re.compile(
+    rf"^{_GAP}*+(?:(?:#{{1,6}}|[-*+–—−‐‑]|\d{{1,9}}[.)]){_GAP}|{_TYPED}){_GAP}*+\S", re.MULTILINE
+)
 
 Kind = Literal["heading", "item", "paragraph", "code", "row", "rule", "tag", "comment"]
 
@@ -32,6 +45,11 @@ class Block(NamedTuple):
     level: int = 0
 
 
+def has_layout(text: str) -> bool:
+    """Whether any line is a heading or a bullet."""
+    return _HEADING_OR_BULLET.search(text) is not None
+
+
 def is_bold(text: str) -> bool:
     return _BOLD.fullmatch(text) is not None
 
@@ -41,6 +59,8 @@ def ends_in_colon(text: str) -> bool:
 
 
 def blocks(text: str) -> Iterator[Block]:
+    typed = text.split("\n")
+    text = _LAYOUT.sub(lambda layout: _ODD_SPACE.sub(" ", layout[0]), text)
     text = _TYPED_BULLET.sub(r"\1- ", text)
     rows = text.split("\n")
     tokens = _parser().parse(text)
@@ -61,11 +81,12 @@ def blocks(text: str) -> Iterator[Block]:
         elif token.type in ("paragraph_open", "heading_open"):
             words = _unwrapped(tokens[at + 1])
             if tokens[at - 1].type == "list_item_open":
-                yield Block(row + 1, "item", words.lstrip("•◦▪・– "), level - 1)
+                yield Block(row + 1, "item", _LEADING_BULLETS.sub("", words), level - 1)
             else:
                 yield Block(row + 1, "paragraph", words, level)
         elif token.type in ("fence", "code_block"):
-            yield Block(row + 1, "code", _ADDED_DASH.sub(r"\1", token.content).rstrip(), level)
+            first = row + (token.type == "fence")
+            yield Block(row + 1, "code", _as_typed(token.content, typed, first), level)
         elif token.type == "tr_open":
             cells = _cells(rows[row])
             if tokens[at - 1].type != "thead_open":
@@ -81,6 +102,15 @@ def blocks(text: str) -> Iterator[Block]:
             yield Block(row + 1, "tag", token.content)
         elif token.type == "hr":
             yield Block(row + 1, "rule", token.markup)
+
+
+def _as_typed(code: str, typed: list[str], first: int) -> str:
+    """Code, which starts at row `first`, without the changes that were made for parsing."""
+    lines = _ADDED_DASH.sub(r"\1", code).rstrip().split("\n")
+    rows = zip(lines, typed[first : first + len(lines)], strict=False)
+    return "\n".join(
+        row[-len(line) :] if line and _ODD_SPACE.search(row) else line for line, row in rows
+    )
 
 
 def _parser() -> MarkdownIt:

@@ -10,9 +10,12 @@ from leangraph.errors import InputError
 
 MAX_CHARS = 20_000
 _BLOCK = re.compile(
-    r"\s*+---[ \t]*+\n((?:[ \t]*+(?:#.*+)?\n)*+[\w\"'][^\n:]*+:(?s:.*?))^(?:---|\.\.\.)[ \t]*+$",
+    r"\s*+---[^\S\n]*+\n((?:[ \t]*+(?:#.*+)?\n)*+[\w\"'][^\n:]*+:(?s:.*?))"
+    r"^(?:---|\.\.\.)[^\S\n]*+$",
     re.MULTILINE,
 )
+# YAML takes no other space, such as a no-break one, for indentation or after "key:" and "-".
+_LAYOUT = re.compile(r"^[^\S\n]*+(?:-|[\w.-]++:)?[^\S\n]*+", re.MULTILINE)
 _ENTRY = re.compile(r"^(?=[\w\"'][^\n:]*+:)", re.MULTILINE)
 
 
@@ -32,7 +35,8 @@ def split(text: str) -> tuple[dict[str, Any], str]:
         return {}, text
     if len(block[1]) > MAX_CHARS:
         raise InputError(f"its front matter is longer than {MAX_CHARS:,} characters")
-    values = {key: value for entry in _ENTRY.split(block[1]) for key, value in _entry(entry)}
+    spaced = _LAYOUT.sub(lambda layout: re.sub(r"[^\S\t]", " ", layout[0]), block[1])
+    values = {key: value for entry in _ENTRY.split(spaced) for key, value in _entry(entry)}
     return values, "\n" * block[0].count("\n") + text[block.end() :]
 
 
