@@ -18,8 +18,8 @@ def require(extra: str, *modules: str) -> None:
             found = False
         if not found:
             error = MissingExtraError(
-                f"This needs leangraph's {extra} extra ({module} is missing). Install it: "
-                f'pip install "leangraph[{extra}]", or in a clone, pip install ".[{extra}]"'
+                f"This needs leangraph's {extra} extra ({module} is missing). "
+                f'In your clone of leangraph, run: pip install ".[{extra}]"'
             )
             error.name = module
             raise error

@@ -68,8 +68,8 @@ def test_only_what_was_said_is_kept(memory):
             SimpleNamespace(role="assistant", content=[SimpleNamespace(type="text", text="A cat")]),
         ]
     )
-    assert texts(memory) == ["Look here", "A cat"]
-    assert str(answer) == "Kept 2 messages. Skipped 1 with a credential."
+    assert texts(memory) == ["Look here", "my token is ***", "A cat"]
+    assert str(answer) == "Kept 3 messages. Masked secrets in 1."
 
 
 @pytest.mark.parametrize("session", [None, "chat"])

@@ -25,7 +25,7 @@ def without_frameworks(code):
 )
 def test_a_missing_extra_gives_the_install_command(module, extra):
     done = without_frameworks(f"import leangraph.integrations.{module}")
-    assert f'pip install "leangraph[{extra}]"' in done.stderr
+    assert f'pip install ".[{extra}]"' in done.stderr
 
 
 def test_the_rest_needs_no_extra():

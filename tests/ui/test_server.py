@@ -57,7 +57,11 @@ def test_the_command_prints_its_link_opens_it_and_stops_on_ctrl_c(noisy_browser,
             link = process.stdout.readline().strip()
             assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?key=\w{48}", link)
             assert "payments" in names(link)
-            assert noisy_browser(1) == [link]
+            [opened] = noisy_browser(1)
+            assert link[-48:] not in opened
+            first, second = (httpx.get(opened, trust_env=False, timeout=60) for _ in range(2))
+            assert str(first.next_request.url) == link
+            assert link[-48:] not in f"{second.headers}{second.text}"
             process.send_signal(signal.SIGINT)
             _, errors = process.communicate(timeout=60)
         finally:
@@ -83,7 +87,7 @@ def test_the_background_server_is_reused_and_leaves_stdout_alone(noisy_browser):
         first, second = (process.stderr.readline().strip() for _ in range(2))
         assert first == second
         assert names(second) == ["second"]
-        assert noisy_browser(2) == [first, first]
+        assert len({first, *noisy_browser(2)}) == 3
         assert process.communicate(timeout=60) == ("", "")
     assert process.returncode == 0
 

@@ -66,7 +66,7 @@ def export_to(
         _is_a_store(path) or (Path(graph.location).exists() and path.samefile(graph.location))
     ):
         raise InputError(f"{path} is a store, which an export would replace. Name another file.")
-    with replacing(path) as stream:
+    with replacing(path, 0o600) as stream:
         stream.writelines(lines)
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -21,8 +22,11 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content takes a file's place when the block ends, keeping links and mode."""
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A stream whose content takes a file's place when the block ends, keeping links and mode.
+
+    `mode` is for a file that is new.
+    """
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device
@@ -31,7 +35,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     staged = path.with_name(f".{new_id()}.tmp")
     try:
-        with staged.open("xb") as stream:
+        with open(staged, "xb", opener=partial(os.open, mode=mode)) as stream:
             if path.exists():
                 shutil.copymode(path, staged)
             yield stream

@@ -18,7 +18,7 @@ from leangraph._graph.view import View
 from leangraph._model import GLOBAL, Fact, is_notes, is_structured
 from leangraph._search.passages import touched_on
 from leangraph._search.prompts import both_ends
-from leangraph._text.credentials import redacted
+from leangraph._text.credentials import masked
 from leangraph._text.display import as_json, counted, quoted
 from leangraph.errors import ConflictError, InputError
 from leangraph.protocols import Where
@@ -111,7 +111,9 @@ def _nearest(view: View, passage: Sequence[Turn], where: Where[Fact], limit: int
 
 def _prompt(view: View, turns: Sequence[Turn], shown: Sequence[Fact]) -> str:
     facts = (
-        {"number": n} | ({} if is_notes(f.entity) else {"entity": f.entity}) | {"text": f.text}
+        {"number": n}
+        | ({} if is_notes(f.entity) else {"entity": masked(f.entity)})
+        | {"text": masked(f.text)}
         for n, f in enumerate(shown, 1)
     )
     said = (
@@ -189,7 +191,7 @@ def _plan(reply: str, shown: Sequence[Fact]) -> _Plan:
     try:
         data = json.loads(answer[answer.index("{") : answer.rindex("}") + 1])
     except (ValueError, RecursionError):
-        raise InputError(f"It is not a JSON object: {quoted(redacted(reply), 80)}.") from None
+        raise InputError(f"It is not a JSON object: {quoted(masked(reply), 80)}.") from None
     if unknown := data.keys() - {"add", "replace", "retire"}:
         raise InputError(f"It has the unknown key {quoted(min(unknown), 40)}.")
 
@@ -214,6 +216,6 @@ def _plan(reply: str, shown: Sequence[Fact]) -> _Plan:
         add=[
             (i["text"], i.get("entity") or None, i.get("kind") or "fact") for i in with_text("add")
         ],
-        replace=[(old, text) for old, text in replace if text != old.text],
+        replace=[(old, text) for old, text in replace if text not in (old.text, masked(old.text))],
         retire=[f for f in dict.fromkeys(map(stored, items("retire"))) if f.id not in replaced],
     )

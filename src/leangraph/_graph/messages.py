@@ -12,7 +12,7 @@ from leangraph._graph.draft import Draft, fact_by_id
 from leangraph._graph.lookup import stored_spelling
 from leangraph._graph.view import View
 from leangraph._model import ANY_STATE, MESSAGE, Fact, Source, derived_id
-from leangraph._text.credentials import credential_in
+from leangraph._text.credentials import MASK, masked
 from leangraph._text.display import counted
 from leangraph.protocols import Where
 from leangraph.results import Outcome
@@ -41,26 +41,40 @@ def add_messages(view: View, messages: Iterable[Any], session: str | None) -> Ou
         if known := len(said) - len(fresh):
             text += f" Skipped {known:,} already there."
         if secret:
-            import logging  # Slow to import, and rarely needed.
-
-            # An adapter has nobody to show the answer to.
-            logging.getLogger("leangraph").warning("A message with a credential was not kept.")
-            text += f" Skipped {secret:,} with a credential."
+            text += f" Masked secrets in {secret:,}."
         return draft.outcome(text, facts)
 
 
 def turns_of(view: View, messages: Iterable[Any]) -> tuple[list[Turn], int]:
-    """What was said, and how many messages were left out because they hold a credential."""
+    """What was said, with its secrets masked, and how many messages had one."""
     turns = conversation.turns(messages, view.clock)
     if not view.limits.refuse_credentials:
         return turns, 0
-    # The whole message goes: a key's other half is often next to it, in no known form.
-    safe = [
-        turn
-        for turn in turns
-        if not credential_in("\n".join((turn.text, turn.speaker, turn.ref or "", turn.metadata)))
-    ]
-    return safe, len(turns) - len(safe)
+    safe = [_without_secrets(turn) for turn in turns]
+    return safe, sum(before != after for before, after in zip(turns, safe, strict=True))
+
+
+def _without_secrets(turn: Turn) -> Turn:
+    metadata = json.loads(turn.metadata or "{}")
+    safe = _masked_json(metadata)
+    return turn._replace(
+        text=masked(turn.text),
+        speaker=masked(turn.speaker),
+        ref=turn.ref and masked(turn.ref),
+        metadata=turn.metadata if safe == metadata else json.dumps(safe),
+    )
+
+
+def _masked_json(value: Any, name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {masked(key): _masked_json(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked_json(item, name) for item in value]
+    if not isinstance(value, str):
+        return value
+    # A value such as "hunter2" is a secret only by its name.
+    setting = f'{name}: "{masked(value)}"'
+    return masked(value) if masked(setting) == setting else MASK
 
 
 def _pieces(view: View, draft: Draft, turn: Turn, first_id: str, session: str) -> Iterator[Fact]:

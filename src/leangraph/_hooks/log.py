@@ -119,7 +119,7 @@ def _open_file() -> sqlite3.Connection | None:
     """Open the log, or return None if it cannot be written. The hook may then repeat facts."""
     path = log_path()
     with suppress(OSError, sqlite3.OperationalError):
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(0o700, exist_ok=True)
         if not path.exists():
             path.touch(0o600)
         try:

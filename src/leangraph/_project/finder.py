@@ -14,10 +14,11 @@ from leangraph._project import landmarks
 from leangraph._project.claims import WORD, Claim, tokens
 from leangraph._project.evidence import Evidence, digest
 from leangraph._project.identity import find_project
-from leangraph._project.masking import MASK, masked
+from leangraph._project.masking import masked
 from leangraph._project.reformatted import has_together
 from leangraph._project.source import SURELY_ALIKE, Match, Source
 from leangraph._project.tree import Allowance, Tree
+from leangraph._text.credentials import MASK
 from leangraph._text.words import fold_name
 
 # Code moves between files of one family, as when a project adopts TypeScript or pyproject.toml.

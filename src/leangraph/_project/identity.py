@@ -12,6 +12,7 @@ import attrs
 
 from leangraph._model import GLOBAL
 from leangraph._project.git_config import is_trusted, read, remote_url, spelled_out
+from leangraph._stores import disk
 
 # In a repository's git folder: the scopes that it has had when facts were saved, oldest first.
 _RECORD = "leangraph-scopes"
@@ -71,9 +72,8 @@ class Project:
     def claim(self, scope: str) -> None:
         """Assign an `unclaimed` scope to this project, unless another project took it first."""
         with suppress(OSError):
-            (path := _claim_file(scope)).parent.mkdir(parents=True, exist_ok=True)
-            with path.open("x", encoding="utf-8") as file:
-                file.write(f"{self.scope}\n")
+            disk.make_private_folder((path := _claim_file(scope)).parent)
+            disk.write(path, [f"{self.scope}\n".encode()], None, sync=False)
 
 
 def find_project(folder: Path) -> Project:

@@ -4,9 +4,8 @@ import posixpath
 import re
 
 from leangraph._project.tree import is_code
-from leangraph._text.credentials import credential_in
+from leangraph._text.credentials import MASK, credential_in
 
-MASK = "***"
 LONGEST_LINE = 240
 _SECRET_NAME = (
     r"(?i:(?:pass(?:word|wd|phrase)|secret)(?:\w{1,20}(?!\w|\W*\d+\W*$))?"

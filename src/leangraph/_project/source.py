@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from leangraph._project.claims import Claim, Token, texts, tokens
 from leangraph._project.evidence import Evidence, digest
-from leangraph._project.masking import LONGEST_LINE, MASK, masked
+from leangraph._project.masking import LONGEST_LINE, masked
 from leangraph._project.reformatted import occurrences
+from leangraph._text.credentials import MASK
 
 _ALIKE = 0.5
 # Below this, a line is too uncertain to be shown as what the cited one has become.

@@ -10,6 +10,7 @@ from itertools import zip_longest
 import attrs
 
 from leangraph._model import GLOBAL, MESSAGE, Entity, Fact, is_notes
+from leangraph._text.credentials import masked
 from leangraph._text.display import counted, label, without_tags
 from leangraph._text.roles import USER_NAMES, is_a, is_user, kinds_of
 from leangraph._text.tokens import clip, cost
@@ -151,15 +152,17 @@ def _last_change(fact: Fact) -> tuple[float, int]:
 
 
 def _line(fact: Fact) -> str:
-    about = "" if is_notes(fact.entity) else f"{label(fact.entity)}: "
-    text = fact.text if fact.pinned else clip(fact.text, 4 * _LINE_TOKENS)
+    about = "" if is_notes(fact.entity) else f"{label(masked(fact.entity))}: "
+    # Masked first, since a cut could leave half of a secret unrecognisable.
+    text = masked(fact.text)
+    text = text if fact.pinned else clip(text, 4 * _LINE_TOKENS)
     return without_tags(f"- {about}{fact_text(fact, text)}")
 
 
 def _closing(sections: list[_Section], left: int, topics: list[str]) -> str:
     omitted = [counted(n, s.noun) for s in sections if (n := s.total - len(s.shown)) > 0]
     among = f", with {', '.join(omitted)}" if omitted else ""
-    about = f" Search for: {', '.join(map(label, topics))}." if topics else ""
+    about = f" Search for: {', '.join(label(masked(topic)) for topic in topics)}." if topics else ""
     return without_tags(
         f"(Not shown: {counted(left, 'fact')}{among}.{about or ' Search for them.'})"
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import attrs
 
 from leangraph._model import Fact, Relation, is_notes
+from leangraph._text.credentials import masked
 from leangraph._text.display import counted, label, listed, quoted, without_tags
 from leangraph._text.tokens import clip, cost
 from leangraph.protocols._query import Query
@@ -124,8 +125,8 @@ def memory_block(
     shown: list[Hit] = []
     page.add(opening)
     for hit in hits:
-        fact = hit.fact
-        about = "" if is_notes(fact.entity) else f"{label(fact.entity)}: "
+        fact = attrs.evolve(hit.fact, text=masked(hit.fact.text))
+        about = "" if is_notes(fact.entity) else f"{label(masked(fact.entity))}: "
         start = f"- [{label(fact.kind)}] {about}"
         lines = [without_tags(start + t) for t in (fact_text(fact), excerpt(fact, query, 300))]
         # The best fact is cut short if it must be. Lesser ones leave their room to the next.

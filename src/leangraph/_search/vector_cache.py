@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from leangraph._stores.disk import ignore_in_git
+from leangraph._stores.disk import ignore_in_git, make_private_folder
 
 _AT_ONCE = 500
 _SELECT = "SELECT digest, vector FROM vectors"
@@ -34,7 +34,7 @@ class VectorCache:
         rows = [(self._model, _digest(text), vector) for text, vector in vectors.items()]
         with self._tolerant():
             # A vector gives away much of its text, so the cache is private.
-            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            make_private_folder(self._path.parent)
             ignore_in_git(self._path.parent)
             self._path.touch(0o600)
             with self._connected() as db:

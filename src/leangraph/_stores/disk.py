@@ -1,4 +1,7 @@
-"""File operations that survive a crash, wait for a file in use, and keep a store's permissions."""
+"""File operations that survive a crash, wait for a file in use, and keep a store's permissions.
+
+`access` is the status of the file whose mode and owner a new file takes. With none, it is private.
+"""
 
 import errno
 import os
@@ -8,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -132,9 +136,15 @@ def staged_path(folder: Path) -> Path:
 
 def make_folder(path: Path, access: os.stat_result | None) -> None:
     if not path.is_dir():
-        path.mkdir(parents=True, exist_ok=True)
+        make_private_folder(path)
         sync_folder(path.parent)
     match_access(path, access, folder=True)
+
+
+def make_private_folder(path: Path) -> None:
+    """`Path.mkdir` would leave the parents that it makes open to every account."""
+    for folder in reversed([path, *takewhile(lambda up: not up.exists(), path.parents)]):
+        folder.mkdir(0o700, exist_ok=True)
 
 
 def ignore_in_git(folder: Path, access: os.stat_result | None = None) -> None:
@@ -165,9 +175,10 @@ def write(
     *,
     append: bool = False,
     sync: bool = True,
+    mode: int = 0o600,
 ) -> None:
     flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if append else os.O_EXCL)
-    descriptor = open_descriptor(path, flags, 0o600 if access else 0o666)
+    descriptor = open_descriptor(path, flags, mode)
     try:
         match_access(path, access)
         for chunk in chunks:

@@ -13,13 +13,13 @@ __all__ = ["demo_graph", "open_in_background", "serve"]
 def serve(memory: Workspace | Graph, *, port: int = 0, open_browser: bool = True) -> None:
     """Print the UI's link and serve it until Ctrl-C. Port 0 takes a free one."""
     require("ui", "starlette", "uvicorn")
-    from leangraph._ui.server import Server, show
+    from leangraph._ui.server import Server
 
     server = Server(memory, port)
     with suppress(KeyboardInterrupt):
         print(server.link, flush=True)
         if open_browser:
-            show(server.link)
+            server.show()
         server.run()
 
 
@@ -29,8 +29,8 @@ def open_in_background(memory: Workspace | Graph) -> str:
     Later calls reuse the server. Nothing is written to stdout.
     """
     require("ui", "starlette", "uvicorn")
-    from leangraph._ui.server import shared_server, show
+    from leangraph._ui.server import shared_server
 
-    link = shared_server(memory).link
-    show(link)
-    return link
+    server = shared_server(memory)
+    server.show()
+    return server.link

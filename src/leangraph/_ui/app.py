@@ -13,7 +13,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
 
 from leangraph._model import GLOBAL, new_id
 from leangraph._project.identity import Project
@@ -55,7 +54,7 @@ def graph_and_project(memory: Workspace | Graph) -> tuple[Graph, Project]:
     return memory, Project(name=name, scopes=(memory.scope,))
 
 
-def application(memory: Callable[[], Workspace | Graph], key: str) -> ASGIApp:
+def application(memory: Callable[[], Workspace | Graph], key: str) -> Guard:
     """`memory` is asked on each request, as a background server's can be replaced.
 
     A handler takes the graph, then the project if it has a parameter `here`.

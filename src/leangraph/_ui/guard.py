@@ -1,10 +1,10 @@
 """Keeps out every caller but the page itself and scripts that hold its key."""
 
-from secrets import compare_digest
+from secrets import compare_digest, token_hex
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _POLICY = (
@@ -33,6 +33,12 @@ _HEADERS = {
 class Guard:
     def __init__(self, app: ASGIApp, key: str) -> None:
         self._app, self._key = app, key.encode()
+        self._tickets: set[str] = set()
+
+    def new_ticket(self) -> str:
+        """A value for `?ticket=`, which leads to the link with the key, once."""
+        self._tickets.add(ticket := token_hex(24))
+        return ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -40,7 +46,15 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._refusal(Request(scope)) or self._app)(scope, receive, send_with_headers)
+        request = Request(scope)
+        answer = self._refusal(request) or self._redeemed(request) or self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _redeemed(self, request: Request) -> Response | None:
+        if (ticket := request.query_params.get("ticket")) not in self._tickets:
+            return None
+        self._tickets.remove(ticket)
+        return RedirectResponse(f"/?key={self._key.decode()}", 303)
 
     def _refusal(self, request: Request) -> JSONResponse | None:
         # A site that points its own name at 127.0.0.1 still sends that name. The port is not

@@ -30,9 +30,11 @@ class Server:
         graph, _ = graph_and_project(memory)
         self._socket = _listen(port) if port else _listen_as_usual(graph.location)
         port, key = self._socket.getsockname()[1], secrets.token_hex(24)
-        self.link = f"http://{_ADDRESS}:{port}/?key={key}"
+        self._page = f"http://{_ADDRESS}:{port}/"
+        self.link = f"{self._page}?key={key}"
+        self._guard = application(lambda: self.memory, key)
         config = uvicorn.Config(
-            application(lambda: self.memory, key),
+            self._guard,
             # uvicorn's own logging writes to stdout, which may be carrying MCP.
             log_config=None,
             access_log=False,
@@ -52,6 +54,10 @@ class Server:
                 before = signal.signal(signal.SIGTERM, signal.default_int_handler)
                 restore.callback(signal.signal, signal.SIGTERM, before)
             self._uvicorn.run([self._socket])
+
+    def show(self) -> None:
+        """Open the page. Any account can list a browser's arguments, so its link works once."""
+        _open_browser(f"{self._page}?ticket={self._guard.new_ticket()}")
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
@@ -96,7 +102,7 @@ def shared_server(memory: Workspace | Graph) -> Server:
         return _shared
 
 
-def show(link: str) -> None:
+def _open_browser(link: str) -> None:
     """Open the link in the user's browser, if they have one."""
     # A browser started by `webbrowser.open` would inherit stdin and stdout, and print to them.
     with suppress(OSError):

@@ -9,6 +9,7 @@ import attrs
 from leangraph._graph import checks, conversation
 from leangraph._graph.clock import Clock
 from leangraph._model import MESSAGE, Fact, is_notes
+from leangraph._text.credentials import masked
 from leangraph._text.display import label, without_tags
 from leangraph.protocols import Graph
 from leangraph.results import Found, Hit
@@ -48,7 +49,7 @@ class Prompting:
         brief, turns = self.brief(graph), conversation.turns(messages, Clock())
         room = self.max_tokens - graph.count_tokens(brief.text)
         newest = graph.facts(scope=self.scope, limit=_NEWEST)
-        seen = "\n".join(turn.text for turn in turns)
+        seen = "\n".join(masked(turn.text) for turn in turns)
         given = {hit.fact.id for hit in brief.hits}
         given.update(fact.id for fact in newest if _is_in(fact, seen))
         if newest.total <= _NEWEST:
@@ -66,13 +67,13 @@ class Prompting:
 
 
 def _is_in(fact: Fact, conversation: str) -> bool:
-    return fact.kind == MESSAGE and _DATE_OF_A_REPEAT.sub("", fact.text) in conversation
+    return fact.kind == MESSAGE and masked(_DATE_OF_A_REPEAT.sub("", fact.text)) in conversation
 
 
 def _block(facts: Sequence[Fact]) -> str:
     def line(fact: Fact) -> str:
-        about = "" if is_notes(fact.entity) else f"{label(fact.entity)}: "
-        return without_tags(f"- [{label(fact.kind)}] {about}{fact_text(fact)}")
+        about = "" if is_notes(fact.entity) else f"{label(masked(fact.entity))}: "
+        return without_tags(f"- [{label(fact.kind)}] {about}{fact_text(fact, masked(fact.text))}")
 
     return "\n".join(["<memory>", *map(line, facts), "</memory>"]) if facts else ""
 

@@ -109,7 +109,8 @@ def _timed_out(path: Path) -> StoreError:
 
 def _create(path: Path, body: bytes) -> bool:
     try:
-        disk.write(path, [body], None, sync=False)
+        # Another account's server must be able to read who holds the lock.
+        disk.write(path, [body], None, sync=False, mode=0o666)
     except FileExistsError:
         return False
     except OSError as error:

@@ -61,9 +61,7 @@ class SqliteDatabase(Database):
             )
         if not self._exists("write"):
             with self.explained("write"):
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                # Not `touch`: closing any descriptor of a file drops this process's locks on it.
-                sqlite3.connect(self._path).close()
+                self._create()
         asked_for_wal = False
         while True:
             with self._transaction("write", _WRITE, _limits.LOCK_SECONDS) as session:
@@ -122,6 +120,15 @@ class SqliteDatabase(Database):
             connection.reserve()
             self._connections.close_stale()  # The WAL may have changed while we waited.
         connection.begin(script, write=write)
+
+    def _create(self) -> None:
+        disk.make_private_folder(self._path.parent)
+        if not self._path.exists():
+            # Not `touch`: closing any descriptor of a file drops this process's locks on it.
+            sqlite3.connect(self._path).close()
+            # SQLite gives its WAL the same mode. Some file systems have no modes.
+            with suppress(PermissionError):
+                self._path.chmod(0o600)
 
     def _wait_for_file(self, *, write: bool) -> None:
         """SQLite takes a file that a Windows program is keeping it out of for a read-only one.

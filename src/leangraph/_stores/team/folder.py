@@ -84,7 +84,7 @@ class Folder:
         if self.local.is_symlink() or _holds_link(self.local):
             return False
         try:
-            self.local.mkdir(exist_ok=True)
+            self.local.mkdir(0o700, exist_ok=True)
             disk.ignore_in_git(self.local)
         except OSError:
             return False
@@ -102,7 +102,9 @@ class Folder:
         for name, data in files.items():
             if len(data) > LARGEST_FILE:
                 raise StoreError(f"A record may have {LARGEST_FILE:,} bytes.", written=False)
-            disk.write(self._staged / state / name, [data], None, sync=singly and bool(data))
+            # These files are committed, so they follow the umask as git's own do.
+            sync = singly and bool(data)
+            disk.write(self._staged / state / name, [data], None, sync=sync, mode=0o666)
         if not singly:
             os.sync()
         staged = self._staged / state
