@@ -88,6 +88,8 @@ def opaque(length, alphabet=BASE62, seed=0):
         'curl -H "Authorization: Bearer {}" localhost',
         "Authorization: Basic {}",
         "X-Api-Key: {}",
+        "Cookie: session={}; theme=dark",
+        "https://files.example.com/a?sv=2&sig={}",
         "**Token:** {}",
         '{{"client_secret": "{}", "id": 1}}',
         '{{\\"accessToken\\":\\"{}\\"}}',
@@ -111,6 +113,8 @@ def test_a_random_value_is_masked_and_the_rest_is_kept(form):
     ("form", "password"),
     [
         ("PGPASSWORD={} psql", "swordfish"),
+        ("login --password={}", "swordfish"),
+        ("JWT_SECRET={}", "swordfish"),
         ("my password is {}.", "hunter2"),
         ("I changed the password to {}", "Tr0ub4dor&3"),
         ("the wifi password is {}", "48151623"),
@@ -142,6 +146,7 @@ def test_a_password_that_a_person_chose_is_masked(form, password):
         'postgres://backup:"$DB_PASS"@db/shop',
         "jdbc:sqlserver://db.example.com:1433;database=shop;user=admin@shop",
         "mysql -u root -p shop",
+        "connect(password=given, auth=httpx2.Auth)",
         "secret: prod-db-credentials-v2",
     ],
 )

@@ -12,7 +12,6 @@ import attrs
 
 from leangraph._model import GLOBAL
 from leangraph._project.git_config import is_trusted, read, remote_url, spelled_out
-from leangraph._stores import disk
 
 # In a repository's git folder: the scopes that it has had when facts were saved, oldest first.
 _RECORD = "leangraph-scopes"
@@ -72,8 +71,11 @@ class Project:
     def claim(self, scope: str) -> None:
         """Assign an `unclaimed` scope to this project, unless another project took it first."""
         with suppress(OSError):
-            disk.make_private_folder((path := _claim_file(scope)).parent)
-            disk.write(path, [f"{self.scope}\n".encode()], None, sync=False)
+            path = _claim_file(scope)
+            for folder in (path.parent.parent, path.parent):
+                folder.mkdir(0o700, parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(f"{self.scope}\n")
 
 
 def find_project(folder: Path) -> Project:

@@ -55,9 +55,10 @@ _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
 _DESCRIBES_A_SECRET = {"password", "passwd", "pass", "pwd", "pw", "secret", "token", "key", "here"}
 
 _SECRET_NAME = (
-    r"(?P<password>pass(?:word|wd|phrase)|(?:(?<![a-z])|(?-i:(?=P[a-z])))(?:pass|pwd|pw))"
+    r"(?P<password>pass(?:word|wd|phrase)|(?:(?<![a-z])|(?-i:(?=P[a-z])))(?:pass(?! to)|pwd|pw))"
     r"|secret(?:[_-]?key(?:_base)?)?|token|credentials?|(?<![a-z])auth|authorization|bearer"
     r"|(?:api|access|private|signing|encryption|master|app|license|subscription)[ _-]?key"
+    r"|cookie: [\w.-]{1,40}|(?<=[?&])sig|amz-signature"
     r"|(?-i:_KEY)|\b(?:(?:my|our) (?:\w{1,20} )?|the |this )key"
 )
 # A quoted value, or one that ends at a space or at the next setting, as in a query string.
@@ -79,12 +80,23 @@ _IN_COMMAND = (
     r"""|curl(?: [^\n|;]{0,200}?)? (?:-u|--user) ?["']?[^\s:]{1,100}:)""" + _VALUE
 )
 # Most texts have none of these, and a hook then need not compile the two patterns above.
-_NAME_HINTS = ("pass", "pw", "secret", "token", "credential", "auth", "bearer", "key")
+_NAME_HINTS = (
+    "pass",
+    "pw",
+    "secret",
+    "token",
+    "credential",
+    "auth",
+    "bearer",
+    "key",
+    "cookie",
+    "sig",
+)
 _COMMAND_HINTS = ("mysql", "mariadb", "sshpass", "docker login", "redis-cli", "curl ")
 # A variable, a call, a path or an address says where a secret is.
 _REFERENCE = (
     r"[A-Za-z_]\w{0,60}(?:(?:\??\.|::|->)[A-Za-z_]\w{0,60}){0,9}[(\[<]"
-    r"|(?:[A-Za-z_]{1,30}\??\.){1,9}[A-Za-z_]\w{0,40}$|\$\d$|\$[A-Z_]{2}|--?[a-z-]+$"
+    r"|(?:[A-Za-z_]{1,30}\d?\??\.){1,9}[A-Za-z_]\w{0,40}$|\$\d$|\$[A-Z_]{2}|--?[a-z-]+$"
     r"|(?:~|\.{1,2})/|/[a-z.]{1,20}/|[A-Z]:\\|\w{1,20}://|arn:"
     r"|[a-z_.@-]{1,40}(?:/[\w.-]{1,40}){1,9}(?::[\d-]+)?$|[\w-]{1,60}\.[a-z]{1,4}(?::[\d-]+)?$"
 )
@@ -165,7 +177,9 @@ def _values(pattern: str, text: str) -> Iterator[tuple[int, int]]:
             name, sign = match["password"] or "", match["assigned"]
             # "pass" is also a verb and a test's result.
             password = len(name) > 4 or bool(name and sign and (name.isupper() or match["quote"]))
-            is_setting = sign == ">" or (name.isupper() and f"{name}={value}" in match[0])
+            password = password or match[0].startswith("SECRET=")
+            # A call's keyword argument ends in a comma or a bracket, and is often a variable.
+            is_setting = sign == ">" or (f"={value}" in match[0] and match[0][-1] not in ",)")
             is_pin = bool(sign or " is " in match[0]) and value.isdecimal()
             literal = is_setting or is_pin or bool(match["quote"] and (sign or " is " in match[0]))
         if _is_secret(value, password=password, literal=literal):
