@@ -57,7 +57,8 @@ class Roots:
         except ValueError:
             _log.warning("The client did not list its folders, so the working folder is used.")
             return
-        paths = (url2pathname(urlsplit(str(root.uri)).path) for root in roots)
+        # Editors escape a drive's colon, which hides the drive from an older `url2pathname`.
+        paths = (url2pathname(urlsplit(str(root.uri)).path.replace("%3A", ":")) for root in roots)
         self._move_to(client_folder(list(filter(None, map(if_folder, paths)))))
 
 

@@ -145,6 +145,14 @@ def test_where_compaction_takes_no_answer_the_next_event_brings_the_brief(hook):
     assert hook(ask, "gemini") == ""
 
 
+@pytest.mark.parametrize("source", ["clear", "resume"])
+def test_gemini_gets_the_brief_with_the_prompt_after_it_drops_the_first(hook, source):
+    hook(START, "gemini")
+    ask = {"hook_event_name": "BeforeAgent", "prompt": "go on"}
+    assert hook(START, "gemini", source=source) == ""
+    assert [RULE in hook(ask, "gemini") for _ in range(2)] == [True, False]
+
+
 def test_hooks_that_run_side_by_side_give_a_fact_once(cli):
     payload = json.dumps({**READ, "session_id": "one"}).encode()
     processes = [cli.start("hook", "claude-code") for _ in range(6)]

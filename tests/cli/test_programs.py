@@ -67,7 +67,7 @@ def test_a_skill_that_the_user_edited_is_backed_up(cli):
     (folder / "SKILL.md").write_text("my own words")
     assert cli.json("skill", ".")["changed"]
     assert not cli.json("skill", ".")["changed"]
-    assert [path.read_text() for path in folder.glob("*.bak")] == ["my own words"]
+    assert [path.read_text() for path in cli.home.rglob("*.bak")] == ["my own words"]
 
 
 def test_the_plugin_is_up_to_date(cli):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -10,8 +11,11 @@ import pytest
 
 from leangraph._cli import main
 from leangraph._clients.catalog import clients
+from leangraph._clients.events import native_path
+from leangraph._clients.parts import command_line
 from tests.support import ROOT, program
 
+GIT = shutil.which("git")
 SERVER = program("leangraph-mcp")
 ARGS = ["--project", "auto", "--semantic"]
 PLAIN = {"command": SERVER, "args": ARGS}
@@ -68,7 +72,7 @@ def test_another_model_is_passed_on_with_its_full_path(setup, cli):
 
 
 def files(cli):
-    paths = (path for path in cli.home.parent.rglob("*") if path.suffix != ".bak")
+    paths = (path for path in cli.home.parent.rglob("*") if ".leangraph" not in path.parts)
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
@@ -95,7 +99,7 @@ def test_what_is_printed_is_what_is_written(cli, setup, client):
 
 def test_clients_without_a_json_file_have_their_config_printed(cli):
     assert tomllib.loads(cli("setup", "codex", "--no-hooks")) == {
-        "mcp_servers": {"leangraph": PLAIN}
+        "mcp_servers": {"leangraph": {**PLAIN, "env_vars": ["LEANGRAPH_STORE", "MEMORY_FILE_PATH"]}}
     }
     assert json.loads(cli("setup", "JetBrains")) == {"mcpServers": {"leangraph": PLAIN}}
     assert "Paste it" in cli.fails(2, "setup", "jetbrains", "--write")
@@ -343,6 +347,105 @@ def test_doctor_runs_no_program_that_a_repository_brings(cli):
     (cli.folder / ".cursor" / "hooks.json").write_text(json.dumps(hooks))
     cli("doctor")
     assert not (cli.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("client", "own", "written"),
+    [
+        ("claude-code", "AGENTS.md", ".claude/rules/leangraph.md"),
+        ("codex", "AGENTS.override.md", "AGENTS.override.md"),
+        ("copilot-cli", "CLAUDE.md", "CLAUDE.md"),
+        ("opencode", "CLAUDE.md", "CLAUDE.md"),
+        ("zed", ".rules", ".rules"),
+        ("zed", "CLAUDE.md", "CLAUDE.md"),
+    ],
+)
+def test_instructions_go_where_they_are_read_and_hide_nothing(cli, setup, client, own, written):
+    (cli.folder / own).write_text("Our rules\n")
+    before = files(cli)
+    setup(client, "--write", "--project")
+    holders = [path for path, data in files(cli).items() if data and b"leangraph:begin" in data]
+    assert holders == [cli.folder / written]
+    setup(client, "--remove", "--project")
+    assert files(cli) == before
+
+
+def test_a_new_agents_file_points_to_the_rules_that_it_displaces(cli, setup):
+    (cli.folder / "CLAUDE.md").write_text("Our rules\n")
+    (cli.folder / "AGENTS.override.md").touch()
+    for _ in range(2):
+        setup("codex", "--write", "--project")
+        assert "Read CLAUDE.md first" in (cli.folder / "AGENTS.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "settings", "written"),
+    [
+        ("gemini", "settings.json", '{"context": {"fileName": ["TEAM.md"]}}', "TEAM.md"),
+        ("gemini", "settings.json", '{"context": {"fileName": "../TEAM.md"}}', "GEMINI.md"),
+        ("codex", "config.toml", 'project_doc_fallback_filenames = ["TEAM.md"]', "TEAM.md"),
+    ],
+)
+def test_instructions_follow_the_clients_settings(cli, setup, client, file, settings, written):
+    (cli.folder / f".{client}").mkdir()
+    (cli.folder / f".{client}" / file).write_text(settings)
+    (cli.folder / "TEAM.md").write_text("Our rules\n")
+    setup(client, "--write", "--project")
+    assert "leangraph:begin" in (cli.folder / written).read_text()
+
+
+def test_remove_finds_instructions_in_a_file_that_is_no_longer_read(cli, setup):
+    setup("codex", "--write", "--project")
+    (cli.folder / "AGENTS.override.md").write_text("Mine\n")
+    setup("codex", "--remove", "--project")
+    assert [path.name for path in cli.folder.iterdir()] == ["AGENTS.override.md"]
+
+
+@pytest.mark.parametrize("action", ["--write", "--remove"])
+def test_a_backup_is_private_and_git_never_adds_it(cli, setup, action):
+    old = json.dumps({"mcpServers": {"leangraph": {"env": {"TOKEN": "tulip7"}}}})
+    (cli.folder / ".mcp.json").write_text(old)
+    backup = Path(json.loads(setup("claude-code", action, "--project", "--json"))["backup"])
+    assert backup.read_text() == old
+    assert os.name != "posix" or backup.stat().st_mode & 0o777 == 0o600
+    for words in (["init"], ["add", "--all", "--verbose"]):
+        added = subprocess.check_output([GIT, *words], cwd=cli.home.parent, env=cli.env)
+    assert b".bak" not in added
+
+
+def test_the_hooks_read_the_store_that_the_servers_env_names(cli, setup):
+    old = {"command": "npx", "env": {"MEMORY_FILE_PATH": "~/notes.jsonl"}}
+    (cli.home / ".claude.json").write_text(json.dumps({"mcpServers": {"memory": old}}))
+    os.environ["LEANGRAPH_STORE"] = "~/shell.db"
+    setup("claude-code", "--write", "--name", "memory")
+    assert "--store" not in (cli.home / ".claude.json").read_text()
+    assert "~/notes.jsonl" in (cli.home / ".claude" / "settings.json").read_text()
+
+
+def test_hooks_that_stay_follow_the_server_to_another_store(cli, setup):
+    setup("cursor", "--write")
+    setup("cursor", "--write", "--no-hooks", "--store", cli.home / "other.db")
+    assert "other.db" in (cli.home / ".cursor" / "hooks.json").read_text()
+
+
+def test_codex_keeps_passing_on_the_users_own_variables(setup, config):
+    config.write_text('[mcp_servers.leangraph]\nenv_vars = ["PGHOST"]\n')
+    setup("codex", "--write", "--config", config)
+    names = tomllib.loads(config.read_text())["mcp_servers"]["leangraph"]["env_vars"]
+    assert names == ["PGHOST", "LEANGRAPH_STORE", "MEMORY_FILE_PATH"]
+
+
+def test_a_path_with_a_space_is_called_in_powershell_and_known_again():
+    command = ["C:/Ada O'Neil/leangraph.exe", "hook", "gemini", "--store", "${STORE}"]
+    line = command_line(command, powershell=True, windows=True)
+    assert line == "& 'C:/Ada O''Neil/leangraph.exe' hook gemini --store '${STORE}'"
+    text = json.dumps({"hooks": {"SessionStart": [{"hooks": [{"command": line}]}]}})
+    assert clients()["gemini"].hooks.commands(text) == [command]
+
+
+def test_cursors_roots_lose_the_slash_before_a_drive_only_on_windows():
+    assert native_path("/c:/my shop", windows=True) == "c:/my shop"
+    assert native_path("/c:/my shop", windows=False) == "/c:/my shop"
 
 
 def test_the_plugin_has_the_hooks_that_setup_writes(cli, setup):

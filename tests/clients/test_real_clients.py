@@ -8,8 +8,8 @@ import os
 from pathlib import Path
 
 import pytest
-from leangraph._cli.conversation import LONG_STRETCH
 
+from leangraph._hooks.conversation import LONG_STRETCH
 from tests.support import ROOT, program
 from tests.support.real_clients import PREPARE, RealClient
 from tests.support.scripted_model import ScriptedModel
@@ -87,6 +87,29 @@ def test_the_brief_comes_again_after_claude_code_compacts(shop, model):
         client.ask(prompt, *options, cwd=shop)
     assert "This session is being continued" in model.requests[-1]
     assert all(text in model.requests[-1] for text in (RULE, FACT))
+
+
+def test_the_brief_comes_again_when_gemini_resumes(shop, model):
+    client = set_up("gemini", shop, model)
+    client.ask("hello", cwd=shop)
+    client.ask("go on", "--resume", "latest", cwd=shop)
+    assert model.requests[-1].count(RULE) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "where"),
+    [
+        ("claude-code", "AGENTS.md", []),
+        ("claude-code", "AGENTS.md", ["--project"]),
+        ("codex", "AGENTS.override.md", ["--project"]),
+        ("copilot-cli", "CLAUDE.md", ["--project"]),
+        ("opencode", "CLAUDE.md", ["--project"]),
+    ],
+)
+def test_the_projects_own_rules_still_reach_the_model(shop, model, name, rules, where):
+    (shop / rules).write_text("Never edit an applied migration.\n")
+    set_up(name, shop, model, *where).ask(PROMPT, cwd=shop)
+    assert [text in model.requests[-1] for text in ("an applied", INSTRUCTIONS)] == [True, True]
 
 
 def test_claude_code_runs_the_plugin(shop, model):

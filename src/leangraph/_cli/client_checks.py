@@ -104,11 +104,19 @@ def installed(client: Client, project: Path | None, files: ConfigFiles) -> Itera
             command = _command_of(entry)
             as_subcommand = (arguments_of(command, "leangraph") or [])[:1] == ["mcp"]
             if as_subcommand or arguments_of(command, "leangraph-mcp") is not None:
-                env = entry.get("env") or entry.get("environment")
-                yield Installed(path, command, env if isinstance(env, dict) else {})
+                yield Installed(path, command, variables_of(entry))
     if client.hooks and (path := client.hooks.path(project)):
         for command in files.read(path, client.hooks.commands):
             yield Installed(path, command, dialect=client.hooks.dialect)
+
+
+def variables_of(entry: object) -> Mapping[str, object]:
+    env = isinstance(entry, dict) and (entry.get("env") or entry.get("environment"))
+    return env if isinstance(env, dict) else {}
+
+
+def store_in(env: Mapping[str, object]) -> str | None:
+    return next((str(env[name]) for name in STORE_VARIABLES if env.get(name)), None)
 
 
 def _command_of(entry: object) -> list[str]:
@@ -153,7 +161,7 @@ def _findings(project: Path) -> list[Finding]:
                         message = f"{what} in {item.path} {fault[1]}"
                         findings.append(_finding(fault[0], message, remedy, damage=True))
                     with suppress(LeangraphError):
-                        users.setdefault(_store_of(item), {})[what] = None
+                        users.setdefault(store_of(item), {})[what] = None
     if users:
         with suppress(LeangraphError):
             users.setdefault(_described(Settings.from_environment()), {})["this shell"] = None
@@ -186,13 +194,12 @@ def _fault(item: Installed, *, in_project: bool) -> tuple[str, str] | None:
     return None
 
 
-def _store_of(item: Installed) -> str:
+def store_of(item: Installed) -> str:
     def option(name: str) -> str | None:
         words = [part for word in item.command for part in _split_option(word)]
         return next((b for a, b in pairwise(words) if a == name), None)
 
-    variables = (str(item.env[name]) for name in STORE_VARIABLES if item.env.get(name))
-    store = option("--store") or next(variables, None) or default_store()
+    store = option("--store") or store_in(item.env) or default_store()
     return _described(Settings.from_environment(store=store, namespace=option("--namespace")))
 
 

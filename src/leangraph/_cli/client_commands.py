@@ -19,13 +19,16 @@ class Commands:
     """A desktop app sees neither this shell's variables nor its PATH, so both are spelled out.
 
     A project's files go to other machines, so there the programs are named without a path.
+    `server_store` is the store that the `env` of the client's server names. It stays there, and
+    the hooks get it too, unless --store names another.
     """
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, server_store: str | None = None) -> None:
         self._args = args = call.args
         wanted = args.semantic or bool(args.embedding_model)
         self.semantic = wanted or (not args.no_semantic and _has_semantic_extra())
-        self._shared = _store_arguments(call)
+        self._server_store = None if args.store else server_store
+        self._shared = [] if self._server_store else _store_arguments(call)
         if args.namespace is not None:
             dashed = args.namespace.startswith("-")
             self._shared += (
@@ -53,7 +56,10 @@ class Commands:
         beside = shutil.which("leangraph", path=sysconfig.get_path("scripts"))
         here = [beside] if beside else [sys.executable, "-m", "leangraph"]
         quiet = ["--no-reminder"] * (args.no_reminder or args.read_only)
-        return [*(["leangraph"] if args.project else here), "hook", client, *self._shared, *quiet]
+        program = ["leangraph"] if args.project else here
+        own = self._server_store
+        store = ["--with-team", "--store", _without_password(own)] if own else []
+        return [*program, "hook", client, *store, *self._shared, *quiet]
 
 
 def _has_semantic_extra() -> bool:
@@ -74,13 +80,21 @@ def _store_arguments(call: Call) -> list[str]:
         return []
     if "://" not in store:
         store = _portable(call) if args.project else call.settings.store
-    elif any(secret and not secret.startswith("${") for secret in _passwords(store)):
+    # A store that a variable names goes with the team's, and one that --store names does not.
+    return [
+        *["--with-team"] * (args.with_team or not args.store),
+        "--store",
+        _without_password(store),
+    ]
+
+
+def _without_password(store: str) -> str:
+    if "://" in store and any(text and not text.startswith("${") for text in _passwords(store)):
         raise InputError(
             "The store's URL holds a password, which a config file would expose. "
             "Leave it out and use ~/.pgpass, or write it as ${VARIABLE} in single quotes."
         )
-    # A store that a variable names goes with the team's, and one that --store names does not.
-    return [*["--with-team"] * (args.with_team or not args.store), "--store", store]
+    return store
 
 
 def _portable(call: Call) -> str:

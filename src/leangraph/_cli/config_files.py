@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import attrs
 
-from leangraph._formats.files import write_after_backup
+from leangraph._formats.files import back_up, write_after_backup
 from leangraph._text.decoding import encoding_of
 from leangraph.errors import InputError
 
@@ -56,7 +56,7 @@ class ConfigFiles:
         file.new, file.parts = text, [*file.parts, part]
 
     def save(self, *, delete_emptied: bool) -> Iterator[Saved]:
-        """Write each changed file, after a backup. An emptied file held only our parts."""
+        """Write each changed file, after a backup."""
         edited = [file for file in self._files.values() if file.parts]
         for file in edited:
             if file.new != file.old and file.old:
@@ -64,6 +64,7 @@ class ConfigFiles:
         for file in edited:
             changed, backup = file.new != file.old, None
             if changed and delete_emptied and not file.new and not file.path.is_symlink():
+                backup = back_up(file.path)
                 _delete(file.path)
             elif changed:
                 text = file.new or ("{}\n" if file.path.suffix.startswith(".json") else "")

@@ -43,6 +43,6 @@ def skill(call: Call) -> None:
     content = (_FRONT_MATTER + _instructions()).encode()
     changed = not path.exists() or path.read_bytes() != content
     backup = write_after_backup(path, content) if changed else None
-    message = f"Wrote {path}." + (f" The old file is {backup.name}." if backup else "")
+    message = f"Wrote {path}." + (f" The old file is {backup}." if backup else "")
     data = {"file": str(path), "changed": changed, "backup": backup and str(backup)}
     call.print("" if call.args.quiet else message, data)

@@ -11,14 +11,21 @@ from pathlib import Path
 
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
-from leangraph._cli.client_checks import installed, try_hook, try_server
+from leangraph._cli.client_checks import (
+    installed,
+    store_in,
+    store_of,
+    try_hook,
+    try_server,
+    variables_of,
+)
 from leangraph._cli.client_commands import Commands
 from leangraph._cli.command import Exit, arg, command, flag
 from leangraph._cli.config_files import ConfigFiles, Saved
 from leangraph._cli.guidance import short_instructions
 from leangraph._clients.catalog import Client, clients
 from leangraph._clients.names import named
-from leangraph._clients.parts import Part
+from leangraph._clients.parts import Instructions, Part
 from leangraph._formats.files import user_path
 from leangraph._text.display import counted
 from leangraph._workspace import Workspace, working_folder
@@ -136,28 +143,37 @@ def _is_connected(call: Call, client: Client, files: ConfigFiles | None = None) 
 
 
 def _install(call: Call, chosen: list[Client]) -> int:
-    args, commands, files = call.args, Commands(call), ConfigFiles()
-    hooked: list[Client] = []
+    args, common, files = call.args, Commands(call), ConfigFiles()
+    hooked: list[tuple[Client, list[str]]] = []
     for client in chosen:
-        path = _hooks_path(call, client)
+        config, path = _server_path(call, client), _hooks_path(call, client)
+        store = store_in(variables_of(files.read(config, client.server.entries).get(args.name)))
+        commands = Commands(call, store) if store else common
         server = commands.server(with_hooks=path is not None, has_projects=client.has_projects)
-        add = partial(client.server.added, name=args.name, command=server)
-        files.edit(_server_path(call, client), "the server", add)
+        files.edit(
+            config, "the server", partial(client.server.added, name=args.name, command=server)
+        )
+        if not path and _hooks_use_another_store(call, client, files):
+            path = _path(call, client.hooks)
         if client.hooks and path:
             hook = commands.hook(client.hooks.dialect.name)
             files.edit(path, "the hooks", partial(client.hooks.added, command=hook))
-            hooked.append(client)
+            hooked.append((client, hook))
+            if store and not args.store:
+                _say(call, f"The hooks use the store that the server's env names in {config}.")
         if path := _path(call, client.instructions):
-            add = partial(
-                client.instructions.added, block=short_instructions(), for_user=not args.project
-            )
+            block = short_instructions()
+            if args.project and (others := " and ".join(client.instructions.displaced(path))):
+                block = f"Read {others} first: this project's rules are there.\n\n{block}"
+                call.note(f"Some clients read {path.name} instead of {others}, so it points there.")
+            add = partial(client.instructions.added, block=block, for_user=not args.project)
             files.edit(path, "the instructions", add)
         elif not args.config:
             call.note(f"Add what `leangraph protocol` prints to {client.title}'s rules yourself.")
     saved = _save(call, files, "Wrote {parts} to {path}.", "{path} already has {parts}.")
-    if commands.semantic:
+    if common.semantic:
         _prepare_embeddings(call)
-    trials = list(_trials(call, commands, hooked))
+    trials = list(_trials(call, common, hooked))
     for worked, message in trials:
         if worked:
             _say(call, message)
@@ -165,10 +181,18 @@ def _install(call: Call, chosen: list[Client]) -> int:
             terminal.complain(message)
     if any(file.changed for file in saved):
         _say(call, f"Restart {', '.join(client.title for client in chosen)}.")
-        _say(call, "\n".join(client.afterwards for client in hooked if client.afterwards))
+        _say(call, "\n".join(client.afterwards for client, _ in hooked if client.afterwards))
     works = all(worked for worked, _ in trials)
     _print_data(call, saved, works=works)
     return Exit.OK if works else Exit.ATTENTION
+
+
+def _hooks_use_another_store(call: Call, client: Client, files: ConfigFiles) -> bool:
+    with suppress(LeangraphError):
+        found = list(installed(client, _project(call), files))
+        hooks = {store_of(item) for item in found if item.dialect}
+        return bool(hooks - {store_of(item) for item in found if not item.dialect})
+    return False
 
 
 def _remove(call: Call, chosen: list[Client]) -> None:
@@ -182,12 +206,15 @@ def _remove(call: Call, chosen: list[Client]) -> None:
     needed = {path.resolve() for part in parts if (path := _path(call, part))}
     for client in chosen:
         for what, part in (("the hooks", client.hooks), ("the instructions", client.instructions)):
-            if part is None or (path := _path(call, part)) is None:
+            if part is None or (current := _path(call, part)) is None:
                 continue
-            if path.resolve() in needed:
-                _say(call, f"Kept {what} in {path} for a client that is still connected.")
-            else:
-                files.edit(path, what, part.removed)
+            # The client may have read another of its files when we wrote to it.
+            earlier = part.holders(_project(call)) if isinstance(part, Instructions) else []
+            for path in dict.fromkeys([current, *earlier]):
+                if path.resolve() in needed:
+                    _say(call, f"Kept {what} in {path} for a client that is still connected.")
+                else:
+                    files.edit(path, what, part.removed)
     saved = _save(call, files, "Removed {parts} from {path}.", "leangraph is not in {path}.")
     _say(call, "" if chosen else "No client is connected.")
     _print_data(call, saved)
@@ -197,7 +224,7 @@ def _save(call: Call, files: ConfigFiles, changed: str, unchanged: str) -> list[
     saved = []
     for file in files.save(delete_emptied=not call.args.config):
         message = changed if file.changed else unchanged
-        backup = f" The old file is {file.backup.name}." if file.backup else ""
+        backup = f" The old file is {file.backup}." if file.backup else ""
         _say(call, message.format(parts=" and ".join(file.parts), path=file.path) + backup)
         saved.append(file)
     return saved
@@ -218,7 +245,9 @@ def _prepare_embeddings(call: Call) -> None:
         _say(call, "The embedding model is ready, so search also goes by meaning.")
 
 
-def _trials(call: Call, commands: Commands, hooked: list[Client]) -> Iterator[tuple[bool, str]]:
+def _trials(
+    call: Call, commands: Commands, hooked: list[tuple[Client, list[str]]]
+) -> Iterator[tuple[bool, str]]:
     server = commands.server()
     if not shutil.which(server[0]):
         call.note(f"{server[0]} is not on your PATH, where the client will look for it.")
@@ -233,11 +262,11 @@ def _trials(call: Call, commands: Commands, hooked: list[Client]) -> Iterator[tu
         yield True, f"The server starts, and lists {counted(tools, 'tool')}."
     except (LeangraphError, OSError) as error:
         yield False, f"The server does not start: {error}"
-    for client in hooked:
+    for client, hook in hooked:
         assert client.hooks is not None
         dialect = client.hooks.dialect
         try:
-            try_hook(located(commands.hook(dialect.name)), dialect)
+            try_hook(located(hook), dialect)
             yield True, f"The hook for {client.title} answers."
         except (LeangraphError, OSError) as error:
             yield False, f"The hook for {client.title} fails: {error}"

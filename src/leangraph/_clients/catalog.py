@@ -4,12 +4,17 @@ import os
 import re
 import shutil
 import sys
+import tomllib
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import attrs
 
 from leangraph._clients import events
+from leangraph._clients.json_edit import JsonFile
 from leangraph._clients.parts import (
+    OVERRIDE,
     Entry,
     Hooks,
     Instructions,
@@ -17,6 +22,12 @@ from leangraph._clients.parts import (
     Server,
     TomlServer,
     plain_entry,
+)
+from leangraph._settings import STORE_VARIABLES
+
+_ZED_RULES = (
+    *(".rules", ".cursorrules", ".windsurfrules", ".clinerules"),
+    *(".github/copilot-instructions.md", "AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
 )
 
 
@@ -62,7 +73,23 @@ def _copilot(command: list[str]) -> Entry:
 def _codex(command: list[str]) -> Entry:
     # Codex passes on only the variables that are named here.
     variables = re.findall(r"\$\{(?:env:)?(\w+)", " ".join(command))
+    if "--store" not in command:
+        variables += STORE_VARIABLES  # The hooks get these, so the server needs them too.
     return {**plain_entry(command), **({"env_vars": variables} if variables else {})}
+
+
+def _rule_names(settings: Path, in_project: str, project: Path | None) -> list[str]:
+    """The rules files that the settings of Codex or Gemini CLI name. A project's settings win."""
+    for path in [project / in_project, settings] if project else [settings]:
+        with suppress(OSError, ValueError, RecursionError):
+            text = path.read_text("utf-8-sig")
+            if path.suffix == ".toml":
+                names = project and tomllib.loads(text).get("project_doc_fallback_filenames")
+            else:
+                names = JsonFile(text, comments=True).get("context", "fileName")
+            if names:
+                return [str(name) for name in (names if isinstance(names, list) else [names])]
+    return []
 
 
 def _path(variable: str, default: Path) -> Path:
@@ -97,10 +124,11 @@ def clients() -> dict[str, Client]:
         dialect=events.COPILOT,
         grouped=False,
         versioned=True,
+        powershell=True,
     )
     copilot_instructions = Instructions(
         user=(copilot / "instructions" / "leangraph.instructions.md",),
-        project=("AGENTS.md",),
+        project=("AGENTS.md", "CLAUDE.md"),
         front_matter='---\napplyTo: "**"\n---\n',
     )
     return {
@@ -118,8 +146,10 @@ def clients() -> dict[str, Client]:
                 project=(".claude/settings.json",),
                 dialect=events.CLAUDE_CODE,
             ),
+            # A new CLAUDE.md would stop Claude Code from reading the project's AGENTS.md files.
             instructions=Instructions(
-                user=(claude / "CLAUDE.md",), project=("CLAUDE.md", ".claude/CLAUDE.md")
+                user=(claude / "CLAUDE.md",),
+                project=(".claude/rules/leangraph.md", "CLAUDE.md", ".claude/CLAUDE.md"),
             ),
         ),
         "claude-desktop": Client(
@@ -149,7 +179,12 @@ def clients() -> dict[str, Client]:
             hooks=Hooks(
                 user=(codex / "hooks.json",), project=(".codex/hooks.json",), dialect=events.CODEX
             ),
-            instructions=Instructions(user=(codex / "AGENTS.md",), project=("AGENTS.md",)),
+            instructions=Instructions(
+                user=(codex / OVERRIDE, codex / "AGENTS.md"),
+                project=(OVERRIDE, "AGENTS.md"),
+                default="AGENTS.md",
+                configured=partial(_rule_names, codex / "config.toml", ".codex/config.toml"),
+            ),
             afterwards="Codex runs the hooks once you have approved them with /hooks.",
         ),
         "copilot-cli": Client(
@@ -188,8 +223,13 @@ def clients() -> dict[str, Client]:
                 dialect=events.GEMINI,
                 comments=True,
                 per_second=1_000,
+                powershell=True,
             ),
-            instructions=Instructions(user=(gemini / "GEMINI.md",), project=("GEMINI.md",)),
+            instructions=Instructions(
+                user=(gemini / "GEMINI.md",),
+                project=("GEMINI.md",),
+                configured=partial(_rule_names, gemini / "settings.json", ".gemini/settings.json"),
+            ),
         ),
         "jetbrains": Client(
             title="JetBrains IDEs",
@@ -205,7 +245,7 @@ def clients() -> dict[str, Client]:
                 entry=_local,
                 comments=True,
             ),
-            instructions=Instructions(project=("AGENTS.md",)),
+            instructions=Instructions(project=("AGENTS.md", "CLAUDE.md")),
         ),
         "opencode": Client(
             title="opencode",
@@ -259,6 +299,6 @@ def clients() -> dict[str, Client]:
                 section="context_servers",
                 comments=True,
             ),
-            instructions=Instructions(project=("AGENTS.md",)),
+            instructions=Instructions(project=_ZED_RULES, default="AGENTS.md"),
         ),
     }

@@ -1,5 +1,6 @@
 """What each client sends to a hook, and the form in which it takes the answer."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum
@@ -159,6 +160,9 @@ def read_event(dialect: Dialect, payload: Payload) -> Event | None:
     folder = folder_of(payload)
     event = Event(moment, conversation_of(payload), folder)
     match moment:
+        case Moment.START if dialect is GEMINI and payload.get("source") in ("clear", "resume"):
+            # Gemini CLI drops this answer, or the earlier one, so the next prompt brings the brief.
+            return event._replace(moment=Moment.COMPACTION, emptied=True)
         case Moment.START:
             return event._replace(emptied=payload.get("source") in ("clear", "compact"))
         case Moment.COMPACTION:
@@ -192,7 +196,13 @@ def _cwd(payload: Payload) -> Path | None:
 
 
 def _paths(names: list[object]) -> list[Path]:
-    return [Path(n).absolute() for n in names if isinstance(n, str) and n and "\0" not in n]
+    usable = (name for name in names if isinstance(name, str) and name and "\0" not in name)
+    return [Path(native_path(name)).absolute() for name in usable]
+
+
+def native_path(name: str, *, windows: bool = os.name == "nt") -> str:
+    """On Windows, Cursor names the folder c:/shop as /c:/shop."""
+    return re.sub(r"\A/([A-Za-z])(?::|%3[Aa])", r"\1:", name) if windows else name
 
 
 def _moment(dialect: Dialect, payload: Payload) -> Moment | None:

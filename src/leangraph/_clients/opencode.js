@@ -4,23 +4,26 @@ import { execFile } from "node:child_process";
 
 const COMMAND = [];
 
-export const Leangraph = async ({ client, directory }) => {
+// Whatever goes wrong, the answer is an empty one, so the user's work goes on.
+const asker = (directory) => (name, session, details) =>
+  new Promise((resolve) => {
+    const [program, ...args] = COMMAND;
+    const child = execFile(program, args, { cwd: directory, timeout: 15000 }, (_, out) => resolve(out));
+    child.stdin.on("error", () => {});
+    child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...details }));
+  })
+    .then(JSON.parse)
+    .then((answer) => answer.reason ?? answer.hookSpecificOutput.additionalContext)
+    .catch(() => "");
+
+// opencode 1 calls this.
+const server = async ({ client, directory }) => {
   // The agent and model of each session's latest prompt, which the reminder must keep.
   const lastUsed = new Map();
   const subagents = new Set();
   const failed = new Set();
 
-  // Whatever goes wrong, the answer is an empty one, so the user's work goes on.
-  const ask = (name, session, details) =>
-    new Promise((resolve) => {
-      const [program, ...args] = COMMAND;
-      const child = execFile(program, args, { cwd: directory, timeout: 15000 }, (_, out) => resolve(out));
-      child.stdin.on("error", () => {});
-      child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...details }));
-    })
-      .then(JSON.parse)
-      .then((answer) => answer.reason ?? answer.hookSpecificOutput.additionalContext)
-      .catch(() => "");
+  const ask = asker(directory);
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
@@ -55,3 +58,34 @@ export const Leangraph = async ({ client, directory }) => {
     },
   };
 };
+
+// opencode 2 calls this. Nothing is added where there are no sessions to hook into.
+const setup = async ({ location, session, tool }) => {
+  if (!session?.hook) return;
+  const ask = asker(location.directory);
+
+  await session.hook("prompt", async ({ sessionID, prompt }) => {
+    const brief = await ask("SessionStart", sessionID);
+    const facts = await ask("UserPromptSubmit", sessionID, { prompt: prompt.text });
+    const text = [brief, facts].filter(Boolean).join("\n");
+    if (text) await session.synthetic({ sessionID, text, resume: false }).catch(() => {});
+  });
+
+  await tool.hook("execute.after", async (call) => {
+    const content = call.status === "completed" && call.result.content;
+    if (!content) return;
+    const text = await ask("PostToolUse", call.sessionID, { tool_input: call.input });
+    const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    if (text) call.result = { ...call.result, content: [...parts, { type: "text", text }] };
+  });
+
+  await session.hook("compaction", async ({ sessionID }) => void (await ask("PreCompact", sessionID)));
+
+  await session.hook("experimental.idle", async ({ sessionID }) => {
+    const isSubagent = await session.get({ sessionID }).then((info) => info.parentID, () => true);
+    const text = isSubagent ? "" : await ask("Stop", sessionID);
+    if (text) await session.synthetic({ sessionID, text }).catch(() => {});
+  });
+};
+
+export default { id: "leangraph", server, setup };

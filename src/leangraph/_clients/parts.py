@@ -25,6 +25,7 @@ Entry = dict[str, Any]
 # Keys of a remote server. If an old entry kept them, the client would ignore our command.
 _REMOTE = {"type", "transport", "url", "httpUrl", "serverUrl", "headers", "http_headers"}
 _HOOK_SECONDS = 15
+OVERRIDE = "AGENTS.override.md"
 
 
 @attrs.frozen(kw_only=True)
@@ -65,6 +66,9 @@ class Server(Part):
         # The user's own keys, such as env, stay.
         own = old.items() if isinstance(old, dict) else ()
         entry = {**{key: value for key, value in own if key not in _REMOTE}, **self.entry(command)}
+        if isinstance(old, dict) and "env_vars" in entry:
+            kept = _listed(old.get("env_vars"))
+            entry["env_vars"] = kept + [name for name in entry["env_vars"] if name not in kept]
         return text if entry == old else self._with(text, name, entry)
 
     def removed(self, text: str, name: str) -> str:
@@ -95,6 +99,7 @@ class Hooks(Part):
         grouped: Whether an event lists groups of commands, each with a matcher, or the commands.
         versioned: Whether the file must say `"version": 1`.
         per_second: The client's units of time in a second.
+        powershell: Whether the client runs hooks in PowerShell on Windows.
     """
 
     dialect: Dialect
@@ -102,6 +107,7 @@ class Hooks(Part):
     versioned: bool = False
     comments: bool = False
     per_second: int = 1
+    powershell: bool = False
 
     def commands(self, text: str) -> list[list[str]]:
         """Our commands in the file, each once."""
@@ -112,7 +118,8 @@ class Hooks(Part):
     def added(self, text: str, command: list[str]) -> str:
         file = JsonFile(text, comments=self.comments)
         timeout = _HOOK_SECONDS * self.per_second
-        hook = {"type": "command", "command": _joined(command), "timeout": timeout}
+        line = command_line(command, powershell=self.powershell)
+        hook = {"type": "command", "command": line, "timeout": timeout}
         for moment, event in self.dialect.events.items():
             # A hook that is there keeps its place, and the user's matcher and timeout.
             if ours := [keys for keys in self._ours(file) if keys[1] == event]:
@@ -174,16 +181,54 @@ _PASTED = "Use the leangraph server's tools."
 
 @attrs.frozen(kw_only=True)
 class Instructions(Part):
-    """A marked block in a Markdown file. `front_matter` begins the user's file, if we make it."""
+    """A marked block in the Markdown file that the client reads.
 
+    Many clients read only the first of their files that exists, so the paths are in that order.
+
+    Attributes:
+        default: The name of the file to make where none exists, if not the first.
+        configured: Gives the further names that the client's settings list, for a project or not.
+        front_matter: Begins the user's file, if we make it.
+    """
+
+    default: str = ""
+    configured: Callable[[Path | None], list[str]] = lambda _: []
     front_matter: str = ""
 
+    def paths(self, project: Path | None) -> list[Path]:
+        own = list(self.user) if project is None else [project / name for name in self.project]
+        # A repository's settings must not lead us to a file outside it.
+        names = [name for name in self.configured(project) if re.fullmatch(r"[\w.-]*\w", name)]
+        listed = [(project or own[0].parent) / name for name in names]
+        return own + listed if self.default else listed + own
+
     def path(self, project: Path | None) -> Path | None:
-        path = Part.path(self, project)
+        paths = self.paths(project)
+        if not self.default and self.configured(project):
+            paths = paths[:-1] or paths  # Older Gemini CLIs then no longer read GEMINI.md.
+        # Codex passes over an empty override, which would hide AGENTS.md once we wrote to it.
+        found = (p for p in paths if p.is_file() and (p.name != OVERRIDE or p.read_bytes().strip()))
+        if (path := next(found, None)) is None:
+            return next((p for p in paths if self.default in ("", p.name)), None)
         # Many a CLAUDE.md only includes the AGENTS.md beside it, which other clients read too.
-        if path and path.is_file() and re.search(rb"(?m)^@(\./)?AGENTS\.md\s*$", path.read_bytes()):
-            return path.with_name("AGENTS.md")
-        return path
+        includes = re.search(rb"(?m)^@(\./)?AGENTS\.md\s*$", path.read_bytes())
+        can_include = path.name in ("CLAUDE.md", "GEMINI.md")
+        return path.with_name("AGENTS.md") if includes and can_include else path
+
+    def holders(self, project: Path | None) -> list[Path]:
+        """The client's files that hold our block."""
+        return [p for p in self.paths(project) if p.is_file() and _BEGIN.encode() in p.read_bytes()]
+
+    def displaced(self, path: Path) -> list[str]:
+        """The rules that some clients would stop reading because we make this file."""
+
+        def has_rules(file: Path) -> bool:
+            text = file.read_text("utf-8", "replace") if file.is_file() else ""
+            return bool((text.partition(_BEGIN)[0] + text.partition(_END)[2]).strip())
+
+        if path.name != "AGENTS.md" or has_rules(path):
+            return []
+        return [name for name in ("CLAUDE.md", "GEMINI.md") if has_rules(path.with_name(name))]
 
     def added(self, text: str, block: str, *, for_user: bool) -> str:
         newline = "\r\n" if "\r\n" in text else "\n"
@@ -232,14 +277,24 @@ def _is_our_hook(hook: object) -> bool:
     return (arguments or [])[:1] == ["hook"]
 
 
-def _joined(command: list[str]) -> str:
-    if os.name == "nt":
-        # Clients there run hooks in Git Bash, PowerShell or cmd, which all take forward slashes.
-        return subprocess.list2cmdline(word.replace("\\", "/") for word in command)
-    return shlex.join(command)
+def command_line(command: list[str], *, powershell: bool, windows: bool = os.name == "nt") -> str:
+    if not windows:
+        return shlex.join(command)
+    # Git Bash, PowerShell and cmd all take forward slashes.
+    words = [word.replace("\\", "/") for word in command]
+    if not powershell:
+        return subprocess.list2cmdline(words)
+    line = " ".join(
+        word if re.fullmatch(r"[\w./:-]+", word) else "'" + word.replace("'", "''") + "'"
+        for word in words
+    )
+    # Without the &, PowerShell takes a quoted program for a string.
+    return f"& {line}" if line.startswith("'") else line
 
 
 def _split(line: str) -> list[str]:
+    if line.startswith("& "):
+        line = line[2:].replace("''", "'\"'\"'")
     try:
         return shlex.split(line)
     except ValueError:

@@ -49,16 +49,27 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         staged.unlink(missing_ok=True)
 
 
+def back_up(path: Path) -> Path:
+    """Copy a file to where neither git nor another account sees it, because it may hold a token."""
+    folder = Path.home() / ".leangraph" / "config-backups"
+    for private in (folder.parent, folder):
+        private.mkdir(0o700, parents=True, exist_ok=True)
+    disk.ignore_in_git(folder)  # A home folder can be a repository too.
+    name = "-".join(part.lstrip(".") for part in path.absolute().parts[1:][-3:])[-60:]
+    names = (folder / f"{name}.{number}.bak" for number in count(1))
+    backup = next(name for name in names if not name.exists())
+    backup.touch(0o600, exist_ok=False)
+    shutil.copyfile(path, backup)
+    return backup
+
+
 def write_after_backup(path: Path, content: bytes) -> Path | None:
     """Replace a file, and return where its old content is. No earlier backup is overwritten."""
     backup = None
     if path.exists():
         # Fail if the file is read-only: the rename below would replace it regardless.
         path.open("r+b").close()
-        names = (Path(f"{path}.leangraph-{number}.bak") for number in count(1))
-        backup = next(name for name in names if not name.exists())
-        backup.touch(0o600)
-        shutil.copy(path, backup)
+        backup = back_up(path)
     with replacing(path) as stream:
         stream.write(content)
     return backup
