@@ -25,3 +25,8 @@ def test_a_file_that_is_cut_short_keeps_nothing(cli, memory):
     cut = "\n".join(map(json.dumps, CHAT))[:-5]
     assert "not JSON" in cli.fails(2, "add-messages", input=cut)
     assert not memory.facts(kind="message")
+
+
+def test_messages_may_be_pasted_with_their_fence_and_a_comment(cli):
+    pasted = f"```json\n// from support\n{json.dumps(CHAT)}\n```\n"
+    assert "Kept 2 messages" in cli("add-messages", input=pasted)

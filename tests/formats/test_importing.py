@@ -188,3 +188,11 @@ def test_any_input_gives_a_usable_graph_or_a_clear_error(data):
     else:
         leangraph.export_to(graph, exported := io.BytesIO())
         assert exported.getvalue().count(b"\n") == 1 + sum(loaded.added.values())
+
+
+def test_an_archives_bullets_may_be_followed_by_any_space(graph, tmp_path):
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "archive" / "shop.md").write_bytes("- one\n-\xa0two\n*\tthree\n".encode())
+    (file := tmp_path / "lean.jsonl").write_text('{"type":"entity","name":"shop"}\n')
+    leangraph.import_from(graph, file)
+    assert {fact.text for fact in graph.facts(archived=True)} == {"one", "two", "three"}

@@ -12,7 +12,8 @@ from leangraph._limits import INPUT_BYTES
 from leangraph._text.decoding import decode
 from leangraph.errors import InputError
 
-_VALUE_START = re.compile(r"\S")
+# Space, comments, and the fence around JSON that was pasted from a chat.
+_BETWEEN_VALUES = re.compile(r"(?:\s|//.*|```\w*)*+(?=\S)")
 
 
 @command(
@@ -47,9 +48,9 @@ def _read(file: str | None) -> str:
 def _parsed(text: str) -> list[Any]:
     """The messages of each JSON value in a text."""
     decoder, messages, at = json.JSONDecoder(), [], 0
-    while start := _VALUE_START.search(text, at):
+    while start := _BETWEEN_VALUES.match(text, at):
         try:
-            value, at = decoder.raw_decode(text, start.start())
+            value, at = decoder.raw_decode(text, start.end())
         except (ValueError, RecursionError) as error:
             raise InputError(f"The messages are not JSON: {error}.") from None
         value = value.get("messages", value) if isinstance(value, dict) else value

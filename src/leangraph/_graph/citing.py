@@ -9,7 +9,7 @@ from leangraph._graph import checks
 from leangraph._graph.sharing import with_ids
 from leangraph._graph.view import View
 from leangraph._model import MESSAGE, Citation, Fact
-from leangraph._text.display import counted, label
+from leangraph._text.display import counted, label, one_line
 from leangraph.errors import InputError
 from leangraph.protocols import Where
 from leangraph.results import Checked, Outcome, Stale
@@ -41,7 +41,11 @@ def check(view: View, scope: str | None, max_tokens: int | None) -> Checked:
     heading = f"{len(stale):,} of {counted(len(facts), 'fact')} may be outdated"
     text, _ = paged(
         heading + (":" if stale else "."),
-        [f"- {label(s.fact.id)} {record_line(s.fact)}\n  {s.reason}" for s in stale],
+        [
+            f"- {label(s.fact.id)} {record_line(s.fact)}\n  {s.reason}"
+            + (f" {one_line(s.fact.moved)}." if s.fact.moved else "")
+            for s in stale
+        ],
         lambda shown: more(len(stale) - shown, "raise max_tokens"),
         max_tokens,
     )

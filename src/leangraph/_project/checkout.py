@@ -146,8 +146,8 @@ class Checkout:
         self, text: str, earlier: Fact | None, given: Sequence[Citation]
     ) -> list[tuple[Citation | None, Citation]]:
         """For each place in a text: the earlier citation that it continues, and its own."""
-        places, found = mentions.places(text), []
-        for place in places:
+        found: list[tuple[Citation | None, Citation]] = []
+        for place in mentions.places(text):
             fresh = self._cite_named(text, place)
             # A place that is also given outright is meant as it is today.
             if earlier and fresh not in given and (old := self._meant(place, fresh, text, earlier)):

@@ -14,6 +14,8 @@ from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, is_text
 from leangraph.protocols._where import Where
 
 _OWNER = re.compile(r" from (?:entity )?`")
+# A hand edit may leave a tab or a no-break space after a marker.
+_MARKER = re.compile(r"^([-*]|##)[^\S\n]", re.MULTILINE)
 _BULLETS = ("- ", "* ")
 
 
@@ -61,7 +63,7 @@ def _entries(text: str) -> list[str]:
     """The lines that are not blank, with each wrapped bullet on one line."""
     entries: list[list[str]] = []
     after_blank = False
-    for line in text.split("\n"):
+    for line in _MARKER.sub(r"\1 ", text).split("\n"):
         if line.strip() not in ("", "-", "*"):
             in_bullet = entries and entries[-1][0].startswith(_BULLETS)
             continues = line[0].isspace() or not (
