@@ -34,7 +34,7 @@ class Memory:
         self.updates = Updates(workspace)
         # Writes queue here, in the order they came, so that they never use up the reads' threads.
         self.writers = anyio.CapacityLimiter(1)
-        self._loader: threading.Timer | None = None
+        self._loaders: dict[bool, threading.Timer] = {}
 
     def definitions(self, read_only: bool) -> Toolbox:
         """A toolbox to list tools and resources from. Getting it never waits for the store."""
@@ -44,24 +44,28 @@ class Memory:
         place = self.workspace.look()
         return self._toolbox(place, read_only), self.workspace.graph_at(place)
 
-    def warm_up(self) -> None:
-        """Load and index the graph in the background, ahead of the first question."""
-        if self._loader is None:
-            self._loader = threading.Timer(0.05, self._load)
-            self._loader.daemon = True
-            self._loader.start()
+    def warm_up(self, *, claim: bool = True) -> None:
+        """Load and index the graph in the background, ahead of the first question.
+
+        Pass `claim=False` while the client may still name another folder.
+        """
+        if claim not in self._loaders:
+            loader = self._loaders[claim] = threading.Timer(0.05, self._load, [claim])
+            loader.daemon = True
+            loader.start()
 
     def close(self) -> None:
         # A load that is under way has a connection open, and SQLite's WAL stays until it closes.
-        if self._loader:
-            self._loader.cancel()
-            self._loader.join(_LOADER_SECONDS)
+        for loader in self._loaders.values():
+            loader.cancel()
+            loader.join(_LOADER_SECONDS)
         self.workspace.close()
 
-    def _load(self) -> None:
+    def _load(self, claim: bool) -> None:
         # The first tool call will get the same error, and report it to the client.
         with suppress(LeangraphError):
-            self.workspace.graph.search_entities("memory", limit=1)
+            graph = self.workspace.graph_at(self.workspace.look(claim=claim))
+            graph.search_entities("memory", limit=1)
         # The index stays in memory, so garbage collection need not scan it again and again.
         gc.freeze()
 
@@ -84,6 +88,8 @@ class Memories:
         self._open: dict[tuple[str, Path | None], Memory] = {}
         # A location that can never work should stop the program now.
         self.default = self.of(settings.namespace)
+        if self._searcher:
+            self.default.warm_up(claim=False)
 
     @property
     def lacks_project(self) -> bool:

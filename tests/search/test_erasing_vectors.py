@@ -1,12 +1,16 @@
 """Embedding takes no lock, so a purge or a user's erasure can come in the middle of it."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import leangraph
 from leangraph import HybridSearcher
+from leangraph._search.vectors import ScannedVectors
+from leangraph._stores.postgres.session import PostgresSession
+from leangraph._stores.postgres.vectors import PgVectors
 from leangraph.integrations import Namespaces
 
 SECRET, KEPT = "has vertigo", "likes espresso"
@@ -108,3 +112,47 @@ def test_the_cache_is_erased_while_its_files_come_and_go(
             with users.open("ana") as graph:
                 answer = graph.purge(secret.id)
     assert (getattr(os, step), answer.remains, cache.parent.exists()) == (original, (), False)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
+def test_a_purge_just_before_the_vector_is_saved_leaves_none(new_location, kind, monkeypatch):
+    location = new_location(kind)
+    with leangraph.open(location) as other, monkeypatch.context() as patch:
+        secret = other.remember(SECRET).fact
+        for index in (ScannedVectors, PgVectors):
+
+            def add(self, vectors, original=index.add):
+                other.purge(secret.id)
+                original(self, vectors)
+
+            patch.setattr(index, "add", add)
+        with leangraph.open(location, searcher=HybridSearcher(Embedder())) as graph:
+            assert not graph.recall("vertigo").hits
+    assert SECRET in without_a_saved_vector(location)
+
+
+def test_a_search_just_before_a_purge_commits_leaves_no_row(postgres, monkeypatch):
+    postgres.require_pgvector()
+    location, commit, searches = postgres.new_location(), PostgresSession.commit, []
+    with (
+        leangraph.open(location, searcher=HybridSearcher(Embedder())) as graph,
+        leangraph.open(location) as other,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        graph.recall("anything")
+        secret = other.remember(SECRET).fact
+
+        def after_a_search(session):
+            monkeypatch.setattr(PostgresSession, "commit", commit)
+            session.run("SELECT 1")
+            searches.append(thread.submit(graph.recall, "vertigo"))
+            while not (
+                searches[0].done() or postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")
+            ):
+                pass
+            commit(session)
+
+        monkeypatch.setattr(PostgresSession, "commit", after_a_search)
+        other.purge(secret.id)
+        searches[0].result()
+    assert postgres.sql("SELECT text FROM leangraph_vectors", url=location) == []

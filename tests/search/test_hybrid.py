@@ -1,4 +1,5 @@
 import asyncio
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import pytest
 import leangraph
 from leangraph import HybridSearcher, InputError, LeangraphError, LocalEmbedder
 from leangraph.protocols import Query
-from tests.support import unavailable
+from tests.support import program, unavailable
 from tests.support.files import files_in
 from tests.support.mcp import call, connect
 
@@ -67,7 +68,6 @@ async def test_the_server_answers_by_words_then_by_meaning(model, tmp_path):
     fill(leangraph.open(tmp_path / "memory.jsonl"))
     async with connect(tmp_path / "memory.jsonl", "--semantic") as client, asyncio.timeout(120):
         first = await call(client, "recall", query="pnpm")
-        assert "by words only" in first
         assert "never npm" in first
         while JWT not in await call(client, "recall", query="auth setup"):
             await asyncio.sleep(0.1)
@@ -141,8 +141,6 @@ def test_in_the_background_answers_go_by_words_until_the_model_is_ready():
 
 
 def test_a_model_that_cannot_be_had_is_said_so(tmp_path):
-    with pytest.raises(LeangraphError, match="Cannot load the model"):
-        leangraph.open(":memory:", searcher=HybridSearcher(LocalEmbedder(tmp_path))).recall("x")
     graph = fill(
         leangraph.open(
             ":memory:", searcher=HybridSearcher(LocalEmbedder(tmp_path), background=True)
@@ -151,12 +149,47 @@ def test_a_model_that_cannot_be_had_is_said_so(tmp_path):
     until(lambda: graph.recall("bearer").hits and "Cannot load the model" in graph.warnings()[0])
 
 
-@pytest.mark.parametrize(
-    "embedder", [lambda texts: [], lambda texts: [[float("nan")]] * len(texts), object()]
-)
+@pytest.mark.parametrize("embedder", [lambda _: [], lambda texts: [[float("nan")]] * len(texts)])
 def test_a_broken_embedder_is_named(embedder):
-    with pytest.raises(InputError, match="embedder"):
-        fill(leangraph.open(":memory:", searcher=HybridSearcher(embedder))).recall("x")
+    graph = fill(leangraph.open(":memory:", searcher=HybridSearcher(embedder)))
+    assert graph.recall("bearer").hits
+    assert "embedder" in graph.warnings()[0]
+
+
+def test_what_is_no_embedder_is_refused():
+    with pytest.raises(InputError, match="no embedder"):
+        HybridSearcher(object())
+
+
+@pytest.mark.parametrize("options", [{}, {"background": True}, {"embed_at_most": 9}])
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_an_outage_fails_no_call_and_meaning_comes_back(monkeypatch, options, from_the_start):
+    is_down = from_the_start
+
+    def embed(texts):
+        if is_down:
+            raise ConnectionError("no route")
+        return Topics().embed(texts)
+
+    graph = fill(leangraph.open(":memory:", searcher=HybridSearcher(embed, **options)))
+    until(lambda: is_down or graph.recall("login").hits)
+    is_down = True
+    assert graph.recall("bearer").hits
+    until(lambda: "no route" in graph.warnings()[0])
+    with graph.transaction():
+        fact = graph.remember("free food on Fridays").fact
+    assert not graph.similar(fact.id)
+    is_down = False
+    monkeypatch.setattr("leangraph._search.fact_vectors.RETRY_SECONDS", 0)
+    until(lambda: fact.text in str(graph.recall("lunch")))
+    assert not graph.warnings()
+
+
+def test_a_server_embeds_before_it_is_asked_anything(model, tmp_path):
+    fill(leangraph.open(store := tmp_path / "memory.jsonl")).close()
+    command = [program("leangraph-mcp"), "--store", store, "--semantic"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path):
+        until(lambda: list(tmp_path.rglob("vectors.db")))
 
 
 def test_vectors_work_without_numpy(monkeypatch):

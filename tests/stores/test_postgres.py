@@ -236,3 +236,59 @@ def test_without_pgvector_both_kinds_of_search_still_work(postgres):
         assert graph.recall("car").hits[0].fact == graph.recall("automobile").hits[0].fact == car
         graph.purge(car.id)
     assert postgres.sql("SELECT 1 FROM pg_extension WHERE extname = 'vector'", url=url) == []
+
+
+def with_path(url, path):
+    return f"{url}?options=-csearch_path%3D{path}"
+
+
+@pytest.mark.parametrize("path", ["memory", "memory,public", "%22$user%22,MEMORY,public"])
+def test_a_schema_has_its_own_tables_and_finds_pgvector(postgres, path, caplog):
+    postgres.require_pgvector()
+    url = postgres.new_database()
+    postgres.sql("CREATE SCHEMA memory", url=url)
+    for location, text in ((url, "doctor"), (with_path(url, path), "car")):
+        with leangraph.open(location, searcher=HybridSearcher(BagOfWords())) as graph:
+            assert not list(graph.facts())
+            graph.remember(text)
+            assert graph.recall(text).hits
+    assert ("there is one in public" in caplog.text) == ("public" in path)
+    for schema, text in (("public", "doctor"), ("memory", "car")):
+        assert postgres.sql(f"SELECT text FROM {schema}.leangraph_vectors", url=url) == [(text,)]
+
+
+def test_a_memory_that_a_release_kept_in_a_later_schema_is_not_shown_as_empty(postgres):
+    url = postgres.new_database()
+    with leangraph.open(url) as graph:
+        graph.remember("car")
+    postgres.sql("CREATE SCHEMA memory; DELETE FROM leangraph_migrations WHERE number > 2", url=url)
+    with leangraph.open(with_path(url, "memory,public")) as graph:
+        for call in (graph.recall, graph.remember):
+            with pytest.raises(StoreError, match="set search_path to public"):
+                call("car")
+    with leangraph.open(with_path(url, "public")) as graph:
+        assert graph.recall("car").hits
+
+
+def test_a_missing_schema_does_not_lead_to_the_next(postgres):
+    with (
+        leangraph.open(with_path(postgres.url, "absent,public")) as graph,
+        pytest.raises(StoreError, match='"absent" does not exist'),
+    ):
+        graph.remember("car")
+
+
+def test_a_read_only_connection_searches_saved_and_new_facts_by_meaning(postgres, location):
+    postgres.require_pgvector()
+    with leangraph.open(location, searcher=HybridSearcher(BagOfWords())) as graph:
+        graph.remember("car")
+        graph.recall("car")
+    embedder, url = BagOfWords(), f"{location}%20-cdefault_transaction_read_only%3Don"
+    with (
+        leangraph.open(location) as writer,
+        leangraph.open(url, searcher=HybridSearcher(embedder)) as graph,
+    ):
+        writer.remember("doctor")
+        for query, text in (("physician", "doctor"), ("automobile", "car")):
+            assert graph.recall(query).hits[0].fact.text == text
+    assert [embedder.embedded.count(text) for text in ("car", "doctor")] == [0, 1]

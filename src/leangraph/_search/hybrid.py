@@ -33,17 +33,18 @@ _LOOSE_MEANING, _LOOSE_LEAST = 0.8, 0.7
 class HybridSearcher:
     """Ranks by BM25 plus the cosine similarity of embeddings. One can serve many graphs.
 
-    Facts are embedded before the first search that needs them.
+    Facts are embedded before the first search that needs them. While the embedder fails, searches
+    go by words alone, `Graph.warnings` says why, and it is tried again every few seconds.
 
     Args:
         embedder: An object with `embed(texts)`, LangChain or LlamaIndex embeddings, or a function.
         min_similarity: A fact that shares no word with the query must be at least this near;
             in a small memory, down to half. It suits MiniLM: if cosines run high, raise it.
-        background: Load the model and embed in a thread. Until that is done, or if it fails,
+        background: Load the model and embed in a thread. Until that is done,
             searches go by words alone, and `Graph.warnings` says so.
         progress: Called with the numbers of texts done and to do.
         embed_at_most: Embed no more than this many new facts for one search. While more remain,
-            or if the model cannot be loaded, searches go by words. It suits a short-lived process.
+            searches go by words. It suits a short-lived process.
     """
 
     def __init__(
@@ -87,7 +88,7 @@ class HybridSearcher:
         return self._facts.status()
 
     def prepare(self, query: str = "", facts: Sequence[str] = ()) -> None:
-        with self._facts.working_on_a_search():
+        with self._facts.working_on_a_search(), self._facts.noting_failure():
             self._facts.update()
             if self._facts.store is not None and not self.status():
                 self._embed(query, facts)
@@ -113,9 +114,11 @@ class HybridSearcher:
         self, reader: Reader, text: str, where: Where[Fact], limit: int
     ) -> Sequence[Candidate] | None:
         vectors = self._facts.ready(reader)
-        if vectors is None:
+        vector = None
+        with self._facts.noting_failure():
+            vector = self._fact_vector(text) if vectors else None
+        if vectors is None or vector is None:
             return None
-        vector = self._fact_vector(text)
         near = vectors.nearest(reader, vector, where, limit)
         return [Candidate(fact=fact, score=min(cosine, 1.0)) for fact, cosine in near]
 
@@ -135,9 +138,11 @@ class HybridSearcher:
         by_words = lexical.matches(reader, query, limit)
         on_topic = lexical.is_on_topic(reader, query, by_words)
         vectors = self._facts.ready(reader)
-        if vectors is None:
+        vector = None
+        with self._facts.noting_failure():
+            vector = self._query_vector(_without_names(reader, query.text)) if vectors else None
+        if vectors is None or vector is None:
             return by_words[:limit] if on_topic else []
-        vector = self._query_vector(_without_names(reader, query.text))
         near = list(vectors.nearest(reader, vector, query.where, limit))
         # The more facts there are, the nearer one of them comes by chance.
         size = reader.count(Where(Fact))

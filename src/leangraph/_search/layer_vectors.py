@@ -56,6 +56,9 @@ class LayerVectors:
     def working_on_a_search(self) -> AbstractContextManager[None]:
         return self._members[0].working_on_a_search()
 
+    def noting_failure(self) -> AbstractContextManager[None]:
+        return self._members[0].noting_failure()
+
     def is_quick(self) -> bool:
         return all(member.is_quick() for member in self._members)
 

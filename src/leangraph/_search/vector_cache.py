@@ -40,6 +40,10 @@ class VectorCache:
             with self._connected() as db:
                 db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
+    def clear(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
     def _rows_among(self, db: sqlite3.Connection, digests: list[bytes]) -> Iterator[Any]:
         """At least the rows with these digests."""
         [(size,)] = db.execute("SELECT coalesce(max(rowid), 0) FROM vectors")
@@ -67,5 +71,4 @@ class VectorCache:
         except (OSError, sqlite3.OperationalError):
             pass
         except sqlite3.DatabaseError:
-            with suppress(OSError):
-                self._path.unlink()
+            self.clear()

@@ -11,7 +11,7 @@ from psycopg.rows import TupleRow
 
 from leangraph import _limits
 from leangraph._stores.locking import turn
-from leangraph._stores.postgres import url
+from leangraph._stores.postgres import search_path, url
 from leangraph._stores.postgres.connections import Connection, Connections
 from leangraph._stores.postgres.session import PostgresSession, Statement, bound, exchange, failure
 from leangraph._stores.sql import schema
@@ -40,6 +40,7 @@ class PostgresDatabase(Database):
         super().__init__(address)
         self.location, self._arguments = url.parse(address)
         self._connections = Connections(self._arguments)
+        self._has_reported_other = False
         self._reset_writer_locks()
 
     @contextmanager
@@ -126,7 +127,8 @@ class PostgresDatabase(Database):
                 connection = None
                 try:
                     connection = stack.enter_context(self._connections.lend(may_wait=may_wait))
-                    (backend, started, *_), version, row = _start(connection, verb, settings, ahead)
+                    path, identity, version, row = _start(connection, verb, settings, ahead)
+                    backend, started, *_ = identity
                     connection.is_busy = partial(self._connections.keep_if_busy, backend, started)
                 except psycopg.Error as error:
                     # The connection died while idle. Nothing was done, so it is safe to retry.
@@ -137,15 +139,18 @@ class PostgresDatabase(Database):
                 if row:
                     session.answers[bound(row_query, key)] = row
                 stack.callback(setattr, session, "connection", None)
+                given, own, user, other = path
+                search_path.check_first(self.location, given, own, user)
+                if other and not version and not self._has_reported_other:
+                    search_path.report_other(session, self.location, own, other)
+                    self._has_reported_other = True
                 yield session
                 return
 
 
 def has_table(session: Session, name: str) -> bool:
     # This reads the catalogue, because the connection's cache may not know of a new table yet.
-    statement = (
-        "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))"
-    )
+    statement = "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = current_schema()"
     return bool(session.run(statement, name))
 
 
@@ -154,20 +159,23 @@ def _start(
     verb: str,
     settings: Mapping[str, object],
     ahead: list[Statement],
-) -> tuple[TupleRow, int, Rows]:
-    """Begin a transaction, and return its `_IDENTITY`, the schema's version and `ahead`'s rows."""
+) -> tuple[TupleRow, TupleRow, int, Rows]:
+    """Begin a transaction, and return its path, `_IDENTITY`, schema version and `ahead`'s rows."""
     calls = (f"set_config('{n}', '{v}', true)" for n, v in {**_PLANS, **settings}.items())
-    begin = [_BEGIN[verb], bound(f"SELECT {_IDENTITY}, {', '.join(calls)}")]
+    setup = bound(f"SELECT {_IDENTITY}, {search_path.NARROW}, {', '.join(calls)}")
+    begin = [_BEGIN[verb], search_path.QUERY, setup]
     if ahead:
         # A schema other than today's may lack the table or its columns.
         with suppress(psycopg.ProgrammingError):
-            _, [identity], [(version,)], rows = exchange(connection, [*begin, _VERSION, *ahead])
-            return identity, version, rows
+            _, [path], [identity], [(version,)], rows = exchange(
+                connection, [*begin, _VERSION, *ahead]
+            )
+            return path, identity, version, rows
         connection.rollback()
     try:
-        *_, [identity], [(version,)] = exchange(connection, [*begin, _VERSION])
+        _, [path], [identity], [(version,)] = exchange(connection, [*begin, _VERSION])
     except psycopg.errors.UndefinedTable:
         connection.rollback()
-        _, [identity] = exchange(connection, begin)
+        _, [path], [identity] = exchange(connection, begin)
         version = 0
-    return identity, version, []
+    return path, identity, version, []

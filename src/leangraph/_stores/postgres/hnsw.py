@@ -33,13 +33,19 @@ _MAY_BUILD = """SELECT 1 FROM pg_class, pg_extension
 """
 # Half precision halves the index. It only finds the neighbours: their cosines are exact.
 _CREATE = sql.SQL(
-    "CREATE INDEX CONCURRENTLY {} ON leangraph_vectors "
-    "USING hnsw ((vector::halfvec({})) halfvec_ip_ops) WHERE namespace = {} AND model = {}"
+    "CREATE INDEX CONCURRENTLY {0} ON leangraph_vectors USING hnsw "
+    "((vector::{1}.halfvec({2})) {1}.halfvec_ip_ops) WHERE namespace = {3} AND model = {4}"
 )
 
 
+def cosine(extension: str) -> str:
+    """SQL for a row's cosine with a given vector. `extension` is pgvector's schema, quoted."""
+    return f"-(vector OPERATOR({extension}.<#>) ?::{extension}.vector)"
+
+
 class Hnsw:
-    def __init__(self, database: PostgresDatabase, key: str, model: str) -> None:
+    def __init__(self, database: PostgresDatabase, key: str, model: str, extension: str) -> None:
+        self._extension = extension
         self._database, self._scope = database, (key, model)
         self._name = f"leangraph_hnsw_{derived_id(key, model)}"
         self._is_valid = False
@@ -69,10 +75,11 @@ class Hnsw:
         }
         for name, value in settings.items():
             session.run(f"SET LOCAL {name} = {value}")
-        half = f"halfvec({vector.count(',') + 1})"
+        half = f"{self._extension}.halfvec({vector.count(',') + 1})"
         rows = session.run(
-            "SELECT text, -(vector <#> ?::vector) FROM leangraph_vectors "
-            f"WHERE namespace = ? AND model = ? ORDER BY vector::{half} <#> ?::{half} LIMIT ?",
+            f"SELECT text, {cosine(self._extension)} FROM leangraph_vectors "
+            "WHERE namespace = ? AND model = ? "
+            f"ORDER BY vector::{half} OPERATOR({self._extension}.<#>) ?::{half} LIMIT ?",
             *(vector, *self._scope, vector, most),
         )
         session.run("SET LOCAL enable_sort = on")
@@ -86,7 +93,8 @@ class Hnsw:
                 if not is_valid and connection.execute(_MAY_BUILD).fetchall():
                     # A build that was cut short leaves an invalid index.
                     connection.execute(sql.SQL("DROP INDEX CONCURRENTLY IF EXISTS {}").format(name))
-                    connection.execute(_CREATE.format(name, dimensions, *self._scope))
+                    extension = sql.SQL(self._extension)
+                    connection.execute(_CREATE.format(name, extension, dimensions, *self._scope))
         except psycopg.Error as error:
             logging.getLogger("leangraph").warning(
                 "Search by meaning in %s stays exact, because its index could not be built: %s",

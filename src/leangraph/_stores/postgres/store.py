@@ -43,6 +43,7 @@ class PostgresStore(SqlStore[PostgresDatabase]):
     def erase_namespace(self) -> list[str]:
         with self._locked() as writer:
             self._delete_namespace(writer)
+            vectors.hold_off_additions(writer.session, self._key)
             for table in ("leangraph_vectors", "leangraph_embedded"):
                 if has_table(writer.session, table):
                     writer.session.run(f"DELETE FROM {table} WHERE namespace = ?", self._key)

@@ -6,14 +6,16 @@ extension may come later than the schema, and can be dropped when unused.
 
 import heapq
 import math
+import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from operator import mul
 
 import attrs
 
 from leangraph._model import ANY_STATE, Fact
 from leangraph._stores.postgres.database import PostgresDatabase, has_table
-from leangraph._stores.postgres.hnsw import MOST_NEIGHBOURS, Hnsw
+from leangraph._stores.postgres.hnsw import MOST_NEIGHBOURS, Hnsw, cosine
 from leangraph._stores.sql import labels
 from leangraph._stores.sql.session import Namespace, Session, batches, namespace_query
 from leangraph.errors import StoreError
@@ -22,14 +24,18 @@ from leangraph.protocols._where import Where
 
 _TABLES = (
     """CREATE TABLE leangraph_vectors (
-        namespace {key}, model {key}, digest {key}, text text NOT NULL, vector vector NOT NULL,
-        PRIMARY KEY (namespace, model, digest)
+        namespace {key}, model {key}, digest {key}, text text NOT NULL,
+        vector {extension}.vector NOT NULL, PRIMARY KEY (namespace, model, digest)
     ) {options}""",
     """CREATE TABLE leangraph_embedded (
         namespace {key}, model {key}, revision {int}, PRIMARY KEY (namespace, model)
     )""",
 )
 _IN_SCOPE = "WHERE namespace = ? AND model = ?"
+_EXTENSION = """SELECT extnamespace::regnamespace::text FROM pg_extension
+    WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')"""
+_TEXT_LABELS = labels.in_partitions(labels.STATES.values(), [labels.TEXT])
+_HAS_DIGEST = "label IN (? || digest, ? || digest, ? || digest)"
 _BATCH = 2_000
 # Finding one more neighbour takes about as long as scoring this many facts.
 _NEIGHBOUR_COST = 2
@@ -41,32 +47,45 @@ def open_vectors(database: PostgresDatabase, key: str, model: str) -> "PgVectors
     """`None` if the server lacks pgvector, or this role may not set it up."""
     with database.reading() as session:
         if session and _has_tables(session):
-            return PgVectors(database, key, model)
+            found = session.run(_EXTENSION)
+            return PgVectors(database, key, model, found[0][0]) if found else None
     try:
         with database.unlocked_write() as session:
             if not session.run("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
                 return None
             database.lock_schema(session)
             session.run("CREATE EXTENSION IF NOT EXISTS vector")
+            if not (found := session.run(_EXTENSION)):
+                return None
             if not _has_tables(session):
                 for statement in _TABLES:
-                    session.run(statement.format_map(session.column_types))
+                    session.run(statement.format(**session.column_types, extension=found[0][0]))
             session.commit()
     except StoreError:
         with database.reading():  # This raises if the real cause is an unreachable server.
             return None
-    return PgVectors(database, key, model)
+    return PgVectors(database, key, model, found[0][0])
+
+
+def hold_off_additions(session: Session, key: str) -> None:
+    """Wait for the vectors that are being added, and let later ones wait for this commit."""
+    session.run("SELECT pg_advisory_xact_lock(?)", _lock_of(key))
+
+
+def _lock_of(key: str) -> int:
+    return int.from_bytes(b"lgvc") << 32 | zlib.crc32(key.encode())
 
 
 def drop_unused(session: Session, key: str, namespace: int) -> None:
     """Delete the vectors of texts that no fact has any more."""
+    hold_off_additions(session, key)
     if _has_tables(session):
         # OFFSET keeps this a look-up by key for each vector, where a join might compare all pairs.
         session.run(
             "DELETE FROM leangraph_vectors WHERE namespace = ? AND NOT EXISTS ("
             "SELECT 1 FROM leangraph_postings WHERE namespace = ? "
-            "AND label IN (? || digest, ? || digest, ? || digest) OFFSET 0)",
-            *(key, namespace, *labels.in_partitions(labels.STATES.values(), [labels.TEXT])),
+            f"AND {_HAS_DIGEST} OFFSET 0)",
+            *(key, namespace, *_TEXT_LABELS),
         )
 
 
@@ -75,10 +94,12 @@ def _has_tables(session: Session) -> bool:
 
 
 class PgVectors:
-    def __init__(self, database: PostgresDatabase, key: str, model: str) -> None:
-        self._database = database
+    def __init__(self, database: PostgresDatabase, key: str, model: str, extension: str) -> None:
+        self._database, self._extension = database, extension
+        # What could not be saved, as on a replica. It is replaced whole, since threads read it.
+        self._unsaved: Mapping[str, Sequence[float]] = {}
         self._scope = (key, labels.short(model))
-        self._index = Hnsw(database, *self._scope)
+        self._index = Hnsw(database, *self._scope, extension)
 
     def missing(self, reader: Reader) -> Collection[str]:
         texts: dict[str, None] = {}
@@ -98,17 +119,31 @@ class PgVectors:
                 conflict = "(namespace, model) DO UPDATE SET revision = excluded.revision"
                 session.insert("leangraph_embedded", [(*self._scope, reader.revision)], conflict)
                 session.commit()
-        return texts.keys()
+        self._unsaved = {text: v for text, v in self._unsaved.items() if text in texts}
+        return [text for text in texts if text not in self._unsaved]
 
     def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
-        rows = [(*self._scope, labels.digest(t), t, _literal(v)) for t, v in vectors.items()]
-        with self._database.unlocked_write() as session:
-            session.run_each(
-                "INSERT INTO leangraph_vectors VALUES (?, ?, ?, ?, ?::vector) "
-                "ON CONFLICT DO NOTHING",
-                sorted(rows),
-            )
-            session.commit()
+        key = self._scope[0]
+        rows = [
+            (*self._scope, t, _literal(v), labels.digest(t), key, *_TEXT_LABELS)
+            for t, v in sorted(vectors.items())
+        ]
+        try:
+            with self._database.unlocked_write() as session:
+                # Either a purge has committed and its text is left out, or it will see these rows.
+                session.run("SELECT pg_advisory_xact_lock_shared(?)", _lock_of(key))
+                session.run_each(
+                    "INSERT INTO leangraph_vectors "
+                    f"SELECT ?, ?, digest, ?, ?::{self._extension}.vector "
+                    "FROM (SELECT ?::text AS digest) AS given WHERE EXISTS ("
+                    "SELECT 1 FROM leangraph_postings WHERE namespace = "
+                    f"(SELECT id FROM leangraph_namespaces WHERE name = ?) AND {_HAS_DIGEST}) "
+                    "ON CONFLICT DO NOTHING",
+                    rows,
+                )
+                session.commit()
+        except StoreError:
+            self._unsaved = {**self._unsaved, **vectors}
 
     def get(self, texts: Collection[str]) -> Mapping[str, Sequence[float]]:
         statement = (
@@ -116,12 +151,23 @@ class PgVectors:
         )
         with self._database.reading() as session:
             assert session is not None
-            return dict(session.run(statement, *self._scope, list(map(labels.digest, texts))))
+            saved = dict(session.run(statement, *self._scope, list(map(labels.digest, texts))))
+        return saved | {text: v for text, v in self._unsaved.items() if text in texts}
 
     def nearest(
         self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
     ) -> Sequence[tuple[Fact, float]]:
-        select = f"SELECT text, -(vector <#> ?::vector) FROM leangraph_vectors {_IN_SCOPE}"
+        found = {pair[0].id: pair for pair in self._nearest_saved(reader, vector, where, limit)}
+        if unsaved := self._unsaved:
+            texts = unsaved.keys() if where.texts is None else unsaved.keys() & where.texts
+            for fact in reader.scan(attrs.evolve(where, texts=texts)):
+                found[fact.id] = fact, sum(map(mul, vector, unsaved[fact.text]))
+        return _best(list(found.values()), limit)
+
+    def _nearest_saved(
+        self, reader: Reader, vector: Sequence[float], where: Where[Fact], limit: int
+    ) -> Sequence[tuple[Fact, float]]:
+        select = f"SELECT text, {cosine(self._extension)} FROM leangraph_vectors {_IN_SCOPE}"
         values = (_literal(vector), *self._scope)
         with self._database.reading(self._scope[0]) as session:
             assert session is not None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from leangraph._model import Record
@@ -95,6 +95,10 @@ class SqliteStore(SqlStore[SqliteDatabase]):
 
     def _scrub(self, due: set[str], seconds: float) -> list[str]:
         """Remove the bytes of erased rows from the file and its WAL, or say that they remain."""
+        if seconds:
+            # Until the commit, a search could still see the erased facts and cache their vectors.
+            with suppress(OSError):
+                disk.remove(self.cache_folder)
         try:
             for name, statement in _SCRUBBING.items():
                 if name in due:
