@@ -176,9 +176,9 @@ def test_an_outage_fails_no_call_and_meaning_comes_back(monkeypatch, options, fr
     is_down = True
     assert graph.recall("bearer").hits
     until(lambda: "no route" in graph.warnings()[0])
-    with graph.transaction():
-        fact = graph.remember("free food on Fridays").fact
-    assert not graph.similar(fact.id)
+    with graph.transaction() as writing:
+        fact = writing.remember("free food on Fridays").fact
+    assert not list(graph.similar(fact.id))
     is_down = False
     monkeypatch.setattr("leangraph._search.fact_vectors.RETRY_SECONDS", 0)
     until(lambda: fact.text in str(graph.recall("lunch")))

@@ -250,7 +250,9 @@ def test_a_schema_has_its_own_tables_and_finds_pgvector(postgres, path, caplog):
     for location, text in ((url, "doctor"), (with_path(url, path), "car")):
         with leangraph.open(location, searcher=HybridSearcher(BagOfWords())) as graph:
             assert not list(graph.facts())
+            assert ("one in public" in str(graph.warnings())) == location.endswith(",public")
             graph.remember(text)
+            assert not graph.warnings()
             assert graph.recall(text).hits
     assert ("there is one in public" in caplog.text) == ("public" in path)
     for schema, text in (("public", "doctor"), ("memory", "car")):

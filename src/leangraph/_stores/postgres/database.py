@@ -40,7 +40,7 @@ class PostgresDatabase(Database):
         super().__init__(address)
         self.location, self._arguments = url.parse(address)
         self._connections = Connections(self._arguments)
-        self._has_reported_other = False
+        self.other_memory = ""  # A warning that holds while this schema has no tables.
         self._reset_writer_locks()
 
     @contextmanager
@@ -141,9 +141,10 @@ class PostgresDatabase(Database):
                 stack.callback(setattr, session, "connection", None)
                 given, own, user, other = path
                 search_path.check_first(self.location, given, own, user)
-                if other and not version and not self._has_reported_other:
-                    search_path.report_other(session, self.location, own, other)
-                    self._has_reported_other = True
+                if version:
+                    self.other_memory = ""
+                elif other and not self.other_memory:
+                    self.other_memory = search_path.report_other(session, self.location, own, other)
                 yield session
                 return
 

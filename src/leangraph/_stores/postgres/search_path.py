@@ -35,7 +35,7 @@ def check_first(location: str, path: str, current: str | None, user: str) -> Non
             )
 
 
-def report_other(session: Session, location: str, own: str, other: str) -> None:
+def report_other(session: Session, location: str, own: str, other: str) -> str:
     """The own schema is empty and a later one is not, so the user may have meant that memory."""
     message = (
         f"{location} has no memory in its schema {own}, but there is one in {other}, which "
@@ -46,3 +46,4 @@ def report_other(session: Session, location: str, own: str, other: str) -> None:
     if version <= _LAST_TO_SHARE:
         raise StoreError(message, written=False)
     logging.getLogger("leangraph").warning("%s", message)
+    return message

@@ -10,8 +10,10 @@ from leangraph._stores.postgres.reader import PostgresReader, PostgresWriter
 from leangraph._stores.postgres.session import CommitLostError
 from leangraph._stores.sql.session import outcome_unknown
 from leangraph._stores.sql.store import SqlStore
+from leangraph._stores.table_access import TablesReader
+from leangraph._stores.tables import Tables
 from leangraph.errors import StoreError
-from leangraph.protocols import Vectors, Writer
+from leangraph.protocols import Reader, Vectors, Writer
 
 _REMAINS = "PostgreSQL's dead rows (until VACUUM FULL), its WAL, and any backups of the server"
 
@@ -22,6 +24,16 @@ class PostgresStore(SqlStore[PostgresDatabase]):
 
     def __init__(self, url: str, key: str) -> None:
         super().__init__(PostgresDatabase.at(url), key)
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        with super().read() as reader:
+            warning = self._database.other_memory
+            self.never_warns = not warning
+            if warning and not reader.revision:
+                yield TablesReader(Tables(), 0, lambda *_: (), {}, [warning])
+            else:
+                yield reader
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
