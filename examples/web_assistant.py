@@ -66,7 +66,8 @@ def create_app(users):
         return JSONResponse(users.names())
 
     def forget(request):
-        return JSONResponse({"remains": users.erase(request.path_params["user"]).remains})
+        erased = users.erase(request.path_params["user"])
+        return JSONResponse({"remains": erased.remains}, 200 if erased.found else 404)
 
     return Starlette(
         routes=[

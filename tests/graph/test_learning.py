@@ -132,3 +132,32 @@ async def test_an_async_model_lets_others_write_and_a_cancelled_call_writes_noth
     assert len((await graph.learn(CHAT, model)).facts) == 1
     with pytest.raises(InputError, match="AsyncGraph"):
         memory.learn(CHAT, model)
+
+
+def test_a_learned_fact_names_its_messages_so_that_both_can_be_erased(graph):
+    chat = [
+        {"role": "user", "content": "Hello."},
+        {"role": "user", "content": "I went vegan. " + "It is a long story. " * 20, "id": "m2"},
+        {"role": "user", "content": "No vegan cheese, though."},
+    ]
+    hello, *kept = graph.add_messages(chat, session="monday").facts
+    [fact] = graph.learn(chat, replying({"add": [{"text": "is vegan", "from": [2, 3]}]})).facts
+    assert list(fact.metadata["message_ids"]) == ["m2"]
+    assert list(fact.metadata["message_facts"]) == [piece.id for piece in kept]
+    for target in (fact.id, *fact.metadata["message_facts"]):
+        graph.purge(target)
+    assert texts(graph) == [hello.text]
+
+
+@pytest.mark.parametrize("named", [None, [], [1, 9], "1"])
+def test_a_fact_keeps_every_message_that_it_may_have_come_from(named):
+    memory = leangraph.open(":memory:")
+    add = {"add": [{"text": "is vegan", "from": named}]}
+    for ids, reply in (
+        ("ab", add),
+        ("c", add),
+        ("d", {"replace": [{"number": 1, "text": "eats eggs"}]}),
+    ):
+        memory.learn([{**CHAT[0], "id": one} for one in ids], replying(reply))
+    [fact] = memory.facts()
+    assert (fact.text, list(fact.metadata["message_ids"])) == ("eats eggs", list("abcd"))

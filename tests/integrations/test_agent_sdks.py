@@ -110,7 +110,7 @@ def run(request):
 
 
 async def test_the_prompt_starts_alike_and_the_turns_facts_come_with_the_message(run, crowded):
-    users = Namespaces(lambda name: crowded._store)
+    users = Namespaces(lambda name: crowded._view.store)
     first = await run(users, "ana", "and invoices?", [("read_graph", {})])
     second = await run(users, "ana", "and the app stores?")
     [system] = {*first.systems, *second.systems}

@@ -100,7 +100,9 @@ def test_erasing_a_user_leaves_neither_text_nor_name(location, tmp_path, request
         with other_worker.open(ANA) as graph:
             graph.remember("is back")
             assert graph.stats().facts == 1
-        users.erase("nobody")
+        nobody, somebody, again = (users.erase(name) for name in ("Bob", "bob", "bob"))
+        assert (nobody.found, somebody.found, again.found) == (False, True, False)
+        assert "Erased" not in str(nobody)
 
 
 def every_row(url):

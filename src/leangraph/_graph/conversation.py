@@ -1,5 +1,6 @@
 """Reads a caller's chat messages: who said what and when, without the traffic of tools."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from itertools import islice
@@ -11,7 +12,19 @@ from leangraph._graph.clock import Clock
 from leangraph.errors import InputError
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
-_NOT_SPEAKERS = ("system", "developer", "tool", "function")
+_NOT_SPEAKERS = ("system", "developer", "tool", "function", "ipython")
+# The types of LangChain's messages and of the items of OpenAI's Responses API that nobody said.
+_NOT_MESSAGES = re.compile(
+    r"system|function|remove|item_reference|program|configuration_update|current_time_reminder"
+    r"|(compaction|mcp_|reasoning).*|.*(tool|_call|_output).*"
+)
+_INSTEAD_OF_CONTENT = ("tool_calls", "function_call", "refusal", "audio")
+# Frameworks send these as the user, and only the opening words show that they are not the user's.
+_FRAMEWORK_OPENINGS = (
+    "Here is a summary of the conversation to date:",  # LangChain's SummarizationMiddleware
+    "Result of executing the code given:",  # LlamaIndex's CodeActAgent
+    "For context: below is a transcript of what another agent did",  # Google ADK
+)
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
 
 
@@ -57,13 +70,18 @@ def field(value: object, name: str) -> Any:
     return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
 
 
+def _has(value: object, name: str) -> bool:
+    return name in value if isinstance(value, Mapping) else hasattr(value, name)
+
+
 def _turn(message: object, subject: str, clock: Clock) -> Turn | None:
     role, item_type = field(message, "role"), field(message, "type")
     if role is None and isinstance(item_type, str):
-        # LangChain gives the role as the type. Any other typed item is a tool call or the like.
-        if item_type not in _ROLES:
+        # LangChain gives the role as the type, which is "AIMessageChunk" for a streamed reply.
+        item_type = item_type.removesuffix("MessageChunk").lower()
+        if _NOT_MESSAGES.fullmatch(item_type):
             return None
-        role = item_type
+        role = _ROLES.get(item_type)
     if role is None:
         raise InputError(f'{subject} has no role. Give it as {{"role": …, "content": …}}.')
     role = checks.name(role, f"{subject}'s role").strip()
@@ -71,10 +89,14 @@ def _turn(message: object, subject: str, clock: Clock) -> Turn | None:
         return None
     if role.lower() in (*_ROLES, *_ROLES.values()):
         role = _ROLES.get(role.lower(), role.lower())
-    if isinstance(message, Mapping) and role == "user" and "content" not in message:
+    # Gemini's messages have parts in place of content.
+    body = next((name for name in ("content", "parts") if _has(message, name)), None)
+    if body is None:
+        if role != "user" and any(_has(message, name) for name in _INSTEAD_OF_CONTENT):
+            return None
         raise InputError(f'{subject} has no content. Give it as {{"role": …, "content": …}}.')
-    text = " ".join(_said(field(message, "content"), f"{subject}'s content").split())
-    if not text:
+    text = " ".join(_said(field(message, body), f"{subject}'s {body}").split())
+    if not text or (role == "user" and text.startswith(_FRAMEWORK_OPENINGS)):
         return None
     speaker = checks.name(field(message, "name") or role, f"{subject}'s name")
     ref, metadata = field(message, "id"), field(message, "metadata")
@@ -96,12 +118,24 @@ def _said(content: object, argument: str) -> str:
         content = [content]
     if not isinstance(content, list | tuple):
         return checks.string(content, argument)
-    texts = (
-        part if isinstance(part, str) else field(part, "text")
-        for part in content
-        if field(part, "type") in _TEXT_PARTS
+    return " ".join(_text_of(part, argument) for part in content)
+
+
+def _text_of(part: object, argument: str) -> str:
+    if isinstance(part, str):
+        return checks.string(part, argument)
+    part_type, text = field(part, "type"), field(part, "text")
+    if part_type not in _TEXT_PARTS or field(part, "thought"):
+        return ""
+    if text is not None:
+        return checks.string(text, argument)
+    # Gemini and Bedrock give a picture or a tool call no type.
+    is_other = part_type is None and isinstance(part, Mapping) and "content" not in part
+    if is_other or _has(part, "text"):
+        return ""
+    raise InputError(
+        f'{argument} has a part with no text. Give it as {{"type": "text", "text": …}}.'
     )
-    return " ".join(checks.string(text, argument) for text in texts if text is not None)
 
 
 def _time(value: object, argument: str, clock: Clock) -> datetime | None:

@@ -9,6 +9,7 @@ from typing import Any
 from leangraph._graph import adding, checks, conversation
 from leangraph._graph.conversation import Turn
 from leangraph._graph.draft import Draft, fact_by_id
+from leangraph._graph.filters import Filters, where_of
 from leangraph._graph.lookup import stored_spelling
 from leangraph._graph.view import View
 from leangraph._model import ANY_STATE, MESSAGE, Fact, Source, derived_id
@@ -19,6 +20,7 @@ from leangraph.results import Outcome
 
 # The length of a piece where facts have no limit. Longer ones cost tokens and embed badly.
 _PIECE_CHARS = 300
+_DATE_OF_A_REPEAT = re.compile(r" \(\d{4}-\d\d-\d\d(?:, \w+)?\)$")
 _SENTENCE_END = r"[.!?…][\"')\]”’]* |[。！？؟।]"
 
 
@@ -81,8 +83,7 @@ def _pieces(view: View, draft: Draft, turn: Turn, first_id: str, session: str) -
     metadata = json.loads(turn.metadata or "{}")
     if turn.speaker != turn.role:
         metadata.setdefault("role", turn.role)
-    most = min(view.limits.fact_chars or _PIECE_CHARS, _PIECE_CHARS)
-    for number, text in enumerate(_split(turn.text, most)):
+    for number, text in enumerate(_split(turn.text, _piece_chars(view))):
         yield Fact(
             id=derived_id(first_id, str(number)) if number else first_id,
             entity=turn.speaker,
@@ -95,6 +96,39 @@ def _pieces(view: View, draft: Draft, turn: Turn, first_id: str, session: str) -
             created_at=draft.time,
             updated_at=draft.time,
         )
+
+
+def words_of(message: Fact) -> str:
+    """A kept message's text, without the date that tells it from an equal, earlier one."""
+    return _DATE_OF_A_REPEAT.sub("", message.text)
+
+
+def kept_as(view: View, turns: Sequence[Turn]) -> list[list[str]]:
+    """For each turn, the ids of the facts that hold it. A turn that was not kept has none."""
+    kept: dict[tuple[str, str], list[Fact]] = {}
+    with view.alone().reading() as reader:
+        for fact in reader.scan(where_of(view, reader, Filters(kind=MESSAGE))):
+            if fact.scope == view.scope:
+                kept.setdefault((fact.entity.casefold(), words_of(fact)), []).append(fact)
+
+    def holds(fact: Fact, turn: Turn) -> bool:
+        if turn.ref:
+            return fact.source is not None and fact.source.ref == turn.ref
+        return turn.time in (None, fact.occurred_at)
+
+    return [
+        [
+            fact.id
+            for piece in _split(turn.text, _piece_chars(view))
+            for fact in kept.get((turn.speaker.casefold(), _DATE_OF_A_REPEAT.sub("", piece)), ())
+            if holds(fact, turn)
+        ]
+        for turn in turns
+    ]
+
+
+def _piece_chars(view: View) -> int:
+    return min(view.limits.fact_chars or _PIECE_CHARS, _PIECE_CHARS)
 
 
 def _split(text: str, most: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from leangraph._graph import checks
 from leangraph._graph.conversation import field
 from leangraph.errors import InputError
 from leangraph.integrations._access import Access, Memory, Toolsets, toolbox_of
-from leangraph.integrations._prompting import Prompting, with_block
+from leangraph.integrations._prompting import Prompting, informed
 from leangraph.protocols import Graph
 
 
@@ -100,8 +100,7 @@ class FunctionTools:
     def _prepared(self, messages: Sequence[Any], graph: Graph) -> tuple[str, list[Any]]:
         if not isinstance(messages, list | tuple):
             raise InputError(f"messages must be a list, not {type(messages).__name__}.")
-        brief, block = self._prompting.blocks(graph, messages)
-        return brief, with_block(messages, block)
+        return informed(*self._prompting.blocks(graph, messages), messages)
 
     def _definitions(self, schema_key: str) -> list[dict[str, Any]]:
         return [

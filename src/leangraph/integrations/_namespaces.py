@@ -23,6 +23,7 @@ from leangraph.integrations._async_graph import AsyncGraph
 from leangraph.integrations._names import Names, key_of, needs_a_record
 from leangraph.integrations._threads import Threads
 from leangraph.protocols import Graph, Searcher, Store
+from leangraph.protocols._where import all_classes
 from leangraph.results import Purged
 
 
@@ -161,9 +162,11 @@ class Namespaces:
         """Erase a namespace for good, with its history, caches and its part of every backup.
 
         Returns:
-            In `remains`, each place that still holds its text.
+            In `remains`, each place that still holds its text. `found` is false if the namespace
+            had no records and no history, as when its name is misspelt.
         """
         with self._borrowed(namespace) as opened:
+            found = _holds_anything(opened.store)
             remains = _erase(opened.store)
             with self._lock:
                 # The open graph has the texts and their vectors in memory.
@@ -173,7 +176,12 @@ class Namespaces:
         remains += self._names.erase(namespace) if self._names else ()
         places = tuple(dict.fromkeys(remains))
         text = f" The text remains in: {listed(list(places))}." if places else ""
-        return Purged(text=f"Erased the namespace.{text}", revision=None, remains=places)
+        done = (
+            "Erased the namespace."
+            if found
+            else "No memory has that name. Check its spelling and case."
+        )
+        return Purged(text=done + text, revision=None, remains=places, found=found)
 
     def close(self) -> None:
         """Close every graph. One that is in use is closed when its block ends."""
@@ -250,6 +258,16 @@ class Namespaces:
                 logging.getLogger("leangraph").warning("%s", error)
         if self._closed and not self._opened:
             self._owned.close()
+
+
+def _holds_anything(store: Store) -> bool:
+    try:
+        with store.read() as reader:
+            records = any(list(reader.scan(where, limit=1)) for where in all_classes())
+            return records or any(not change.effects.purge for change in list(reader.changes()))
+    except StoreError:
+        # A memory that cannot be read must still be erased.
+        return True
 
 
 def _erase(store: Store) -> list[str]:

@@ -1,6 +1,5 @@
 """What every adapter tells the model unasked: the brief, and the facts for this turn."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import attrs
 
 from leangraph._graph import checks, conversation
 from leangraph._graph.clock import Clock
+from leangraph._graph.messages import words_of
 from leangraph._model import MESSAGE, Fact, is_notes
 from leangraph._text.credentials import masked
 from leangraph._text.display import label, without_tags
@@ -18,7 +18,6 @@ from leangraph.results._lines import fact_text
 # How many of the newest facts are compared with the conversation that the model can see.
 _NEWEST = 200
 _RESPONSES_PARTS = ("input_text", "input_image", "input_file")
-_DATE_OF_A_REPEAT = re.compile(r" \(\d{4}-\d\d-\d\d(?:, \w+)?\)$")
 
 
 @attrs.frozen(kw_only=True)
@@ -67,7 +66,7 @@ class Prompting:
 
 
 def _is_in(fact: Fact, conversation: str) -> bool:
-    return fact.kind == MESSAGE and masked(_DATE_OF_A_REPEAT.sub("", fact.text)) in conversation
+    return fact.kind == MESSAGE and masked(words_of(fact)) in conversation
 
 
 def _block(facts: Sequence[Fact]) -> str:
@@ -91,22 +90,23 @@ def before_content(block: str, content: Any) -> Any:
     return [{"type": "input_text" if responses else "text", "text": block}, *content]
 
 
-def _last_from_user(messages: Sequence[Any]) -> int | None:
-    """Where the user last spoke. Anthropic's API sends tool results as the user too."""
-    for at in reversed(range(len(messages))):
-        message = messages[at]
-        if isinstance(message, Mapping) and message.get("role") == "user":
-            content = message.get("content") or ""
-            types = (conversation.field(part, "type") for part in content)
-            if isinstance(content, str) or "tool_result" not in types:
-                return at
-    return None
+def _is_from_user(message: object) -> bool:
+    """Anthropic's API sends tool results as the user too."""
+    content = conversation.field(message, "content") or ""
+    types = (conversation.field(part, "type") for part in content)
+    return conversation.field(message, "role") == "user" and (
+        isinstance(content, str) or "tool_result" not in types
+    )
 
 
-def with_block(messages: Sequence[Any], block: str) -> list[Any]:
-    """A copy of some dict messages, with a block in front of the user's last words."""
-    copy, at = list(messages), _last_from_user(messages)
-    if block and at is not None:
-        content = before_content(block, copy[at]["content"] or "")
-        copy[at] = {**copy[at], "content": content}
-    return copy
+def informed(brief: str, block: str, messages: Sequence[Any]) -> tuple[str, list[Any]]:
+    """The brief, and a copy of the messages with the block in front of the user's last words.
+
+    The block follows the brief instead if those words are not the content of a dict.
+    """
+    copy = list(messages)
+    at = next((at for at in reversed(range(len(copy))) if _is_from_user(copy[at])), None)
+    if not block or at is None or not (isinstance(copy[at], Mapping) and "content" in copy[at]):
+        return joined(brief, block), copy
+    copy[at] = {**copy[at], "content": before_content(block, copy[at]["content"] or "")}
+    return brief, copy

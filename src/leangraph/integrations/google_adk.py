@@ -41,18 +41,22 @@ def as_messages(events: Iterable[Event]) -> list[dict[str, Any]]:
     """A session's events in the form that `Graph.add_messages` and `Graph.learn` take."""
     return [
         {
-            **_message(event.content),
+            "role": "user" if event.author == "user" else "model",
+            "content": _texts(event.content),
             "name": event.author,
             "id": event.id,
             "created_at": event.timestamp,
         }
         for event in events
-        if event.content and not event.partial
+        if event.content and not event.partial and not _is_passed_on(event)
     ]
 
 
-def _message(content: types.Content) -> dict[str, Any]:
-    return {"role": content.role or "user", "content": _texts(content)}
+def _is_passed_on(event: Event) -> bool:
+    """ADK gives the user's role to a tool's text, and to what a workflow hands to a node."""
+    if event.author == "user":
+        return bool(event.node_info.path)
+    return event.content is not None and event.content.role == "user"
 
 
 def _texts(content: types.Content) -> list[str]:
@@ -196,7 +200,12 @@ class LeangraphToolset(BaseToolset):
         self, *, tool_context: ToolContext, llm_request: LlmRequest
     ) -> None:
         contents = llm_request.contents
-        said = [_message(content) for content in contents]
+        events = as_messages(tool_context.session.events)
+        own = [m["content"] for m in events if m["role"] == "user" and m["content"]]
+        # Hand-overs, instructions and tools' text come as the user too. The session tells which.
+        places = [at for at, c in enumerate(contents) if c.role == "user" and _texts(c) in own]
+        said: list[Any] = [c for at, c in enumerate(contents) if c.role == "model" or at in places]
+        said += [{"role": "user", "content": texts} for texts in own[-1:]]
         brief, block = await self._users.run(
             tool_context.session.app_name,
             tool_context.user_id,
@@ -205,12 +214,11 @@ class LeangraphToolset(BaseToolset):
         )
         if brief:
             llm_request.append_instructions([brief])
-        for at, content in reversed(list(enumerate(contents))) if block else ():
-            parts = content.parts or []
-            # A tool's result comes as the user too.
-            if content.role == "user" and not any(part.function_response for part in parts):
-                contents[at] = types.Content(role="user", parts=[types.Part(text=block), *parts])
-                break
+        if block and places:
+            parts = [types.Part(text=block), *(contents[places[-1]].parts or ())]
+            contents[places[-1]] = types.Content(role="user", parts=parts)
+        elif block:
+            llm_request.append_instructions([block])
 
 
 class _MemoryTool(BaseTool):

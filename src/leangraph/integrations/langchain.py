@@ -146,7 +146,7 @@ class LeangraphMiddleware(AgentMiddleware[Any, Any, Any]):
         limit: The most facts to pick for a turn.
         scope: Show only this scope's facts and global ones, and keep messages in it. Give
             `memory_tools` the same one.
-        keep_messages: Whether each finished turn is kept, by `Graph.add_messages`. The run's
+        keep_messages: Whether each turn is kept, by `Graph.add_messages`. The run's
             `thread_id` is its session.
     """
 
@@ -206,10 +206,13 @@ class LeangraphMiddleware(AgentMiddleware[Any, Any, Any]):
     def _turn_to_keep(
         self, request: ModelRequest[Any], response: ModelResponse[Any]
     ) -> list[BaseMessage]:
-        """Only the last turn: a history that a caller sends again gets new ids each time."""
-        going_on = getattr(response.result[-1], "tool_calls", None) if response.result else None
+        """Only the last turn: a history that a caller sends again gets new ids each time.
+
+        It is kept after every model call, because a tool, a limit or an interrupt may end the turn,
+        and a summary may replace the user's message before the last call.
+        """
         start = _last_human(request.messages)
-        if not self._keep_messages or going_on or start is None:
+        if not self._keep_messages or start is None:
             return []
         while start and isinstance(request.messages[start - 1], HumanMessage):
             start -= 1

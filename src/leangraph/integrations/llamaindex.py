@@ -237,6 +237,28 @@ class LeangraphMemoryBlock(BaseMemoryBlock[str]):
         return "\n".join(lines) or None
 
 
+class _Brief(ChatMessage):
+    """The brief, until `_Memory` moves it into the first message of the user."""
+
+
+class _Memory(ChatMemory):
+    """ReActAgent discards a system message that opens the history, so the brief cannot be one."""
+
+    async def aget(
+        self, input: str | ChatMessage | None = None, **block_kwargs: Any
+    ) -> list[ChatMessage]:
+        messages = await super().aget(input, **block_kwargs)
+        if not messages or not isinstance(messages[0], _Brief):
+            return messages
+        brief, *messages = messages
+        for at, message in enumerate(messages):
+            if message.role == MessageRole.USER:
+                blocks = [*brief.blocks, *message.blocks]
+                messages[at] = message.model_copy(update={"blocks": blocks})
+                return messages
+        return [*messages, ChatMessage(blocks=brief.blocks, role=MessageRole.USER)]
+
+
 class _BriefBlock(BaseMemoryBlock[list[ChatMessage]]):
     """A block that gives messages is put before the chat history, whatever the insert method."""
 
@@ -252,7 +274,7 @@ class _BriefBlock(BaseMemoryBlock[list[ChatMessage]]):
         self, messages: list[ChatMessage] | None = None, **block_kwargs: Any
     ) -> list[ChatMessage]:
         brief = await self._turn._access.arun(self._turn._prompting.brief)
-        return [ChatMessage(brief.text, role=MessageRole.SYSTEM)] if brief.text else []
+        return [_Brief(content=brief.text, role=MessageRole.SYSTEM)] if brief.text else []
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         """The other block keeps the messages."""
@@ -267,7 +289,7 @@ def chat_memory(
     namespace: str | None = None,
     **options: Any,
 ) -> ChatMemory:
-    """A `Memory` with the brief before the history, and the turn's facts in the last message.
+    """A `Memory` with the brief in the user's first message, and the turn's facts in the last.
 
     The arguments are those of `LeangraphMemoryBlock`. `options` go to `Memory.from_defaults`.
     """
@@ -275,6 +297,4 @@ def chat_memory(
     turn = LeangraphMemoryBlock(memory, namespace=namespace, **settings)
     turn._with_brief = False
     blocks: list[Any] = [_BriefBlock(turn), turn, *options.pop("memory_blocks", ())]
-    return ChatMemory.from_defaults(
-        memory_blocks=blocks, insert_method=InsertMethod.USER, **options
-    )
+    return _Memory.from_defaults(memory_blocks=blocks, insert_method=InsertMethod.USER, **options)

@@ -6,16 +6,24 @@ require("openai-agents", "agents")
 
 from typing import Any
 
-from agents import FunctionTool, RunResult, RunResultStreaming
+from agents import FunctionTool, HandoffInputData, RunResult, RunResultStreaming
 from agents import Tool as AgentTool
+from agents.handoffs import nest_handoff_history
 from agents.run_config import CallModelData, ModelInputData
 from agents.tool_context import ToolContext
 
 from leangraph.integrations._access import Access, Memory, Toolsets, toolbox_of
-from leangraph.integrations._prompting import Prompting, joined, with_block
+from leangraph.integrations._prompting import Prompting, informed, joined
 from leangraph.tools import Tool, Toolbox
 
 __all__ = ["LeangraphMemory"]
+
+
+def _messages(items: list[Any]) -> list[Any]:
+    """The messages among a run's items. A hand-over may have folded all items into one."""
+    folded = HandoffInputData(input_history=tuple(items), pre_handoff_items=(), new_items=())
+    unfolded: Any = nest_handoff_history(folded, history_mapper=list).input_history
+    return [item for item in unfolded if "role" in item and "content" in item]
 
 
 class LeangraphMemory:
@@ -50,13 +58,11 @@ class LeangraphMemory:
         given = data.model_data
         brief, block = await self._access.arun(
             self._access.named_by(data.context),
-            lambda graph: self._prompting.blocks(graph, given.input),
+            lambda graph: self._prompting.blocks(graph, _messages(given.input)),
             writes=False,
         )
-        return ModelInputData(
-            input=with_block(given.input, block),
-            instructions=joined(given.instructions, brief) or None,
-        )
+        brief, items = informed(brief, block, given.input)
+        return ModelInputData(input=items, instructions=joined(given.instructions, brief) or None)
 
     async def keep(
         self, result: RunResult | RunResultStreaming, *, session: str | None = None
@@ -64,7 +70,7 @@ class LeangraphMemory:
         """Keep a finished run's conversation, by `Graph.add_messages`."""
         await self._access.arun(
             self._access.named_by(result.context_wrapper.context),
-            lambda graph: self._prompting.keep(graph, result.to_input_list(), session),
+            lambda graph: self._prompting.keep(graph, _messages(result.to_input_list()), session),
             writes=True,
         )
 

@@ -6,7 +6,7 @@ require("pydantic-ai", "pydantic_ai")
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from pydantic_ai import AgentRunResult, FunctionToolset, RunContext
 from pydantic_ai import Tool as AgentTool
@@ -16,8 +16,11 @@ from pydantic_ai.messages import (
     InstructionPart,
     ModelMessage,
     ModelRequest,
+    RetryPromptPart,
+    SpeechPart,
     TextContent,
     TextPart,
+    ToolReturnPart,
     UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestContext
@@ -29,12 +32,16 @@ from leangraph.tools import Tool
 __all__ = ["LeangraphMemory", "as_messages"]
 
 
-def as_messages(messages: Iterable[ModelMessage]) -> list[dict[str, Any]]:
-    """Pydantic AI's messages in the form that `Graph.add_messages` and `Graph.learn` take."""
+def as_messages(messages: Iterable[ModelMessage], *, prompt: object = None) -> list[dict[str, Any]]:
+    """Pydantic AI's messages in the form that `Graph.add_messages` and `Graph.learn` take.
+
+    Give the run's `prompt` if it was sent together with the results of deferred tools. Nothing
+    else tells it from their text.
+    """
     found: list[dict[str, Any]] = []
     for message in messages:
         for part in message.parts:
-            if isinstance(part, UserPromptPart):
+            if _is_the_users(part, message, prompt):
                 items = [part.content] if isinstance(part.content, str) else part.content
                 items = [item.content if isinstance(item, TextContent) else item for item in items]
                 said = [item for item in items if isinstance(item, str)]
@@ -42,7 +49,20 @@ def as_messages(messages: Iterable[ModelMessage]) -> list[dict[str, Any]]:
             elif isinstance(part, TextPart):
                 time = message.timestamp
                 found.append({"role": "assistant", "content": part.content, "created_at": time})
+            elif isinstance(part, SpeechPart):
+                said_at = message.timestamp
+                found.append(
+                    {"role": part.speaker, "content": part.transcript, "created_at": said_at}
+                )
     return found
+
+
+def _is_the_users(part: object, message: ModelMessage, prompt: object) -> TypeGuard[UserPromptPart]:
+    """`ToolReturn.content` is a UserPromptPart too, in the request that has the tools' results."""
+    if not isinstance(part, UserPromptPart):
+        return False
+    results = [p for p in message.parts if isinstance(p, ToolReturnPart | RetryPromptPart)]
+    return not results or part.content == prompt
 
 
 class LeangraphMemory(AbstractCapability[Any]):
@@ -87,7 +107,7 @@ class LeangraphMemory(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        said = as_messages(request_context.messages)
+        said = as_messages(request_context.messages, prompt=ctx.prompt)
         brief, block = await self._access.arun(
             self._access.named_by(ctx.deps),
             lambda graph: self._prompting.blocks(graph, said),
@@ -97,14 +117,14 @@ class LeangraphMemory(AbstractCapability[Any]):
         if brief:
             parts = [*(parameters.instruction_parts or ()), InstructionPart(brief, dynamic=True)]
             parameters = replace(parameters, instruction_parts=parts)
-        messages = _with_block(request_context.messages, block)
+        messages = _with_block(request_context.messages, block, ctx.prompt)
         return replace(request_context, messages=messages, model_request_parameters=parameters)
 
     async def after_run(
         self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
     ) -> AgentRunResult[Any]:
         if self._keep_messages:
-            said = as_messages(result.new_messages())
+            said = as_messages(result.new_messages(), prompt=ctx.prompt)
             await self._access.arun(
                 self._access.named_by(ctx.deps),
                 lambda graph: self._prompting.keep(graph, said, ctx.conversation_id),
@@ -126,14 +146,14 @@ class LeangraphMemory(AbstractCapability[Any]):
         )
 
 
-def _with_block(messages: list[ModelMessage], block: str) -> list[ModelMessage]:
+def _with_block(messages: list[ModelMessage], block: str, prompt: object) -> list[ModelMessage]:
     """A copy with the block in front of the user's last words. The run's history stays as it is."""
     for at, message in reversed(list(enumerate(messages))) if block else ():
         if not isinstance(message, ModelRequest):
             continue
         parts = list(message.parts)
         for place, part in reversed(list(enumerate(parts))):
-            if isinstance(part, UserPromptPart):
+            if _is_the_users(part, message, prompt):
                 said = part.content
                 content = joined(block, said) if isinstance(said, str) else [block, *said]
                 parts[place] = replace(part, content=content)

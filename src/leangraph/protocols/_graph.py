@@ -334,7 +334,9 @@ class Graph(Protocol):
             model: A function from a prompt to the reply's text, or a LangChain or LlamaIndex model.
 
         Returns:
-            In `facts`, the new facts and the replacements.
+            In `facts`, the new facts and the replacements. The metadata of each names its messages:
+            `message_ids` has their own ids, and `message_facts` the ids of the facts that
+            `add_messages` has made of them.
 
         Raises:
             InputError: The reply is malformed, or holds a fact that cannot be stored.

@@ -91,9 +91,13 @@ class Moved(Outcome):
 
 @attrs.frozen(kw_only=True, repr=False)
 class Purged(Outcome):
-    """An erasure. `remains` names each place that still holds the erased text."""
+    """An erasure. `remains` names each place that still holds the erased text.
+
+    `found` is false if `Namespaces.erase` was given a name that has no memory.
+    """
 
     remains: tuple[str, ...] = ()
+    found: bool = True
 
 
 @attrs.frozen(kw_only=True, repr=False)
