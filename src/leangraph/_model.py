@@ -14,6 +14,10 @@ import attrs
 GLOBAL = "global"
 SUPERSEDES = "supersedes"
 EXTERNAL = "external"
+# The type of the link that a purge leaves in place of a message. It joins no facts.
+PURGED = "leangraph:purged"
+# The metadata key of a fact whose line was deleted from an imported file.
+RETIRED_BY_IMPORT = "retired_by_import"
 # The names of the two memories that can be written.
 REPOSITORY, PERSONAL = "repo", "personal"
 # The kind of a conversation's own words, as opposed to the facts that someone chose to save.
@@ -153,6 +157,7 @@ class Fact:
 
     Attributes:
         fact_key: The `key` that it was remembered with. The property `key` is its id.
+        restated_at: When it was last said again, after other facts of its entity.
         superseded_by: Derived from the `supersedes` link that points here.
         unknown_keys: As JSON text, the fields that a later release stored.
         doubt: Why the code that it is about may have changed. Answers set this field and the next
@@ -178,7 +183,9 @@ class Fact:
     cites: tuple[Citation, ...] = attrs.field(default=(), metadata=_detail(_latest))
     created_at: datetime | None = None
     updated_at: datetime | None = None
+    restated_at: datetime | None = None
     archived: bool = False
+    _retired: bool = False
     superseded_by: str | None = None
     unknown_keys: JsonText = attrs.field(default=JsonText(""))
     doubt: str | None = attrs.field(default=None, eq=False)
@@ -197,10 +204,20 @@ class Fact:
         return json.loads(self._metadata) if self._metadata else {}
 
     @property
+    def retired(self) -> bool:
+        """Whether it was set aside as no longer true, although no stored fact replaces it."""
+        if not self.archived or self.superseded_by is not None:
+            return False
+        return self._retired or f'"{RETIRED_BY_IMPORT}":true' in self._metadata
+
+    @property
     def state(self) -> State:
+        """A retired fact counts as superseded, so that only a read of history finds it."""
         if self.superseded_by is not None:
             return "superseded"
-        return "archived" if self.archived else "current"
+        if not self.archived:
+            return "current"
+        return "superseded" if self.retired else "archived"
 
     @property
     def dated(self) -> bool:
@@ -271,6 +288,19 @@ def combined(keeper: Fact, repeat: Fact) -> dict[str, Any]:
         elif name in DETAILS and kept == field.default:
             values[name] = given
     return values
+
+
+def revival(fact: Fact) -> dict[str, Any]:
+    """The field values that bring back an archived or retired fact."""
+    values: dict[str, Any] = {"archived": False, "retired": False}
+    if fact.archived and RETIRED_BY_IMPORT in (metadata := fact.metadata):
+        values["metadata"] = {k: v for k, v in metadata.items() if k != RETIRED_BY_IMPORT}
+    return values
+
+
+def stated_at(fact: Fact) -> datetime | None:
+    """When a fact was last said."""
+    return fact.restated_at or fact.created_at
 
 
 def is_structured(fact: Fact) -> bool:

@@ -198,7 +198,7 @@ def test_deleting_a_correction_never_revives_what_it_corrected(graph):
     graph.forget(two.id)
     assert graph.get(one.id).superseded_by == three.id
     graph.forget(three.id)
-    assert graph.get(one.id).state == "archived"
+    assert graph.get(one.id).retired
     assert graph.stats().links == 0
 
 

@@ -70,7 +70,7 @@ FACT_FILTERS = (
     arg("--until", "only facts up to this day or time", metavar="WHEN"),
     arg("--session", "only facts from this session"),
     arg("--metadata", "only facts whose metadata has these values", metavar="JSON"),
-    flag("--include-superseded", "also facts that were replaced"),
+    flag("--include-superseded", "also facts that were replaced or retired"),
 )
 BLOCK_OPTIONS = (
     number("--limit", "at most this many facts", 8),

@@ -88,7 +88,7 @@ def backups(call: Call) -> None:
     arg("--entity", "name archived facts by a part of their text, within this", metavar="NAME"),
 )
 def restore(call: Call) -> None:
-    """Bring back archived facts, or a whole backup. Either can be undone.
+    """Bring back archived or retired facts, or a whole backup. Either can be undone.
 
     Alone, it lists the backups; with only --entity, that entity's archive.
     """

@@ -19,7 +19,7 @@ from leangraph._model import GLOBAL, Citation, Fact
 from leangraph._text.display import LINE_BREAK, as_json, label, one_line
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
-from leangraph.results._lines import record_line
+from leangraph.results._lines import record_line, state_name
 from leangraph.results._page import more
 from leangraph.results._plain import plain
 
@@ -146,7 +146,7 @@ def _described(fact: Fact) -> list[str]:
     }
     fields = {
         "entity": label(fact.entity),
-        "state": fact.state + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
+        "state": state_name(fact) + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
         "moved": fact.moved,
         "kind": fact.kind,
         "tags": ", ".join(fact.tags),

@@ -44,5 +44,5 @@ def dedupe(call: Call) -> None:
 
 @command("--days 30", number("--days", "keep those superseded in the last N days", 0, float), SHARE)
 def prune(call: Call) -> None:
-    """Delete superseded facts. `undo` brings them back."""
+    """Delete superseded, retired and expired facts. `undo` brings them back."""
     call.report_write(call.graph.using(share=call.args.share).prune(days=call.args.days))

@@ -53,8 +53,10 @@ def export_to(
         for count, record in enumerate(graph.records(), 1):
             if progress and count % _REPORT_EVERY == 0:
                 progress(count)
-            hidden = isinstance(record, Fact) and record.state == "archived"
-            if archived or format == "lossless" or not hidden:
+            hidden = isinstance(record, Fact) and (
+                record.retired or (record.state == "archived" and not archived)
+            )
+            if format == "lossless" or not hidden:
                 yield record
 
     lines = (f"{line}\n".encode() for line in FORMATS[format](records()))

@@ -64,7 +64,7 @@ def import_from(
     gives nothing but problems raises `InputError`, and then nothing is written.
 
     A Markdown file that was imported before is followed: the facts of the lines that it no longer
-    has are archived, in the same Change.
+    has are retired, in the same Change.
 
     A view that shares refuses the files that git ignores.
 
@@ -215,7 +215,7 @@ class _Reading:
         """What the user should know besides the counts and the problems."""
         if retired := self.reimport.retired:
             texts = listed([quoted(fact.text, 60) for fact in retired], 3)
-            verb = "Would archive" if dry_run else "Archived"
+            verb = "Would retire" if dry_run else "Retired"
             yield f"{verb} {counted(len(retired), 'fact')} that the files no longer state: {texts}."
         yield from self._notes
         if self._left_out:

@@ -25,16 +25,36 @@ def new_fact(draft: Draft, entity: str, text: str, **details: Any) -> Fact:
     return Fact(id=new_id(), entity=entity, text=text, **details)
 
 
-def put(draft: Draft, fact: Fact) -> tuple[Fact, bool]:
-    """Store a fact, or merge it with its twin. The flag says whether the text became current."""
+def last_other(draft: Draft, facts: Sequence[Fact]) -> int:
+    """The position of the newest fact that these facts' entity and scope have besides them."""
+    texts = {fact.text for fact in facts}
+    own = Where(Fact, entities=[f.entity for f in facts[:1]], scopes=[f.scope for f in facts[:1]])
+    newest = draft.scan(own, limit=len(texts) + 1, reverse=True)
+    return next((fact.position for fact in newest if fact.text not in texts), 0)
+
+
+def put(draft: Draft, fact: Fact, latest: int | None = None) -> tuple[Fact, bool]:
+    """Store a fact, or merge it with its twin. The flag says whether the text became current.
+
+    A twin from before the position `latest` becomes the latest statement. A list of facts passes
+    its `last_other`, so that sending it twice changes nothing.
+    """
     twin = twin_of(draft, fact) or twin_of(draft, fact, "archived")
     if twin and twin.kind == MESSAGE and fact.kind != MESSAGE:
         # A saved fact is not the message that had the same words, and it gets the plain text.
         draft.alter(twin, text=as_new_event(draft, twin).text)
-        return put(draft, fact)
+        return put(draft, fact, latest)
     if twin is None:
         return draft.add(fact), True
     merged = draft.absorb(twin, fact)
+    if twin.position < (last_other(draft, [fact]) if latest is None else latest):
+        days = filter(None, (merged.occurred_at, fact.occurred_at))
+        merged = draft.alter(
+            merged,
+            restated_at=draft.time,
+            occurred_at=max(days, default=None),
+            position=draft.last_position + 1,
+        )
     if twin.has_expired():
         return draft.alter(merged, archived=False, expires_at=fact.expires_at), True
     return draft.alter(merged, archived=False), twin.archived
@@ -102,7 +122,8 @@ def plain_facts(view: View, draft: Draft, entity: str, texts: Iterable[str]) -> 
 
 def add_all(view: View, draft: Draft, opening: str, facts: Sequence[Fact]) -> Outcome:
     """Add one entity's facts. `opening` has `{}` where the count goes."""
-    added = [fact for fact, fresh in (put(draft, fact) for fact in facts) if fresh]
+    latest = last_other(draft, facts)
+    added = [fact for fact, fresh in (put(draft, fact, latest) for fact in facts) if fresh]
     before, _, after = opening.rpartition("{}")
     text = before + counted(len(added), "fact") + after
     if repeats := len(facts) - len(added):

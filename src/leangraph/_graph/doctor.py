@@ -11,6 +11,7 @@ from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
     MESSAGE,
+    PURGED,
     Entity,
     Fact,
     Link,
@@ -139,7 +140,7 @@ def _dangling(reader: Reader) -> Iterator[Finding]:
             )
     for link in list(reader.scan(Where(Link))):
         ends = Where(Fact, keys=(link.source, link.target), states=ANY_STATE)
-        if len(present := list(reader.scan(ends))) < 2:
+        if link.type != PURGED and len(present := list(reader.scan(ends))) < 2:
             yield Finding(
                 check="dangling-link",
                 message=f"The {record_line(link)} has lost a fact.",

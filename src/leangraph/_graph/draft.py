@@ -201,16 +201,17 @@ class Draft(Overlay):
         return added
 
     def drop_link(self, link: Link, *, revive: bool) -> None:
-        """Remove a link. A fact that it superseded becomes current if `revive`, else archived."""
+        """Remove a link. A fact that it superseded becomes current if `revive`, else retired."""
         self.drop(link)
         target = fact_by_id(self, link.target) if link.type == SUPERSEDES else None
         if target is None or target.superseded_by != link.source:
             return
         others = self.scan(Where(Link, ends=(target.id,), types=(SUPERSEDES,)))
         successor = next((other.source for other in others if other.target == target.id), None)
-        if successor is None and not target.archived:
-            twin = twin_of(self, target)
-            self.alter(target, superseded_by=None, archived=twin is not None or not revive)
+        if successor is None and not revive:
+            self.alter(target, superseded_by=None, archived=True, retired=True)
+        elif successor is None and not target.archived:
+            self.alter(target, superseded_by=None, archived=twin_of(self, target) is not None)
         else:
             self.alter(target, superseded_by=successor)
 

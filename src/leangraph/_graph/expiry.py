@@ -1,4 +1,4 @@
-"""Hides the facts that have expired. No job removes them: every read leaves them out."""
+"""Hides the facts that have expired. They stay stored, and every read leaves them out."""
 
 from datetime import datetime
 from typing import NamedTuple

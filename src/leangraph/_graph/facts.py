@@ -15,7 +15,16 @@ from leangraph._graph.lookup import need_entity, stored_spelling
 from leangraph._graph.reading import get
 from leangraph._graph.sharing import with_ids
 from leangraph._graph.view import View
-from leangraph._model import GLOBAL, NOTES_PREFIX, REPOSITORY, SUPERSEDES, Fact, Link, is_notes
+from leangraph._model import (
+    GLOBAL,
+    NOTES_PREFIX,
+    REPOSITORY,
+    SUPERSEDES,
+    Fact,
+    Link,
+    is_notes,
+    revival,
+)
 from leangraph._text.display import counted, label, listed, quoted
 from leangraph.errors import ConflictError, InputError, NotFoundError
 from leangraph.protocols import Where
@@ -116,7 +125,8 @@ def merge(view: View, fact_ids: Sequence[str], text: str | None) -> Remembered:
             raise ConflictError(
                 f"Fact {label(keeper.id)} is superseded. Name a current fact first."
             )
-        keeper = _rewrite(view, draft, keeper, text, {"archived": False} if was_current else {})
+        keeper = draft.alter(keeper, **revival(keeper)) if was_current else keeper
+        keeper = _rewrite(view, draft, keeper, text, {})
         verb = f"Merged {len(ids)} facts into"
         return _finish(view, draft, verb, keeper, None)
 
@@ -146,8 +156,8 @@ def restore(view: View, fact_ids: Sequence[str]) -> Outcome:
                     "Unlink them first."
                 )
             if fact.archived:
-                twin = twin_of(draft, fact)
-                facts.append(draft.fold(twin, fact) if twin else draft.alter(fact, archived=False))
+                twin, fact = twin_of(draft, fact), draft.alter(fact, **revival(fact))
+                facts.append(draft.fold(twin, fact) if twin else fact)
         return draft.outcome(f"Restored {_described(facts)}", facts)
 
 

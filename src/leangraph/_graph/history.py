@@ -7,7 +7,7 @@ from typing import cast
 
 import attrs
 
-from leangraph._graph import checks, undoing
+from leangraph._graph import checks, purged, undoing
 from leangraph._graph.audience import is_own, is_visible
 from leangraph._graph.draft import Draft, everything, fact_by_id, numbered, stored
 from leangraph._graph.lineage import names_of, records_to_erase, versions
@@ -253,6 +253,8 @@ def _erase(view: View, layer: str | None, target: str) -> tuple[set[Record], lis
         draft = Draft(writer)
         for fact in latest:
             draft.drop_fact(fact.id)
+        for mark in purged.marks_for(found):
+            draft.ensure(mark)
         others = [edit for edit in draft.pending() if edit.record.key not in keys]
         places = writer.erase(found)
         if others:
@@ -292,6 +294,7 @@ def restore_backup(view: View, name: str) -> Outcome:
                 raise InputError(f"Backup {name} cannot be read: {reader.warnings()[0]}")
             wanted = {record.key: record for record in everything(reader)}
         backup.close()
+        wanted.update((mark.key, mark) for mark in draft.scan(purged.MARKS))
         for record in list(everything(draft)):
             if record.key not in wanted:
                 draft.drop(record)

@@ -130,9 +130,8 @@ def _arrive(draft: Draft, records: Sequence[Record], scope: str) -> list[Fact]:
             fact = attrs.evolve(record, entity=draft.ensure_entity(entity).name, scope=scope)
             if fact.superseded_by is not None:
                 # Its link sets this again, if its successor comes too.
-                fact = attrs.evolve(
-                    fact, superseded_by=None, archived=fact.superseded_by not in ids
-                )
+                alone = fact.superseded_by not in ids
+                fact = attrs.evolve(fact, superseded_by=None, archived=alone, retired=alone)
             if record.state == "current" and (twin := twin_of(draft, fact)):
                 facts[record.id] = draft.absorb(twin, attrs.evolve(fact, position=0))
             else:

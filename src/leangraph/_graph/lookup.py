@@ -98,11 +98,17 @@ def fact_by_part(reader: Reader, entity: str, text: str, state: State, scope: st
     def nearest(facts: list[Fact]) -> Fact:
         return min(facts, key=lambda fact: (bool(fact.layer), fact.scope != scope))
 
-    if exact := list(reader.scan(Where(Fact, entities=(entity,), texts=(text,), states=(state,)))):
+    def scan(texts: tuple[str] | None = None) -> list[Fact]:
+        # Retired facts are restored as archived ones are.
+        states: tuple[State, ...] = (state, "superseded") if state == "archived" else (state,)
+        found = reader.scan(Where(Fact, entities=(entity,), texts=texts, states=states))
+        return [fact for fact in found if fact.superseded_by is None]
+
+    if exact := scan((text,)):
         return nearest(exact)
     noun = "archived fact" if state == "archived" else "fact"
     part = text.strip()
-    facts = list(reader.scan(Where(Fact, entities=(entity,), states=(state,))))
+    facts = scan()
     if len(part) < SHORTEST_PART:
         matches = [fact for fact in facts if fact.text == part]
         advice = f"Give its whole text, or a part of {SHORTEST_PART}+ characters."

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from leangraph._graph import adding, checks, conversation
+from leangraph._graph import adding, checks, conversation, purged
 from leangraph._graph.conversation import Turn
 from leangraph._graph.draft import Draft, fact_by_id
 from leangraph._graph.filters import Filters, where_of
@@ -165,9 +165,12 @@ def _not_yet_kept(draft: Draft, turns: Sequence[Turn], chat: tuple[str, str]) ->
         today = derived_id(kept[0].id, draft.time.date().isoformat())
         by_id = {today if key == kept[0].id else key: turn for key, turn in by_id.items()}
         kept = [fact] if (fact := fact_by_id(draft, today)) else []
+    elif len(turns) == len(kept) == 1 and not (turns[0].ref or turns[0].time):
+        by_id, kept = {_next_turn(draft, kept[0], parts): turns[0]}, []
+        kept += draft.scan(Where(Fact, keys=by_id, states=ANY_STATE))
     for fact in kept:
         del by_id[fact.id]
-    for fact_id in _forgotten(draft, by_id):
+    for fact_id in _forgotten(draft, by_id) | purged.among(draft, by_id, chat[1]):
         del by_id[fact_id]
     return by_id
 
@@ -183,6 +186,19 @@ def _said_again(draft: Draft, kept: Fact, by_id: dict[str, Turn]) -> bool:
         for last in draft.scan(chat, limit=1, reverse=True)
     )
     return len(by_id) == 1 or answered
+
+
+def _next_turn(draft: Draft, kept: Fact, parts: tuple[str, ...]) -> str:
+    """The id for a known message that is sent alone: a new one if its speaker spoke in between."""
+    number = 2
+    while again := fact_by_id(draft, derived_id(*parts, str(number))):
+        kept, number = again, number + 1
+    own = Where(Fact, entities=(kept.entity,), types=(MESSAGE,), sessions=(kept.session or "",))
+    since = (
+        last for last in draft.scan(own, limit=1, reverse=True) if last.position > kept.position
+    )
+    is_new = any(last.created_at != kept.created_at for last in since)
+    return derived_id(*parts, str(number)) if is_new else kept.id
 
 
 def _forgotten(draft: Draft, ids: Iterable[str]) -> set[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from leangraph._graph import checks, lookup
+from leangraph._graph import checks, lookup, purged
 from leangraph._graph.citing import follower, marker
 from leangraph._graph.expiry import WITH_EXPIRY
 from leangraph._graph.filters import Filters, where_of
@@ -175,7 +175,7 @@ def stats(view: View, max_tokens: int | None) -> Stats:
             "facts": reader.count(Where(Fact)),
             "archived": reader.count(Where(Fact, states=ARCHIVED)),
             "superseded": reader.count(Where(Fact, states=SUPERSEDED)),
-            "links": reader.count(Where(Link)),
+            "links": reader.count(Where(Link)) - reader.count(purged.MARKS),
         }
         tallies = {
             "kinds": reader.tally(Where(Fact), "type"),

@@ -4,7 +4,7 @@ import re
 from functools import cmp_to_key
 from typing import NamedTuple
 
-from leangraph._model import GLOBAL, MESSAGE, Fact
+from leangraph._model import GLOBAL, MESSAGE, Fact, stated_at
 from leangraph._search.lexical import fact_words
 from leangraph._search.pool import Pool
 from leangraph._search.similarity import word_overlap
@@ -60,7 +60,7 @@ def _later_candidates(fact: Fact, pool: Pool) -> list[Fact]:
         and other.state == "current"
         and other.importance >= fact.importance
         # A graph file has no times, and its order says little across entities.
-        and (other.entity == fact.entity or other.created_at is not None)
+        and (other.entity == fact.entity or stated_at(other) is not None)
         # A project may well differ from what holds in general.
         and (other.scope != GLOBAL or fact.scope == GLOBAL)
         # In a conversation, what one person says does not correct what another said.
@@ -102,6 +102,7 @@ def is_later(one: Fact, other: Fact) -> bool:
 
 def is_written_later(one: Fact, other: Fact) -> bool:
     # Positions cannot be compared between layers, but a fact from a graph file has no time.
-    if one.created_at and other.created_at and one.created_at != other.created_at:
-        return one.created_at > other.created_at
+    first, second = stated_at(one), stated_at(other)
+    if first and second and first != second:
+        return first > second
     return one.position > other.position

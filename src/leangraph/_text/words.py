@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-TOKENISER_VERSION = 2
+TOKENISER_VERSION = 3
 
 _LONGEST = 64
 # Versions, addresses and ISO dates mean something only as a whole.

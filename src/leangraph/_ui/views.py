@@ -31,6 +31,8 @@ def stamped(record: Entity | Fact) -> dict[str, Any]:
         data["notes"] = is_notes(record.entity)
         if record.state == "current" and record.has_expired():
             data["state"] = "expired"
+        elif record.retired:
+            data["state"] = "retired"
     return {**data, "stamp": stamp(data | _UNSTAMPED)}
 
 

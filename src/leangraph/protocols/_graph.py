@@ -228,7 +228,7 @@ class Graph(Protocol):
         """
 
     def forget(self, *fact_ids: str) -> Outcome:
-        """Delete facts and their links. What they superseded is archived, not brought back.
+        """Delete facts and their links. What they superseded is retired, not brought back.
 
         Args:
             *fact_ids: The facts' ids.
@@ -248,7 +248,7 @@ class Graph(Protocol):
         """
 
     def restore(self, *fact_ids: str) -> Outcome:
-        """Make archived facts current again.
+        """Make archived or retired facts current again.
 
         Args:
             *fact_ids: The facts' ids.
@@ -459,7 +459,7 @@ class Graph(Protocol):
             since: Keep only facts that occurred, or else were written, at or after this time.
             until: Likewise, at or before this time. A day counts to its end.
             metadata: Keep only facts whose metadata has these keys and values.
-            include_superseded: Whether facts that were replaced count too.
+            include_superseded: Whether facts that were replaced or retired count too.
             cutoff: Leave out the facts that score less than this share of the best one's score.
             ids: Whether the text shows each fact's id.
             explain: Whether the text shows what each score is made of.
@@ -516,7 +516,7 @@ class Graph(Protocol):
             since: Keep only facts that occurred, or else were written, at or after this time.
             until: Likewise, at or before this time. A day counts to its end.
             metadata: Keep only facts whose metadata has these keys and values.
-            include_superseded: Whether facts that were replaced count too.
+            include_superseded: Whether facts that were replaced or retired count too.
             strict: Give only the few facts that are surely wanted, and none for text that a
                 program wrote. It suits a hook that runs on every prompt of a coding agent.
             exclude: The ids of facts that the model has already been given.
@@ -627,7 +627,7 @@ class Graph(Protocol):
     # Reading
 
     def get(self, fact_id: str) -> Fact:
-        """Get a fact, whether it is current, archived, superseded or expired.
+        """Get a fact, whether it is current, archived, superseded, retired or expired.
 
         Args:
             fact_id: The fact's id.
@@ -683,7 +683,7 @@ class Graph(Protocol):
             containing: Words that must all occur in the text, in any case.
             archived: Whether to list archived facts instead of current ones.
             expiring: Keep only facts that have an expiry.
-            include_superseded: Whether facts that were replaced count too.
+            include_superseded: Whether facts that were replaced or retired count too.
             limit: The most facts to return, or `None` for all.
             offset: How many results to skip.
             max_tokens: The most tokens that the answer's text may take.
@@ -937,7 +937,7 @@ class Graph(Protocol):
         """
 
     def prune(self, *, days: float = 0) -> Outcome:
-        """Delete superseded and expired facts.
+        """Delete superseded, retired and expired facts.
 
         Args:
             days: Keep those that were superseded, or expired, within this many days.

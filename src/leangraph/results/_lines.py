@@ -18,9 +18,13 @@ def relation_line(relation: Relation) -> str:
     return f"{label(relation.subject)} -{label(relation.type)}-> {label(relation.object)}"
 
 
+def state_name(fact: Fact) -> str:
+    return "retired" if fact.retired else fact.state
+
+
 def fact_text(fact: Fact, text: str | None = None) -> str:
     """A fact's text, or a part of it, after what a reader must know to trust it."""
-    marks = [] if fact.state == "current" else [str(fact.state)]
+    marks = [] if fact.state == "current" else [state_name(fact)]
     if fact.occurred_at and not fact.dated:
         marks.append(fact.occurred_at.date().isoformat())
     if fact.newer:
@@ -73,8 +77,8 @@ def _fact_difference(before: Fact, after: Fact) -> str:
         parts.append(quoted(after.text))
     if before.entity != after.entity:
         parts.append(f"on {label(after.entity)}")
-    if before.state != after.state:
-        parts.append(after.state)
+    if state_name(before) != state_name(after):
+        parts.append(state_name(after))
     for name in ("kind", "tags", "scope", "importance", "pinned"):
         if (value := getattr(after, name)) != getattr(before, name):
             parts.append(one_line(f"{name} {', '.join(value) if name == 'tags' else value}"))

@@ -12,7 +12,15 @@ from typing import Any
 import attrs
 
 from leangraph._formats.fields import Item
-from leangraph._model import GLOBAL, Fact, Record, Relation, derived_id
+from leangraph._model import (
+    GLOBAL,
+    RETIRED_BY_IMPORT,
+    Fact,
+    Record,
+    Relation,
+    derived_id,
+    stated_at,
+)
 from leangraph._text.display import storable
 from leangraph.errors import NotFoundError
 from leangraph.protocols import Graph
@@ -20,7 +28,6 @@ from leangraph.protocols import Graph
 FRONT_MATTER = "front_matter."
 RELATION = "imported_relation"
 _FILE = "imported:"
-_RETIRED = "retired_by_import"
 
 
 def listed_tags(value: object) -> tuple[str, ...]:
@@ -108,7 +115,7 @@ class Reimport:
             if not isinstance(fact, Fact) or fact.scope != self._scope:
                 continue
             metadata = fact.metadata
-            if metadata.get(_RETIRED) and fact.state == "archived":
+            if metadata.get(RETIRED_BY_IMPORT) and fact.retired:
                 if line := stated.get(_line_id(fact)):
                     self._restored.append(fact)
                     self._updates.append((fact, _details(fact, line)))
@@ -152,7 +159,7 @@ class Reimport:
         kept = {k: v for k, v in fields.get("metadata", metadata).items() if k not in gone}
         if not _files(kept) and _is_only_imported(fact):
             self.retired.append(fact)
-            kept[_RETIRED] = True
+            kept[RETIRED_BY_IMPORT] = True
         self._updates.append((fact, {**fields, "metadata": kept}))
 
     def _was_deleted(self, origin: str) -> bool:
@@ -173,7 +180,9 @@ class Reimport:
         for fact in unmarked:
             if (fact.source, fact.entity) in topics and _line_id(fact) not in stated:
                 self.retired.append(fact)
-                self._updates.append((fact, {"metadata": {**fact.metadata, _RETIRED: True}}))
+                self._updates.append(
+                    (fact, {"metadata": {**fact.metadata, RETIRED_BY_IMPORT: True}})
+                )
 
 
 def _files(metadata: dict[str, Any]) -> list[str]:
@@ -184,15 +193,17 @@ def _files(metadata: dict[str, Any]) -> list[str]:
 
 
 def _is_only_imported(fact: Fact) -> bool:
-    """A fact that someone had remembered before a file stated it has a time of creation."""
-    return fact.state == "current" and fact.created_at is None
+    """A fact that someone had remembered before a file stated it has a time."""
+    return fact.state != "superseded" and stated_at(fact) is None
 
 
 def _details(stored: Fact, line: Fact) -> dict[str, Any]:
     """What a line's front matter gives now, with the tags and metadata that users added."""
     old = stored.metadata
     from_file = listed_tags(old.get(FRONT_MATTER + "tags"))
-    own = {k: v for k, v in old.items() if not k.startswith(FRONT_MATTER) and k != _RETIRED}
+    own = {
+        k: v for k, v in old.items() if not k.startswith(FRONT_MATTER) and k != RETIRED_BY_IMPORT
+    }
     return {
         "kind": line.kind,
         "tags": [*line.tags, *(tag for tag in stored.tags if tag not in from_file)],

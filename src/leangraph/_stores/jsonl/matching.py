@@ -21,7 +21,8 @@ Lines = dict[Line, list[Fact]]
 
 
 def is_hidden(record: Record | None) -> bool:
-    return isinstance(record, Fact) and record.state != "current"
+    """Whether a record is a fact that the graph file leaves out."""
+    return isinstance(record, Fact) and (record.state != "current" or record.has_expired())
 
 
 def by_line(facts: Iterable[Fact]) -> Lines:

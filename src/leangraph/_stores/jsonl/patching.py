@@ -13,6 +13,7 @@ from leangraph._stores.overlay import Overlay
 from leangraph._stores.tables import Tables
 from leangraph._text.display import quoted, storable
 from leangraph.errors import ConflictError, InputError
+from leangraph.protocols._terms import EXPIRING
 from leangraph.protocols._where import Where
 
 
@@ -37,11 +38,15 @@ def patched(
         oddities=[],
         dropped={},
     )
-    names = dict.fromkeys(_names(edits))
+    expiring = before.scan(Where(Fact, terms=[(EXPIRING,)]))
+    expired = {fact.id: fact.entity for fact in expiring if fact.has_expired()}
+    names = dict.fromkeys((*_names(edits), *expired.values()))
     old = {entity.id: entity for entity in before.scan(Where(Entity, entities=names))}
     new = {entity.id: entity for entity in after.scan(Where(Entity, entities=names))}
     # Another scope's fact may have had the same text, on a line that was just deleted outside.
     added = {edit.record.key for edit in edits if edit.before is None}
+    # A fact that has expired may be extended by this Change.
+    added.update(expired)
     # All old names are released first, because a Change may swap two of them.
     places = {id_: file.entity_lines.pop(entity.name, None) for id_, entity in old.items()}
     for id_ in {**old, **new}:
@@ -58,7 +63,7 @@ def patched(
             if at is not None:
                 _drop(file, at, id_)
             continue
-        facts = after.scan(Where(Fact, entities=(now.name,)))
+        facts = (f for f in after.scan(Where(Fact, entities=(now.name,))) if not f.has_expired())
         kept = [f.text for f in facts if f.text in in_file or f.text not in known or f.id in added]
         retyped = at is None or was is None or was.type != now.type
         changed = {
@@ -101,10 +106,10 @@ def _names(edits: Iterable[Edit]) -> Iterable[str]:
                 yield record.entity
 
 
-def _shown(record: Record | None) -> tuple[str, str, int] | None:
-    """All that the graph file shows of a fact."""
+def _shown(record: Record | None) -> tuple[object, ...] | None:
+    """All that decides how the graph file shows a fact."""
     if isinstance(record, Fact) and record.state == "current":
-        return record.entity, record.text, record.position
+        return record.entity, record.text, record.position, record.expires_at
     return None
 
 

@@ -18,6 +18,7 @@ from leangraph._model import (
     State,
     derived_id,
     net_edits,
+    revival,
 )
 from leangraph._stores.jsonl import inherited_scopes
 from leangraph._stores.jsonl.inherited_scopes import Scopes, scope_in_name
@@ -78,8 +79,14 @@ class _Reconciler:
 
         known = {entity.name: entity for entity in tables.scan(Where(Entity))}
         current: dict[str, list[Fact]] = defaultdict(list)
+        # An expired fact is missing from the file because a write took it out, not a person.
+        self._expired: list[Fact] = []
         for fact in tables.scan(Where(Fact)):
-            current[fact.entity].append(fact)
+            node = content.entities.get(fact.entity) if fact.expires_at else None
+            if fact.has_expired() and not (node and fact.text in node.texts):
+                self._expired.append(fact)
+            else:
+                current[fact.entity].append(fact)
         changed = {
             name: node
             for name, node in content.entities.items()
@@ -146,6 +153,7 @@ class _Reconciler:
         deleted = [record for key, record in self._tombstones.items() if key not in tables.by_key]
         deleted_facts = [record for record in deleted if isinstance(record, Fact)]
         hidden = list(tables.scan(Where(Fact, entities=[*changed, *gone], states=_HIDDEN)))
+        hidden += [f for f in self._expired if f.entity in changed or f.entity in gone]
         lines = by_line(current)
         matches = match(changed, lines, [*deleted_facts, *hidden])
         match_corrections(changed, lines, matches, known)
@@ -234,7 +242,7 @@ class _Reconciler:
         if fact.superseded_by is not None:
             links = self._tables.scan(Where(Link, ends=(fact.id,), types=(SUPERSEDES,)))
             self.edits += [Edit(link, None) for link in links if link.target == fact.id]
-        self._set(attrs.evolve(fact, archived=False, superseded_by=None, **changes))
+        self._set(attrs.evolve(fact, **revival(fact), superseded_by=None, **changes))
 
     def _hide_again(self, fact: Fact) -> None:
         self._set(fact)

@@ -96,14 +96,14 @@ class FileEdits:
         return kept
 
     def _retiring(self, edits: Sequence[Edit]) -> set[str]:
-        """The keys that need no new file: a link from a deleted successor archives its target."""
+        """The keys that need no new file: a link from a deleted successor retires its target."""
         by_id, keys = {edit.record.key: edit for edit in edits}, set()
         for link in (edit.before for edit in edits if edit.after is None):
             if isinstance(link, Link) and link.type == SUPERSEDES and link.target in by_id:
                 was, now = by_id[link.target].before, by_id[link.target].after
                 is_deleted = self._after.get(link.source, link) is None
                 if is_deleted and isinstance(was, Fact) and isinstance(now, Fact):
-                    retired = attrs.evolve(was, superseded_by=None, archived=True)
+                    retired = attrs.evolve(was, superseded_by=None, archived=True, retired=True)
                     if now == attrs.evolve(retired, updated_at=now.updated_at):
                         keys |= {link.key, now.key}
         return keys

@@ -58,10 +58,9 @@ def _fact(
     fact = facts[0]
     for repeat in facts[1:]:
         fact = attrs.evolve(fact, **combined(fact, repeat))
-    if outline.successor or outline.retired_by:
-        archived = fact.archived or bool(outline.retired_by)
-        return attrs.evolve(fact, superseded_by=outline.successor, archived=archived)
-    return fact
+    if outline.retired_by:
+        return attrs.evolve(fact, archived=True, retired=True)
+    return attrs.evolve(fact, superseded_by=outline.successor) if outline.successor else fact
 
 
 def _agrees(stored: Record | None, read: Record, clone: Clone) -> bool:

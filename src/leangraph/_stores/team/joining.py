@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from leangraph._model import (
     DEFAULT_TYPE,
     NOTES_TYPE,
+    PURGED,
     SUPERSEDES,
     Entity,
     Link,
@@ -40,7 +41,7 @@ class FactOutline(NamedTuple):
     """The parts of a fact that depend on other files, such as its entity's present name.
 
     Attributes:
-        retired_by: The links from successors that no longer exist. They leave it archived.
+        retired_by: The links from successors that no longer exist. They leave it retired.
     """
 
     entity: str
@@ -186,6 +187,8 @@ class Joining:
     def _join_links(self) -> None:
         for (source, type_, target), copy in self._rows[LINKS]:
             one, other = self._fact_keys.get(source), self._fact_keys.get(target)
+            if type_ == PURGED:
+                one, other = source, target
             if one and other and one != other and copy not in self._loops:
                 self._add_edge(Link(source=one, type=type_, target=other), copy)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import attrs
 
-from leangraph._model import DEFAULT_TYPE, NOTES_PREFIX, derived_id
+from leangraph._model import DEFAULT_TYPE, NOTES_PREFIX, derived_id, stated_at
 from leangraph._stores import disk
 from leangraph._stores.conflicts import has_conflict
 from leangraph._stores.team import text_form
@@ -168,10 +168,10 @@ def _version(name: str, fields: Fields, clone: Clone) -> list[Any]:
     if folder == FACTS:
         fact = clone.fact(fields, id_, "")
         order = fields["order"] if type(fields.get("order")) is int else 0
-        age = [fact.created_at.timestamp() if fact.created_at else 0, order]
+        age = [when.timestamp() if (when := stated_at(fact)) else 0, order]
         named, key = entity("entity", NOTES_PREFIX), fact.fact_key
         key = derived_id(fact.scope, key) if key else ""
-        return [id_, *named, derived_id(fact.text), fact.archived, *age, key]
+        return [id_, *named, derived_id(fact.text), fact.archived + fact.retired, *age, key]
     if folder == ENTITIES:
         type_ = string(fields, "type", DEFAULT_TYPE)
         return [id_, entity("name")[0], type_, strings(fields, "scopes")]

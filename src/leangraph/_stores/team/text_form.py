@@ -19,7 +19,7 @@ _FIELD = re.compile(r"""\s*["']?([\w-]+)["']? *:(.*)""")
 _OPENS_VALUE = tuple("[{>|\"'#")
 _LISTS = ("tags", "scopes")
 # Everywhere else, YAML's `007` and `no` are text.
-_TYPED = ("pinned", "archived", "importance", "order", "line", "metadata")
+_TYPED = ("pinned", "archived", "retired", "importance", "order", "line", "metadata")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _STRINGS = ("id", "name", "type", "entity", "subject", "object", "from", "to", "kind", "scope")
 _STRING_ENDINGS = ("_ref", "_at", "_key", "text")

@@ -91,7 +91,8 @@ export function factCard(fact, list) {
           iconButton("link", "Link to another fact", () => linkFact(fact)),
           act("archive", "Archive fact", "archive", "Fact archived."),
         ],
-        fact.state === "archived" && act("undo", "Restore fact", "restore", "Fact restored."),
+        ["archived", "retired"].includes(fact.state) &&
+          act("undo", "Restore fact", "restore", "Fact restored."),
         act("trash", "Delete fact", "forget", "Fact deleted."),
       ),
       details(fact),

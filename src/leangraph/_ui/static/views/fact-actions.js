@@ -52,11 +52,11 @@ export function bulkActions(facts) {
     state.stats.layers.includes("repo") &&
     facts.some((fact) => (fact.layer ?? "personal") !== layer) &&
     button(label, () => attempt("move_to_layer", { seen, layer }));
-  const all = (wanted) => facts.every((fact) => fact.state === wanted);
+  const all = (...wanted) => facts.every((fact) => wanted.includes(fact.state));
   return [
     all("current") &&
       button("Archive", () => attempt("archive_facts", { seen }, `Archived ${these}.`)),
-    all("archived") &&
+    all("archived", "retired") &&
       button("Restore", () => attempt("restore_facts", { seen }, `Restored ${these}.`)),
     button("Retag", retag),
     button("Move", move),

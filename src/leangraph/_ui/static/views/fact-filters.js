@@ -9,7 +9,7 @@ const STATES = {
   "": "Current",
   expiring: "With an expiry",
   archived: "Archived",
-  superseded: "Replaced",
+  superseded: "Replaced or retired",
 };
 const TIMES = {
   "": "Any time",
