@@ -22,7 +22,7 @@ def current(graph):
 def test_edits_are_followed_as_one_change_that_can_be_undone(location, folder):
     with leangraph.open(location) as graph:
         save(graph, path := folder / "a.md", "- yarn\n- mirror\n- lint")
-        assert "Would archive 2" in str(save(graph, path, "- pnpm\n- lint", dry_run=True))
+        assert "Would retire 2" in str(save(graph, path, "- pnpm\n- lint", dry_run=True))
         assert leangraph.import_from(graph, path).revision == 2
         assert current(graph) == ["lint", "pnpm"]
         assert leangraph.import_from(graph, path).revision is None

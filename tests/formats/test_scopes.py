@@ -93,7 +93,10 @@ def test_a_reimport_leaves_other_scopes_alone(graph, tmp_path, other):
     assert graph.using(scope=other).stats().relations == 1
     save(short, other)
     save(NOTE, "project:c")
-    assert {fact.scope for fact in graph.facts(archived=True)} == {A, other}
+    assert {fact.scope for fact in graph.facts(include_superseded=True) if fact.retired} == {
+        A,
+        other,
+    }
 
 
 def test_a_shared_import_takes_no_ignored_file_and_leaves_personal_facts_alone(tmp_path):

@@ -1,5 +1,6 @@
 """What is no longer true stays out of answers, and what is said again is the latest."""
 
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,7 +14,7 @@ ADDRESS = {"role": "user", "content": "I live at 12 Quillfeather Lane.", "id": "
 
 
 def answers(graph, query):
-    reads = (graph.recall(query), graph.context(query), graph.search(query))
+    reads = (graph.recall(query), graph.context(query), graph.search_entities(query))
     return " ".join(map(str, (*reads, graph.facts(), graph.facts(archived=True))))
 
 
@@ -100,3 +101,21 @@ def test_a_message_that_is_said_again_is_the_latest(graph):
     for text in (OLD, NEW, OLD, OLD):
         graph.add_messages([{"role": "user", "content": text}], session="s")
     assert [OLD in fact.text for fact in graph.facts()] == [True, False, True]
+
+
+def test_a_new_clone_of_a_teams_files_knows_all_this(tmp_path):
+    with TeamStore.create(tmp_path / "one" / ".leangraph") as store:
+        graph = leangraph.open(store)
+        for text in (OLD, NEW, OLD):
+            graph.remember(text, entity="repo")
+        port = graph.remember("the port is 80", entity="api").fact
+        graph.forget(graph.remember("the port is 81", replaces=port.id).fact.id)
+        graph.purge(graph.add_messages([ADDRESS], session="s").facts[0].id)
+    local = shutil.ignore_patterns("local")
+    shutil.copytree(tmp_path / "one", tmp_path / "two", ignore=local)
+    with leangraph.open(tmp_path / "two" / ".leangraph") as clone:
+        assert clone.get(port.id).retired
+        assert not clone.add_messages([ADDRESS], session="s").facts
+        assert [fact.text for fact in clone.facts()] == [OLD, NEW]
+        clone.restore(port.id)
+        assert clone.get(port.id).state == "current"

@@ -229,8 +229,8 @@ class _Loader:
                 added = draft.add_link(link)
             else:
                 if old and link.type == SUPERSEDES and old.superseded_by == source:
-                    # It is outdated even without its successor.
-                    draft.alter(old, superseded_by=None, archived=True, retired=True)
+                    # It is outdated even without its successor. Searches still find the archive.
+                    draft.alter(old, superseded_by=None, archived=True)
                 self.problems.append(
                     f"The {record_line(given)} lacks a fact, or leads in a circle."
                 )

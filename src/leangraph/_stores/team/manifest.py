@@ -17,6 +17,7 @@ from leangraph._stores.team.folder import RECENT, Folder
 from leangraph._stores.team.paths import DELETED, ENTITIES, FACTS, FOLDERS, FORMAT_FILE, RELATIONS
 from leangraph._stores.team.text_form import Fields
 from leangraph._text.decoding import NOT_TEXT, decode_keeping_bytes, is_text
+from leangraph._text.words import TOKENISER_VERSION
 
 CONFLICT = "conflict"
 _FILE = "manifest.json"
@@ -127,7 +128,7 @@ class Manifest:
 
 
 def _seal(folder: Folder, clone: Clone, *parts: bytes) -> bytes:
-    place = f"{folder.local.stat().st_ino} {folder.path} {clone.scope}"
+    place = f"{folder.local.stat().st_ino} {folder.path} {clone.scope} {TOKENISER_VERSION}"
     return digest(b"".join((ascii(place).encode(), *parts))).encode()
 
 
