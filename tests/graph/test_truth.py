@@ -7,6 +7,7 @@ import pytest
 
 import leangraph
 from leangraph import _model
+from leangraph._stores.team import paths
 from leangraph.protocols._rows import from_row
 
 OLD, NEW = "the default branch is master", "the default branch is main"
@@ -103,17 +104,17 @@ def test_a_message_that_is_said_again_is_the_latest(graph):
     assert [OLD in fact.text for fact in graph.facts()] == [True, False, True]
 
 
-def test_a_new_clone_of_a_teams_files_knows_all_this(tmp_path):
-    with TeamStore.create(tmp_path / "one" / ".leangraph") as store:
-        graph = leangraph.open(store)
+def test_a_teams_files_alone_show_what_is_retired_restated_and_purged(tmp_path):
+    (tmp_path / "one").mkdir()
+    paths.create(tmp_path / "one" / ".leangraph")
+    with leangraph.open(tmp_path / "one" / ".leangraph") as graph:
         for text in (OLD, NEW, OLD):
             graph.remember(text, entity="repo")
         port = graph.remember("the port is 80", entity="api").fact
         graph.forget(graph.remember("the port is 81", replaces=port.id).fact.id)
         graph.purge(graph.add_messages([ADDRESS], session="s").facts[0].id)
-    local = shutil.ignore_patterns("local")
-    shutil.copytree(tmp_path / "one", tmp_path / "two", ignore=local)
-    with leangraph.open(tmp_path / "two" / ".leangraph") as clone:
+    shutil.rmtree(tmp_path / "one" / ".leangraph" / paths.LOCAL)
+    with leangraph.open(tmp_path / "one" / ".leangraph") as clone:
         assert clone.get(port.id).retired
         assert not clone.add_messages([ADDRESS], session="s").facts
         assert [fact.text for fact in clone.facts()] == [OLD, NEW]
