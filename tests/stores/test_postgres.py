@@ -40,7 +40,7 @@ def story_of(error):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg_pool", None)
-    with pytest.raises(leangraph.LeangraphError, match=r"leangraph\[postgres\]"):
+    with pytest.raises(leangraph.LeangraphError, match="postgres extra"):
         leangraph.open("postgres://127.0.0.1/memory")
 
 
