@@ -16,7 +16,7 @@ import attrs
 from llama_index.core.async_utils import asyncio_run
 from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.callbacks import CallbackManager
-from llama_index.core.llms import ChatMessage, MessageRole
+from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 from llama_index.core.memory import BaseMemoryBlock, InsertMethod
 from llama_index.core.memory import Memory as ChatMemory
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
@@ -274,7 +274,11 @@ class _BriefBlock(BaseMemoryBlock[list[ChatMessage]]):
         self, messages: list[ChatMessage] | None = None, **block_kwargs: Any
     ) -> list[ChatMessage]:
         brief = await self._turn._access.arun(self._turn._prompting.brief)
-        return [_Brief(content=brief.text, role=MessageRole.SYSTEM)] if brief.text else []
+        return (
+            [_Brief(blocks=[TextBlock(text=brief.text)], role=MessageRole.SYSTEM)]
+            if brief.text
+            else []
+        )
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         """The other block keeps the messages."""
