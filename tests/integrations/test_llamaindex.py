@@ -158,13 +158,13 @@ async def test_what_the_user_said_outlasts_short_term_memory(graph):
     assert not graph.facts(containing="see")
 
 
-async def test_a_long_message_is_split_and_a_credential_is_left_out(graph, caplog):
+async def test_a_long_message_is_split_and_a_credential_is_masked(graph):
     words = " ".join(f"word{n}" for n in range(40))
     secret = f"{words} and my key is ghp_{'a1B2c3' * 6}".upper().replace("GHP", "ghp")
     block = LeangraphMemoryBlock(graph.using(limits=Limits(fact_chars=100)))
     await block.aput([ChatMessage(secret), ChatMessage(words), ChatMessage(content=None)])
-    assert " ".join(fact.text for fact in reversed(graph.facts().items)) == words
-    assert "credential" in caplog.text
+    kept = " ".join(fact.text for fact in reversed(graph.facts().items))
+    assert kept == f"{words.upper()} AND MY KEY IS *** {words}"
 
 
 @pytest.mark.parametrize("wrap", [lambda agent: agent, lambda agent: AgentWorkflow([agent])])
