@@ -13,6 +13,7 @@ from leangraph.protocols._rows import from_row, to_row
 from leangraph.results._plain import plain
 
 GIVEN = {
+    "when": "adding a dependency",
     "kind": "decision",
     "tags": ["ops"],
     "scope": "project:shop",

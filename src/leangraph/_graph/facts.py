@@ -46,6 +46,7 @@ class Fields(NamedTuple):
     metadata: object = None
     key: str | None = None
     expires_at: object = None
+    when: str | None = None
 
 
 def remember(

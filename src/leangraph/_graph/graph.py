@@ -157,9 +157,20 @@ class StoredGraph(Graph):
         cites: Iterable[str] = (),
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
+        when: str | None = None,
     ) -> Remembered:
         fields = Fields(
-            kind, tags, scope, importance, pinned, source, occurred_at, metadata, key, expires_at
+            kind,
+            tags,
+            scope,
+            importance,
+            pinned,
+            source,
+            occurred_at,
+            metadata,
+            key,
+            expires_at,
+            when,
         )
         return facts.remember(self._view, text, entity, replaces, cites, fields)
 
@@ -185,10 +196,21 @@ class StoredGraph(Graph):
         cites: Iterable[str] | None = None,
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
+        when: str | None = None,
         clear: Iterable[str] = (),
     ) -> Remembered:
         fields = Fields(
-            kind, tags, scope, importance, pinned, source, occurred_at, metadata, key, expires_at
+            kind,
+            tags,
+            scope,
+            importance,
+            pinned,
+            source,
+            occurred_at,
+            metadata,
+            key,
+            expires_at,
+            when,
         )
         return facts.update(self._view, fact_id, text, replaces, cites, clear, fields)
 

@@ -8,7 +8,7 @@ from leangraph._model import GLOBAL, MESSAGE, Fact, stated_at
 from leangraph._search.lexical import fact_words
 from leangraph._search.pool import Pool
 from leangraph._search.similarity import word_overlap
-from leangraph.protocols._terms import name_words
+from leangraph.protocols._terms import embedded_text, name_words
 
 _REPORTS_A_CHANGE = re.compile(
     r"\b(now|no longer|instead|actually|any ?more|correct(ion|ed)|update:|(is|are) gone"
@@ -35,7 +35,7 @@ def correction_of(fact: Fact, pool: Pool) -> Guess | None:
     if fact.pinned or fact.importance > 3:
         return None
     later = sorted(_later_candidates(fact, pool), key=cmp_to_key(_latest_first))
-    cosines = pool.cosines(fact.text, [other.text for other in later]) if later else None
+    cosines = pool.cosines(embedded_text(fact), list(map(embedded_text, later))) if later else None
     for at, other in enumerate(later):
         overlap = word_overlap(fact, other)
         measure, closeness = ("cosine", cosines[at]) if cosines else ("words", overlap)

@@ -3,6 +3,7 @@
 import heapq
 import threading
 from array import array
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import takewhile
@@ -13,15 +14,25 @@ import attrs
 from leangraph._model import ANY_STATE, Fact
 from leangraph._search.vector_cache import VectorCache
 from leangraph.protocols import Reader
+from leangraph.protocols._terms import WHEN, embedded_text, texts_embedded_as
 from leangraph.protocols._where import Where
 
 _CHANGES_FOLLOWED = 200
 
 
 def still_stored(reader: Reader, texts: Collection[str]) -> list[str]:
-    """Those of the texts that a fact has, in any state."""
-    stored = reader.tally(Where(Fact, texts=texts, states=ANY_STATE), "text")
+    """Those of the texts that a fact in any state is embedded as."""
+    stored = _embedded_texts(reader, Where(Fact, texts=texts_embedded_as(texts), states=ANY_STATE))
     return [text for text in texts if text in stored]
+
+
+def _embedded_texts(reader: Reader, where: Where[Fact]) -> Collection[str]:
+    """A tally is far quicker than a scan, so only the facts that have a `when` are read."""
+    counts = Counter(reader.tally(where, "text"))
+    for fact in reader.scan(attrs.evolve(where, terms=[(WHEN,)])):
+        counts[fact.text] -= 1
+        counts[embedded_text(fact)] += 1
+    return +counts
 
 
 class ScannedVectors:
@@ -68,10 +79,11 @@ class ScannedVectors:
         while True:
             if where.keys is None and most < len(cosines):
                 rows = heapq.nlargest(most, range(len(cosines)), key=cosines.__getitem__)
-                facts = reader.scan(attrs.evolve(where, texts={self._texts[row] for row in rows}))
+                texts = texts_embedded_as(self._texts[row] for row in rows)
+                facts = reader.scan(attrs.evolve(where, texts=texts))
             else:
                 most, facts = len(cosines), reader.scan(where)
-            rated = ((fact, self._rows.get(fact.text, len(cosines))) for fact in facts)
+            rated = ((fact, self._rows.get(embedded_text(fact), len(cosines))) for fact in facts)
             found = [(fact, cosines[row]) for fact, row in rated if row < len(cosines)]
             if len(found) >= limit or most >= len(cosines):
                 return heapq.nlargest(limit, found, key=lambda pair: pair[1])
@@ -80,15 +92,15 @@ class ScannedVectors:
     def _new_texts(self, reader: Reader) -> Iterable[str]:
         everything = Where(Fact, states=ANY_STATE)
         if self._seen is None or not 0 <= reader.revision - self._seen[0] <= _CHANGES_FOLLOWED:
-            yield from reader.tally(everything, "text")
+            yield from _embedded_texts(reader, everything)
             return
         revision, position = self._seen
         newest = reader.scan(everything, reverse=True)
-        yield from (fact.text for fact in takewhile(lambda f: f.position > position, newest))
+        yield from map(embedded_text, takewhile(lambda f: f.position > position, newest))
         # An edit or an undo brings new text to an old position.
         for change in list(reader.changes(after=revision)):
             edits = reader.edits(change.revision)
-            yield from (edit.after.text for edit in edits if isinstance(edit.after, Fact))
+            yield from (embedded_text(e.after) for e in edits if isinstance(e.after, Fact))
 
     def _keep(self, packed: Iterable[tuple[str, bytes]]) -> None:
         for text, vector in packed:

@@ -19,7 +19,7 @@ from leangraph.protocols._query import Candidate, Query, Term
 from leangraph.protocols._rows import change_from_json, change_to_json, from_row, to_row
 from leangraph.protocols._searcher import Embedder, ReadsMeaning, Searcher
 from leangraph.protocols._store import Reader, Store, Writer
-from leangraph.protocols._terms import index_terms
+from leangraph.protocols._terms import embedded_text, index_terms
 from leangraph.protocols._where import Facet, Where, facet_values
 
 __all__ = [
@@ -47,6 +47,7 @@ __all__ = [
     "Writer",
     "change_from_json",
     "change_to_json",
+    "embedded_text",
     "facet_values",
     "from_row",
     "index_terms",

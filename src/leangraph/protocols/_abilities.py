@@ -58,7 +58,7 @@ class Vectors(Protocol):
     """One model's vectors for the texts of one store's facts. All have unit length."""
 
     def missing(self, reader: Reader) -> Collection[str]:
-        """The texts of facts, in any state, that have no vector yet."""
+        """The `embedded_text`s of facts, in any state, that have no vector yet."""
 
     def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
         """Keep these vectors, by text. Never wait for an open write."""

@@ -139,6 +139,7 @@ class Graph(Protocol):
         cites: Iterable[str] = (),
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
+        when: str | None = None,
     ) -> Remembered:
         """Store a fact. If its entity has the same text in the same scope, the two are merged.
 
@@ -162,6 +163,8 @@ class Graph(Protocol):
                 this key on the same entity and scope.
             expires_at: When the fact stops being true: a time, the end of a day, or a duration
                 such as "7d". From then on it is in no answer, and stays in the history.
+            when: A few words that name the tasks in which the fact will matter, such as "adding
+                a dependency". Searches match them, and lean answers leave them out.
 
         Returns:
             The fact, whether it is new, and in `similar` the facts that it may outdate.
@@ -200,6 +203,7 @@ class Graph(Protocol):
         cites: Iterable[str] | None = None,
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
+        when: str | None = None,
         clear: Iterable[str] = (),
     ) -> Remembered:
         """Change a fact in place. An argument that is `None` leaves its field as it is.
@@ -219,6 +223,7 @@ class Graph(Protocol):
             cites: Citations that replace the old ones. A new text renews the old ones.
             key: The new key. It supersedes any other fact that has it.
             expires_at: A time, the end of a day, or a duration.
+            when: The tasks in which the fact will matter.
             clear: The fields to reset to their defaults, such as `["occurred_at"]`.
 
         Raises:

@@ -4,9 +4,11 @@ Terms that begin with `MARK` are not words. They let one inverted index also ans
 entity has this folded name", "which facts are from this day" and "which facts are prominent".
 """
 
-from collections.abc import Sequence
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
+from hashlib import blake2b
 
 from leangraph._model import DATE, Entity, Fact, Record, Relation, derived_id, is_notes
 from leangraph._text.dates import periods_of
@@ -16,6 +18,14 @@ MARK = "="
 # Flags are the terms that follow from a fact's fields, without reading its words.
 PROMINENT = FLAG = f"{MARK}!"
 EXPIRING = f"{FLAG}x"
+# A fact that has a `when` has this flag, and the same followed by the digest of its embedded text.
+WHEN = f"{FLAG}w"
+DIGEST = "#"
+
+
+def digest(value: str) -> str:
+    hashed = blake2b(value.encode("utf-8", "surrogatepass"), digest_size=15).digest()
+    return DIGEST + b64encode(hashed).decode()
 
 
 def name_term(name: str) -> str:
@@ -39,6 +49,8 @@ def flags(record: Record) -> set[str]:
         found.add(PROMINENT)
     if record.expires_at:
         found.add(EXPIRING)
+    if record.when:
+        found.update((WHEN, WHEN + digest(embedded_text(record))))
     if record.fact_key:
         found.add(key_term(record.fact_key))
     return found
@@ -67,7 +79,18 @@ def name_words(entity: str) -> frozenset[str]:
 
 
 def searchable_text(fact: Fact) -> str:
-    return " ".join((fact.text, *fact.tags)) if fact.tags else fact.text
+    text = f"{fact.when} {fact.text}" if fact.when else fact.text
+    return " ".join((text, *fact.tags)) if fact.tags else text
+
+
+def embedded_text(fact: Fact) -> str:
+    """The text that a fact is embedded as, and that its vector is filed under."""
+    return f"{' '.join(fact.when.split())}:\n{fact.text}" if fact.when else fact.text
+
+
+def texts_embedded_as(embedded: Iterable[str]) -> set[str]:
+    """Every text that a fact may have if its `embedded_text` is one of these."""
+    return {text for one in embedded for text in (one, one.split(":\n", 1)[-1])}
 
 
 def index_terms(record: Record) -> set[str]:

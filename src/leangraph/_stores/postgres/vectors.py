@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from operator import mul
+from typing import TypeVar
 
 import attrs
 
@@ -20,7 +21,10 @@ from leangraph._stores.sql import labels
 from leangraph._stores.sql.session import Namespace, Session, batches, namespace_query
 from leangraph.errors import StoreError
 from leangraph.protocols import Reader
+from leangraph.protocols._terms import WHEN, digest, embedded_text, texts_embedded_as
 from leangraph.protocols._where import Where
+
+T = TypeVar("T")
 
 _TABLES = (
     """CREATE TABLE leangraph_vectors (
@@ -34,8 +38,11 @@ _TABLES = (
 _IN_SCOPE = "WHERE namespace = ? AND model = ?"
 _EXTENSION = """SELECT extnamespace::regnamespace::text FROM pg_extension
     WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')"""
-_TEXT_LABELS = labels.in_partitions(labels.STATES.values(), [labels.TEXT])
-_HAS_DIGEST = "label IN (? || digest, ? || digest, ? || digest)"
+# With a digest after it, one of these is a label of each fact that is embedded as that text.
+_TEXT_LABELS = labels.in_partitions(
+    labels.STATES.values(), [labels.TEXT, labels.TERM + labels.short(WHEN)]
+)
+_HAS_DIGEST = f"label IN ({', '.join(['? || digest'] * len(_TEXT_LABELS))})"
 _BATCH = 2_000
 # Finding one more neighbour takes about as long as scoring this many facts.
 _NEIGHBOUR_COST = 2
@@ -108,10 +115,10 @@ class PgVectors:
             rows = session.run(f"SELECT revision FROM leangraph_embedded {_IN_SCOPE}", *self._scope)
             covered = rows[0][0] if rows else 0
             for facts in batches(_changed_since(reader, covered), _BATCH):
-                wanted = {labels.digest(fact.text): fact.text for fact in facts}
+                wanted = {digest(text): text for text in map(embedded_text, facts)}
                 statement = f"SELECT digest FROM leangraph_vectors {_IN_SCOPE} AND digest IN ?"
-                for (digest,) in session.run(statement, *self._scope, list(wanted)):
-                    del wanted[digest]
+                for (saved,) in session.run(statement, *self._scope, list(wanted)):
+                    del wanted[saved]
                 texts.update(dict.fromkeys(wanted.values()))
         if not texts and reader.revision > covered:
             with suppress(StoreError), self._database.best_effort_write() as session:
@@ -125,7 +132,7 @@ class PgVectors:
     def add(self, vectors: Mapping[str, Sequence[float]]) -> None:
         key = self._scope[0]
         rows = [
-            (*self._scope, t, _literal(v), labels.digest(t), key, *_TEXT_LABELS)
+            (*self._scope, t, _literal(v), digest(t), key, *_TEXT_LABELS)
             for t, v in sorted(vectors.items())
         ]
         try:
@@ -151,7 +158,7 @@ class PgVectors:
         )
         with self._database.reading() as session:
             assert session is not None
-            saved = dict(session.run(statement, *self._scope, list(map(labels.digest, texts))))
+            saved = dict(session.run(statement, *self._scope, list(map(digest, texts))))
         return saved | {text: v for text, v in self._unsaved.items() if text in texts}
 
     def nearest(
@@ -159,9 +166,8 @@ class PgVectors:
     ) -> Sequence[tuple[Fact, float]]:
         found = {pair[0].id: pair for pair in self._nearest_saved(reader, vector, where, limit)}
         if unsaved := self._unsaved:
-            texts = unsaved.keys() if where.texts is None else unsaved.keys() & where.texts
-            for fact in reader.scan(attrs.evolve(where, texts=texts)):
-                found[fact.id] = fact, sum(map(mul, vector, unsaved[fact.text]))
+            for fact, own in _paired(_having(reader, where, unsaved), unsaved):
+                found[fact.id] = fact, sum(map(mul, vector, own))
         return _best(list(found.values()), limit)
 
     def _nearest_saved(
@@ -181,20 +187,15 @@ class PgVectors:
                     cosines = self._index.nearest(session, values[0], most)
                 else:
                     cosines = dict(session.run(f"{select} ORDER BY 2 DESC LIMIT ?", *values, most))
-                texts = cosines.keys() if where.texts is None else cosines.keys() & where.texts
-                found = [
-                    (f, cosines[f.text]) for f in reader.scan(attrs.evolve(where, texts=texts))
-                ]
+                found = _paired(_having(reader, where, cosines), cosines)
                 if len(found) >= limit or (len(cosines) < most and not indexed):
                     return _best(found, limit)
                 most *= 8
             found = []
             for some in batches(reader.scan(where), _BATCH):
-                digests = [labels.digest(fact.text) for fact in some]
+                digests = [digest(embedded_text(fact)) for fact in some]
                 cosines = dict(session.run(f"{select} AND digest IN ?", *values, digests))
-                found = _best(
-                    [*found, *((f, cosines[f.text]) for f in some if f.text in cosines)], limit
-                )
+                found = _best([*found, *_paired(some, cosines)], limit)
             return found
 
     def _size(self, session: Session) -> int:
@@ -211,6 +212,16 @@ def _changed_since(reader: Reader, revision: int) -> Iterable[Fact]:
         return reader.scan(_EVERY_FACT)
     keys = {edit.record.key for change in changes for edit in reader.edits(change.revision)}
     return reader.scan(attrs.evolve(_EVERY_FACT, keys=keys))
+
+
+def _having(reader: Reader, where: Where[Fact], embedded: Iterable[str]) -> Iterable[Fact]:
+    texts = texts_embedded_as(embedded)
+    wanted = texts if where.texts is None else texts.intersection(where.texts)
+    return reader.scan(attrs.evolve(where, texts=wanted))
+
+
+def _paired(facts: Iterable[Fact], by_text: Mapping[str, T]) -> list[tuple[Fact, T]]:
+    return [(fact, by_text[text]) for fact in facts if (text := embedded_text(fact)) in by_text]
 
 
 def _best(found: list[tuple[Fact, float]], limit: int) -> list[tuple[Fact, float]]:

@@ -4,14 +4,13 @@ A label is a letter for the partition (the record's class, or a fact's state), a
 field, and the value. Labels are stored, so changing their form needs a migration.
 """
 
-from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from hashlib import blake2b
 from typing import Any
 
 from leangraph._model import Entity, Fact, Link, Record, Relation
 from leangraph._text.display import storable
+from leangraph.protocols._terms import digest
 from leangraph.protocols._where import FILTERS, Facet, Where, lookups
 
 STATES = {"current": "C", "archived": "A", "superseded": "S"}
@@ -30,13 +29,8 @@ LETTERS = {
 }
 ALL, TEXT, TERM = "a", LETTERS["texts"], LETTERS["terms"]
 FACETS: dict[Facet, str] = {"entity": "e", "type": "t", "scope": "s", "tag": "g"}
-PLAIN, DIGEST = "=", "#"
+PLAIN = "="
 _LONGEST = 100
-
-
-def digest(value: str) -> str:
-    hashed = blake2b(value.encode("utf-8", "surrogatepass"), digest_size=15).digest()
-    return DIGEST + b64encode(hashed).decode()
 
 
 def short(value: str) -> str:

@@ -21,7 +21,19 @@ _LISTS = ("tags", "scopes")
 # Everywhere else, YAML's `007` and `no` are text.
 _TYPED = ("pinned", "archived", "retired", "importance", "order", "line", "metadata")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_STRINGS = ("id", "name", "type", "entity", "subject", "object", "from", "to", "kind", "scope")
+_STRINGS = (
+    "id",
+    "name",
+    "type",
+    "entity",
+    "subject",
+    "object",
+    "from",
+    "to",
+    "kind",
+    "scope",
+    "when",
+)
 _STRING_ENDINGS = ("_ref", "_at", "_key", "text")
 
 
