@@ -50,6 +50,15 @@ def test_a_key_supersedes_and_fields_can_be_cleared(cli, memory):
     assert (memory.get(fact).expires_at, memory.get(fact).fact_key) == (None, None)
 
 
+def test_when_is_set_shown_and_cleared(cli, memory):
+    fact = cli("add", "Use pnpm", "--when", "adding a dependency", "-q").strip()
+    assert "when       adding a dependency" in cli("get", fact)
+    cli("update", fact, "--when", "upgrading")
+    assert '"when":"upgrading"' in cli("get", fact, "--json").replace(" ", "")
+    cli("update", fact, "--clear", "when")
+    assert memory.get(fact).when is None
+
+
 def test_reads_filter_by_time_session_and_metadata(cli, memory):
     memory.remember("invoice one", occurred_at="2025-03-01", metadata={"customer": "acme"})
     memory.remember("invoice two", occurred_at="2025-03-09", source=Source(session="chat"))

@@ -1,10 +1,15 @@
 """A fact's `when` names the tasks in which it matters."""
 
+import asyncio
+import json
+
 import pytest
 
 import leangraph
 from leangraph import HybridSearcher
 from leangraph.errors import InputError
+from leangraph.integrations import AsyncGraph
+from leangraph.tools import Toolbox
 
 TEXT, WHEN = "Use pnpm", "adding a dependency"
 every_cache = pytest.mark.parametrize("kind", ["jsonl", "sqlite", "postgres"])
@@ -85,3 +90,55 @@ def test_a_bad_when_is_refused(new_location, when, reason):
             graph.remember(TEXT, when=when)
         with pytest.raises(InputError, match=reason):
             graph.update(graph.remember(TEXT).fact.id, when=when)
+
+
+def test_create_entities_gives_when_to_each_new_fact(graph):
+    entity = {"name": "web", "entityType": "app", "observations": [TEXT, "No npm"], "when": WHEN}
+    Toolbox("graph").call(graph, "create_entities", {"entities": [entity]})
+    assert [fact.when for fact in graph.facts()] == [WHEN, WHEN]
+    assert graph.revision == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "added", "replaced"),
+    [("cooking", "cooking", "cooking"), (["a", "b\nc"], "a, b c", "a, b c"), (" ", None, WHEN)],
+)
+def test_learn_asks_for_when_and_a_new_wording_keeps_the_old_one(given, added, replaced):
+    def model(prompt):
+        assert '"when"' in prompt
+        new, changed = {"text": "is vegan"}, {"number": 1, "text": "Use bun"}
+        return json.dumps({"add": [new | {"when": given}], "replace": [changed | {"when": given}]})
+
+    graph = leangraph.open(":memory:")
+    graph.remember(TEXT, when=WHEN)
+    graph.learn([{"role": "user", "content": "I am vegan, and use bun now."}], model=model)
+    assert {f.text: f.when for f in graph.facts()} == {"is vegan": added, "Use bun": replaced}
+
+
+@pytest.mark.parametrize("format", ["lossless", "engram", "markdown"])
+def test_an_export_brings_when_back(tmp_path, format):
+    graph, copy = leangraph.open(":memory:"), leangraph.open(":memory:")
+    wanted = {"global": None, "project:a": WHEN, "project:b": 'a --> "ü"'}
+    for scope, when in wanted.items():
+        graph.remember(TEXT, entity="web", scope=scope, when=when)
+    file = tmp_path / ("export.md" if format == "markdown" else "export.jsonl")
+    leangraph.export_to(graph, file, format=format)
+    leangraph.import_from(copy, file)
+    assert {fact.scope: fact.when for fact in copy.facts()} == wanted
+
+
+def test_a_teams_file_has_a_when_line_that_people_can_edit(tmp_path):
+    (folder := tmp_path / ".leangraph").mkdir()
+    with leangraph.open(folder) as graph:
+        fact = graph.remember(TEXT, when=WHEN).fact
+    (file,) = folder.glob("facts/*.md")
+    assert f"\nwhen: {WHEN}\n" in file.read_text()
+    file.write_text(file.read_text().replace(WHEN, "upgrading, auditing"))
+    with leangraph.open(folder) as graph:
+        assert graph.get(fact.id).when == "upgrading, auditing"
+        assert found(graph, "audit") == [fact.id]
+
+
+def test_an_async_graph_takes_when():
+    memory = AsyncGraph(leangraph.open(":memory:"))
+    assert asyncio.run(memory.remember(TEXT, when=WHEN)).fact.when == WHEN

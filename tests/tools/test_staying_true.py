@@ -33,6 +33,20 @@ def save(graph, toolset, text, **more):
 pytestmark = pytest.mark.parametrize("toolset", ["graph", "notes", "engram"])
 
 
+def test_when_is_stored_and_changed(graph, toolset):
+    save(graph, toolset, "Use pnpm", when="adding a dependency")
+    (fact,) = graph.facts()
+    assert fact.when == "adding a dependency"
+    tool, arguments = {
+        "graph": ("replace_observation", {"entityName": "api", "old": fact.text, "text": "npm"}),
+        "notes": ("update_memory", {"id": fact.id}),
+        "engram": ("memory_update", {"id": fact.id}),
+    }[toolset]
+    for given in ("upgrading", ""):
+        call(graph, toolset, tool, {**arguments, "when": given})
+        assert graph.get(fact.id).when == "upgrading"
+
+
 def test_a_citation_a_key_and_an_expiry_are_stored_and_cleared(graph, toolset):
     save(graph, toolset, "TIMEOUT is 30 seconds", cites=["app.py:1"], key="t", expires_at="7d")
     (fact,) = graph.facts()

@@ -149,6 +149,19 @@ def test_the_editor_sets_and_clears_citations_the_key_and_the_expiry(page, shop,
     assert (saved.cites, saved.fact_key, saved.expires_at) == ((), None, None)
 
 
+def test_the_editor_sets_shows_and_clears_when_a_fact_matters(page, shop):
+    fact = shop.find_fact("api", "port 8080")
+    choose(page, "api")
+    for when in ("changing the <b>proxy</b>", ""):
+        on_fact(page, "8080", "Edit fact")
+        page.get_by_label("Matters when").fill(when)
+        press(page, "Save")
+        expect(page.locator(".fact.editing")).to_have_count(0)
+        marks = page.locator(".fact .marks bdi")
+        expect(marks).to_have_text([when] if when else [])
+        assert shop.get(fact.id).when == (when or None)
+
+
 def test_the_agents_view_is_the_librarys_text_for_the_chosen_project(page, shop):
     lax = shop.using(limits=leangraph.Limits(facts_per_entity=None))
     lax.remember("Invoices are rendered by weasyprint", entity="pdf", scope="project:web")

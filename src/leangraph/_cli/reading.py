@@ -148,6 +148,7 @@ def _described(fact: Fact) -> list[str]:
         "entity": label(fact.entity),
         "state": state_name(fact) + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
         "moved": fact.moved,
+        "when": fact.when,
         "kind": fact.kind,
         "tags": ", ".join(fact.tags),
         "scope": fact.scope,

@@ -18,11 +18,12 @@ def _milliseconds(moment: datetime | None) -> int | None:
 
 
 def to_engram(fact: Fact) -> dict[str, Any]:
-    """A fact in engram's shape. `entity` is ours, for a fact that is not a note."""
+    """A fact in engram's shape. `when` is ours, and so is `entity`, which a note lacks."""
     memory = {
         "id": fact.id,
         "text": fact.text,
         "entity": None if is_notes(fact.entity) else fact.entity,
+        "when": fact.when,
         "kind": fact.kind,
         "tags": list(fact.tags),
         "scope": fact.scope,
@@ -81,6 +82,7 @@ class EngramReader:
             kind=kind.lower() if kind.lower() in _KINDS else kind,
             tags=tuple(tag for tag in fields.tags(rest.pop("tags", None)) if tag != entity),
             scope=scope,
+            when=take("when") if isinstance(rest.get("when"), str) else None,
             importance=fields.importance(fields.number(rest.pop("importance", None), "importance")),
             source=Source(agent=agent, ref=ref) if agent or ref else None,
             created_at=created,

@@ -25,8 +25,8 @@ from leangraph.results import Moved, Outcome, Remembered
 from leangraph.results._lines import TOUCHED_REPOSITORY
 from leangraph.results._plain import plain
 
-_FIELDS = {"text", "kind", "tags", "scope", "importance", "pinned", "cites", "key", "expires_at"}
-_CLEARABLE = ("cites", "key", "expires_at")
+_CLEARABLE = ("when", "cites", "key", "expires_at")
+_FIELDS = {"text", "kind", "tags", "scope", "importance", "pinned", *_CLEARABLE}
 
 
 class StaleError(ConflictError):

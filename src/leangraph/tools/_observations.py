@@ -20,6 +20,7 @@ from leangraph.tools._tool import Context, each, summary, tool
 
 @attrs.frozen(kw_only=True)
 class NewEntity(_shapes.NewEntity):
+    when: str | None = None
     scope: str | None = None
     share: bool = False
 
@@ -37,10 +38,11 @@ def create_entities(context: Context, args: Entities) -> object:
     def create(tx: Graph, new: NewEntity) -> list[Outcome]:
         view, texts = context.writing(tx, new.scope, new.share), new.observations or []
         if new.name in created and not context.isolated:
-            return [_noting(context, new.scope, view.add_facts(new.name, texts))]
-        outcome = view.create_entity(new.name, new.entityType, texts)
-        if outcome.revision:
+            outcome = view.add_facts(new.name, texts)
+        elif (outcome := view.create_entity(new.name, new.entityType, texts)).revision:
             created.add(new.name)
+        for fact in outcome.facts if new.when else ():
+            view.update(fact.id, when=new.when)
         return [_noting(context, new.scope, outcome)]
 
     return _answer(context, each(context.graph, "entities", args.entities, create))
@@ -48,6 +50,7 @@ def create_entities(context: Context, args: Entities) -> object:
 
 @attrs.frozen(kw_only=True)
 class Addition(_shapes.Addition):
+    when: str | None = arg(_shapes.WHEN, default=None)
     cites: list[str] | None = arg("path:line", default=None, also=_shapes.CITES)
     key: str | None = arg("Replaces the fact with this key", default=None)
     expires_at: str | None = arg("Date, or 7d", default=None, also=_shapes.EXPIRES)
@@ -80,7 +83,7 @@ def add_observations(context: Context, args: Additions) -> object:
             outcomes.append(attrs.evolve(made, text=f"Created {label(name)}.{hint}"))
         else:
             name = entity.name
-        details = _shapes.given(addition, "cites", "key", "expires_at")
+        details = _shapes.given(addition, "when", "cites", "key", "expires_at")
         # `remember` also reaches an entity that the named scope has not used yet.
         if texts and (details or addition.scope):
             added = _remember_all(view, name, texts, **details)
@@ -96,6 +99,7 @@ class Replacement:
     entityName: str
     old: str = arg("Its exact text, or a unique part (8+ characters)")
     text: str = arg(also=("new",))
+    when: str | None = None
     cites: list[str] | None = arg(default=None, also=_shapes.CITES)
     key: str | None = None
     expires_at: str | None = arg(default=None, also=_shapes.EXPIRES)
@@ -106,7 +110,7 @@ class Replacement:
 @tool(destructive=True)
 def replace_observation(context: Context, args: Replacement) -> object:
     """Replace an outdated fact in place."""
-    details = _shapes.given(args, "cites", "key", "expires_at", "clear")
+    details = _shapes.given(args, "when", "cites", "key", "expires_at", "clear")
     with context.graph.transaction() as tx:
         old = tx.find_fact(args.entityName, args.old)
         scope = context.named_scope(args.scope)

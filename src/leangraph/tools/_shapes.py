@@ -8,6 +8,7 @@ from leangraph.tools._arguments import arg
 
 CITES = ("cite", "citations")
 EXPIRES = ("expires", "expiry")
+WHEN = "Tasks it matters in"
 SHARE = "Put it in the repository, for the whole team"
 
 
@@ -19,14 +20,15 @@ def given(args: object, *names: str) -> dict[str, Any]:
 # Without slots, so that a class can have a second base.
 @attrs.frozen(kw_only=True, slots=False)
 class Validity:
-    """What keeps a fact true."""
+    """When a fact matters, and what keeps it true."""
 
+    when: str | None = arg(WHEN, default=None)
     cites: list[str] | None = arg("The code it is about: path:line", default=None, also=CITES)
     key: str | None = arg("Replaces the memory with this key", default=None)
     expires_at: str | None = arg("A date, or a duration: 7d", default=None, also=EXPIRES)
 
     def validity(self) -> dict[str, Any]:
-        return given(self, "cites", "key", "expires_at")
+        return given(self, "when", "cites", "key", "expires_at")
 
 
 @attrs.frozen(kw_only=True)

@@ -19,9 +19,10 @@ from leangraph._text.display import LINE_BREAK, one_line
 _TITLE = "# Memory"
 _RELATION = re.compile(r"→ \*(.+?)\* (.+)")
 _FENCE = re.compile("`{3,}")
-# A comment, which a rendered page does not show, states the scopes of what is above it.
+# A comment, which a rendered page does not show, states the scopes or `when` of what is above it.
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})++"'
 _SCOPES = re.compile(rf" *<!-- scopes: (\[{_STRING}(?:, {_STRING})*+\]) -->")
+_WHEN = re.compile(rf" *<!-- when: ({_STRING}) -->")
 _ARCHIVED = "(archived) "
 # Text that would be read back as something else. A backslash before it says that it is text.
 _LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
@@ -30,7 +31,7 @@ _LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
 def lines(records: Iterable[Record]) -> Iterator[str]:
     """A document for people to read. `items` reads its entities, texts, relations and scopes."""
     entities: list[Entity] = []
-    body: dict[str, dict[tuple[str, bool], list[Fact]]] = defaultdict(dict)
+    body: dict[str, dict[tuple[str, bool, str | None], list[Fact]]] = defaultdict(dict)
     edges: dict[str, list[str]] = defaultdict(list)
     for record in records:
         if isinstance(record, Entity):
@@ -39,13 +40,16 @@ def lines(records: Iterable[Record]) -> Iterator[str]:
             edges[record.subject].append(one_line(f"- → *{record.type}* {record.object}"))
             edges[record.subject] += _scope_lines(record.scopes, GLOBAL)
         elif isinstance(record, Fact) and not record.superseded_by:
-            body[record.entity].setdefault((record.text, record.archived), []).append(record)
+            shown = (record.text, record.archived, record.when)
+            body[record.entity].setdefault(shown, []).append(record)
     yield _TITLE
     for entity in entities:
         heading = one_line(f"## {entity.name} [{entity.type}]")
         yield from ("", heading, *_scope_lines(entity.scopes, GLOBAL), "")
         for facts in body[entity.name].values():
             yield from _fact_lines(facts[0])
+            if facts[0].when:
+                yield _comment("when", facts[0].when)
             yield from _scope_lines([fact.scope for fact in facts], scope_of(entity.name, GLOBAL))
         yield from edges[entity.name]
 
@@ -53,8 +57,12 @@ def lines(records: Iterable[Record]) -> Iterator[str]:
 def _scope_lines(scopes: Sequence[str], implied: str) -> list[str]:
     if all(scope == implied for scope in scopes):
         return []
-    listed = json.dumps(list(dict.fromkeys(scopes))).replace(">", "\\u003e")
-    return [f"  <!-- scopes: {listed} -->"]
+    return [_comment("scopes", list(dict.fromkeys(scopes)))]
+
+
+def _comment(name: str, value: object) -> str:
+    written = json.dumps(value).replace(">", "\\u003e")
+    return f"  <!-- {name}: {written} -->"
 
 
 def _fact_lines(fact: Fact) -> list[str]:
@@ -83,6 +91,10 @@ def items(text: str, scope: str) -> list[Item] | None:
         if found and (stated := _SCOPES.fullmatch(row)):
             above = found.pop()
             found.append(above._replace(records=_in(above.records[0], json.loads(stated[1]))))
+            continue
+        if found and (stated := _WHEN.fullmatch(row)):
+            when, records = json.loads(stated[1]), found[-1].records
+            records[:] = [attrs.evolve(r, when=when) if isinstance(r, Fact) else r for r in records]
             continue
         record: Record
         if row.startswith("## ") and row.endswith("]") and " [" in row[3:]:

@@ -22,6 +22,7 @@ export function factFields(fact) {
   const level = (value) => h("option", { value, selected: value === fact.importance }, value);
   const controls = {
     text: h("textarea", { ariaLabel: "Fact", dir: "auto", rows: 3, value: fact.text }),
+    when: h("input", { value: fact.when ?? "", dir: "auto", placeholder: "adding a dependency" }),
     tags: h("input", { value: asTyped(fact.tags), placeholder: "comma, separated" }),
     kind: h("input", { value: fact.kind }),
     importance: h("select", [1, 2, 3, 4, 5].map(level)),
@@ -40,6 +41,7 @@ export function factFields(fact) {
     pinned: h("label.check", controls.pinned, "Pinned"),
     elements: [
       controls.text,
+      h(".fields.more", field("Matters when", controls.when)),
       h(
         ".fields",
         field("Tags", controls.tags),
@@ -63,6 +65,7 @@ export function factFields(fact) {
     },
     values: () => ({
       text: controls.text.value,
+      when: controls.when.value.trim() || null,
       tags: itemsIn(controls.tags.value),
       kind: controls.kind.value.trim(),
       importance: Number(controls.importance.value),
