@@ -127,18 +127,6 @@ def test_an_export_brings_when_back(tmp_path, format):
     assert {fact.scope: fact.when for fact in copy.facts()} == wanted
 
 
-def test_a_teams_file_has_a_when_line_that_people_can_edit(tmp_path):
-    (folder := tmp_path / ".leangraph").mkdir()
-    with leangraph.open(folder) as graph:
-        fact = graph.remember(TEXT, when=WHEN).fact
-    (file,) = folder.glob("facts/*.md")
-    assert f"\nwhen: {WHEN}\n" in file.read_text()
-    file.write_text(file.read_text().replace(WHEN, "upgrading, auditing"))
-    with leangraph.open(folder) as graph:
-        assert graph.get(fact.id).when == "upgrading, auditing"
-        assert found(graph, "audit") == [fact.id]
-
-
 def test_an_async_graph_takes_when():
     memory = AsyncGraph(leangraph.open(":memory:"))
     assert asyncio.run(memory.remember(TEXT, when=WHEN)).fact.when == WHEN

@@ -38,7 +38,10 @@ def test_when_is_stored_and_changed(graph, toolset):
     (fact,) = graph.facts()
     assert fact.when == "adding a dependency"
     tool, arguments = {
-        "graph": ("replace_observation", {"entityName": "api", "old": fact.text, "text": "npm"}),
+        "graph": (
+            "replace_observation",
+            {"entityName": "api", "old": fact.text, "text": fact.text},
+        ),
         "notes": ("update_memory", {"id": fact.id}),
         "engram": ("memory_update", {"id": fact.id}),
     }[toolset]

@@ -24,7 +24,7 @@ class Search:
 
 @tool(read_only=True)
 def search_nodes(context: Context, args: Search) -> object:
-    """Search memory with plain words. Returns ranked entities with their best matching facts."""
+    """Search memory with plain words. Returns entities with their best facts."""
     limit = context.search_limit if args.limit is None else args.limit
     return context.reading(args.scope).search_entities(
         args.query, limit=limit, offset=args.offset, max_tokens=args.max_tokens
@@ -71,7 +71,7 @@ class Open:
 
 @tool(read_only=True)
 def open_nodes(context: Context, args: Open) -> object:
-    """Read entities in full: their facts and relations."""
+    """Read entities' facts and relations."""
     if not args.names:
         return "names is empty. Give the names of entities to open."
     return context.reading(args.scope).open_entities(
@@ -119,7 +119,7 @@ def create_relations(context: Context, args: Relations) -> object:
 
 @tool(destructive=True)
 def delete_observations(context: Context, args: _shapes.Deletions) -> object:
-    """Delete facts, each by its exact text or a unique part (8+ characters)."""
+    """Delete facts by exact text or a unique part (8+ characters)."""
 
     def delete(tx: Graph, deletion: _shapes.Deletion) -> list[Outcome | NotFoundError]:
         # All are found before any is deleted, so that a deletion cannot make a part unique.
@@ -176,7 +176,7 @@ class Archive:
 
 @tool()
 def archived_observations(context: Context, args: Archive) -> object:
-    """List or filter an entity's archived facts, or restore some."""
+    """List or restore an entity's archived facts."""
     if args.restore:
 
         def restore(tx: Graph, text: str) -> Outcome:

@@ -30,6 +30,14 @@ def test_nothing_of_one_clone_or_machine_is_committed(ada):
     assert ada.open().get(fact.id).metadata == fact.metadata
 
 
+def test_when_is_a_line_that_people_can_edit(ada):
+    fact = ada.graph.remember("Use pnpm", when="adding a dependency").fact
+    file = ada.file_with("\nwhen: adding a dependency\n")
+    file.write_text(file.read_text().replace("adding a dependency", "upgrading, auditing"))
+    assert ada.graph.get(fact.id).when == "upgrading, auditing"
+    assert [hit.fact.id for hit in ada.graph.recall("audit").hits] == [fact.id]
+
+
 def test_files_can_be_edited_added_and_deleted_by_hand(ada):
     ada.graph.create_entity("shop", "app", ["sells hats", "sells caps", "sells socks"])
     hats, entity = ada.file_with("hats"), ada.file_with("type: app")
