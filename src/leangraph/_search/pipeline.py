@@ -28,6 +28,7 @@ _RECALL_CANDIDATES = 120
 _HINT_CANDIDATES = 8
 # A hint rests on rare words, so of the facts that have a common one, few need be known.
 _HINT_WORDS, _HINT_MATCHES = 8, 30
+_MOST_BY_TIME = 3
 # How many facts a search for symbols reads, since the index has no symbols.
 _SCANNED = 200_000
 
@@ -70,6 +71,9 @@ class Search:
             found.update((hit.fact.id, hit) for hit in hits if hit.fact.id not in found)
             if len(found) > offset + limit or 2 * len(hits) < depth:
                 break
+        if timed := self._last_or_first(query):
+            query = attrs.evolve(query, unknown=(), corrected=())
+            found = {hit.fact.id: hit for hit in periods.before(timed, list(found.values()))}
         relations = [] if offset or where.types or where.tags else self._relations(query)
         if not found and not relations:
             return rendering.nothing_known(query, self.emptiness(), max_tokens)
@@ -111,6 +115,9 @@ class Search:
             hits += self._unasked(query, depth)
         elif text:
             hits += selection.strong(self._hits(attrs.evolve(query, loose=True), depth), [])
+        # An order such as "undo the last change" asks for nothing.
+        if not strict or text.rstrip().endswith("?"):
+            hits = periods.before(self._last_or_first(query)[:_MOST_BY_TIME], hits)
         # Only now, so that a fact which was given earlier makes no room for a weaker one.
         fresh = {hit.fact.id: hit for hit in hits if hit.fact.id not in exclude}
         hits = self._checked(list(fresh.values())[:limit])
@@ -190,6 +197,10 @@ class Search:
 
     def _analyse(self, text: str, where: Where[Fact], **how: Any) -> Query:
         return analyse(self.reader, text, where, today=self.today, **how)
+
+    def _last_or_first(self, query: Query) -> list[Hit]:
+        subject = partial(self._analyse, where=query.where, typos=False)
+        return periods.last_or_first(self.reader, query, subject)
 
     def _checked(self, hits: list[Hit]) -> list[Hit]:
         marked = [(hit, self.marked(hit.fact)) for hit in hits]

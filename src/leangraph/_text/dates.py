@@ -22,7 +22,9 @@ _COUNT = rf"(?:\d{{1,2}}|{'|'.join(_NUMBERS)})"
 _RELATIVE = (
     r"\b((?:the )?day before yesterday|today|tonight|yesterday|tomorrow|last night"
     r"|this (?:morning|afternoon|evening)|(?:this|last|next) (?:week|month|year)"
-    rf"|{_COUNT} (?:day|week)s? ago|(?:last|past) {_COUNT} days"
+    rf"|{_COUNT} (?:day|week)s? ago|(?:last|past) {_COUNT} (?:day|week|month)s"
+    r"|past (?:week|month)"
+    rf"|{_COUNT} months? ago"
     rf"|(?:on|last) (?:{'|'.join(_WEEKDAYS)}))\b"
 )
 # Each of those phrases has one of these.
@@ -92,14 +94,16 @@ def _relative(phrase: str, today: date) -> list[str]:
     count = next(numbers, 0)
     if last == "year":
         return [str(today.year + step)]
-    if last == "month":
-        return [(today.replace(day=15) + timedelta(30 * step)).isoformat()[:7]]
+    if first == "past" or last in {"days", "weeks", "months"}:
+        length = (count or 1) * {"d": 1, "w": 7, "m": 30}[last[0]]
+        return days(today - timedelta(length), length + 1)
+    if "month" in phrase:
+        year, month = divmod(12 * today.year + today.month - 1 + step - count, 12)
+        return [f"{year}-{month + 1:02}"]
     if "week" in phrase:
         return days(today + timedelta(7 * (step - count) - today.weekday()), 7)
     if last in _WEEKDAYS:
         back = (today.weekday() - _WEEKDAYS.index(last)) % 7
         return days(today - timedelta(back or -7 * step))
-    if last == "days":
-        return days(today - timedelta(count), count + 1)
     back = {"yesterday": 1 + ("before" in phrase), "night": 1, "tomorrow": -1}.get(last, count)
     return days(today - timedelta(back))
