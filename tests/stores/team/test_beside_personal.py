@@ -6,6 +6,7 @@ import pytest
 
 import leangraph
 from leangraph import Entity, Fact, HybridSearcher, InputError, LeangraphError
+from leangraph.tools import Toolbox
 from tests.support.files import facts_of, files_in
 
 
@@ -28,6 +29,13 @@ def test_only_a_write_that_says_share_reaches_the_repository(ada):
     assert personal_facts(ada) == ["bores me", "lives in Porto"]
     text = str(ada.graph.open_entities(["shop"]))
     assert ("(repo) sells hats" in text, "- bores me" in text, "works_on" in text) == (True,) * 3
+
+
+def test_a_shared_entitys_facts_get_their_when_in_the_repository(ada):
+    new = {"name": "shop", "entityType": "app", "observations": ["sells hats"], "when": "pricing"}
+    tools = Toolbox("graph", share=True)
+    tools.call(ada.graph, "create_entities", {"entities": [{**new, "share": True}]})
+    assert ("when: pricing" in ada.committed_text(), personal_facts(ada)) == (True, [])
 
 
 def test_the_same_text_in_both_stores_is_two_facts(ada):
