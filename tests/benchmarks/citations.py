@@ -42,6 +42,13 @@ def added_ms(store, root, question):
     return (medians[0] - medians[1]) * 1_000
 
 
+def line_is_gone(row, base, later):
+    """The plain baseline: the cited line's text is no longer in the file."""
+    line = (base / row["file"]).read_text("utf-8").split("\n")[row["line"] - 1].strip()
+    path = later / row["file"]
+    return not path.is_file() or line not in path.read_text("utf-8")
+
+
 def score(labels, base, later, unrelated, store):
     facts = [row for row in rows(labels / "facts.jsonl") if row.get("file")]
     with leangraph.open(store, root=base, limits=UNLIMITED) as graph:
@@ -55,10 +62,13 @@ def score(labels, base, later, unrelated, store):
     differing = sum(bool(fact.doubt) != (fact.text in stale) for fact in shown)
     labelled = Counter(row["later"] for row in facts)
     found = Counter(row["later"] for row in facts if row["text"] in stale)
+    plain = Counter(row["later"] for row in facts if line_is_gone(row, base, later))
     costs = [added_ms(store, later, row["text"]) for row in facts]
     return {
         "False facts flagged": f"{found['false']} of {labelled['false']}",
         "True facts flagged": f"{found['true']} of {labelled['true']}",
+        "Baseline: false facts flagged": f"{plain['false']} of {labelled['false']}",
+        "Baseline: true facts flagged": f"{plain['true']} of {labelled['true']}",
         "Flagged on unchanged code": len(flagged(store, base)),
         "Flagged in the other projects": sum(len(flagged(store, tree)) for tree in unrelated),
         "Marks in answers that differ from `check`": f"{differing} of {len(shown)}",

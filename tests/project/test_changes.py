@@ -59,6 +59,7 @@ OUTDATING = {
     "order": ("The code comes first, then the url.", "def go(code, url):", "def go(url, code):"),
     "closed list grew": ("There are two hooks.", HOOKS, HOOKS.replace("]", "    'tick',\n]")),
     "member removed": ("There is a stop hook.", HOOKS, HOOKS.replace("    'stop',\n", "")),
+    "one of two types": ("A map[string]string.", "Keys map[string]string", "Keys map[string]any"),
     "commented out": (PORT, CONNECT, f"# {CONNECT}"),
     "deleted": (PORT, CONNECT, "print('hello')"),
     "lookalike remains": ("Capped at 100.", "max_rows = 100\nmax_cols = 100", "max_cols = 100"),
@@ -151,3 +152,18 @@ def test_saving_a_file_in_another_form_is_no_change(tmp_path, encoding, newline)
     write(tmp_path, {"a.py": code.replace("\n", newline).encode(encoding)})
     assert doubt(tmp_path, fact) is None
     assert cited(tmp_path, PORT, "a.py:1").cites[0].text == CONNECT
+
+
+@pytest.mark.parametrize(
+    "elsewhere", ["func Get(key any) map[string][]string {\n\treturn", "Keys map[string]any\nn int"]
+)
+def test_similar_words_elsewhere_do_not_hide_a_change_on_the_cited_line(tmp_path, elsewhere):
+    code = "type Context struct {\n\tKeys map[string]any\n}\n"
+    fact = cited(write(tmp_path, {"a.go": code}), "Keys is a map[string]any.", "a.go:2")
+    later = f"{code.replace('[string]', '[any]')}type Other struct {{\n{elsewhere}\n}}\n"
+    assert doubt(write(tmp_path, {"a.go": later}), fact).now == "Keys map[any]any"
+
+
+def test_a_similar_line_added_beside_the_cited_one_is_no_change(tmp_path):
+    fact = cited(write(tmp_path, {"a.py": "import os\nmax_rows = 9\n"}), "9 rows.", "a.py:2")
+    assert not doubt(write(tmp_path, {"a.py": "import os\nmax_rows_ui = 5\nmax_rows = 9\n"}), fact)

@@ -205,6 +205,20 @@ def test_the_projects_name_or_scope_ties_an_uncited_fact_to_it(shop, sign):
     assert Checkout(shop).doubt(fact, thorough=True).was == "refund_total"
 
 
+@pytest.mark.parametrize(
+    ("rule", "gone"),
+    [
+        ("Never edit src/schema.py by hand.", "src/schema.py"),
+        ("Queries should go in src/queries/", "src/queries/"),
+        ("Never create src/utils.py.", None),
+        ("Never call drop_tables().", None),
+    ],
+)
+def test_a_rule_is_doubted_if_it_needs_a_path_that_is_gone(shop, rule, gone):
+    found = Checkout(shop).doubt(uncited(rule, entity="Shop"), thorough=True)
+    assert (found and found.path) == gone
+
+
 def test_evidence_is_read_back_whole_and_later_fields_are_passed_over():
     evidence = Evidence(within="Api", folder="a; b=c", landmarks=("x,y.py", "100%.py"))
     assert Evidence.parse(f"{evidence}; later=1") == evidence

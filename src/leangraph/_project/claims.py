@@ -4,6 +4,7 @@ Code is read as words, values and operators, so the same rules serve every langu
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -96,8 +97,9 @@ class Claim:
 
     def __init__(self, text: str) -> None:
         self._wholes = set(WORD.findall(text))
-        parts = {part.lower() for part in _PART.findall(text)}
-        self._stems = {stem(part) for part in parts - STOP_WORDS}
+        said = [part.lower() for part in _PART.findall(text)]
+        parts = set(said)
+        self._stems = Counter(stem(part) for part in said if part not in STOP_WORDS)
         ungrouped = re.sub(r"(?<=\d),(?=\d{3})", "", text)
         self._values = set(map(_number, re.findall(r"\d+(?:\.\d+)*", ungrouped)))
         self._values |= {str(n) for n, word in enumerate(_NUMBER_WORDS) if word in parts}
@@ -156,7 +158,9 @@ class Claim:
             return True
         # A fact that uses none of the line's words gives no reason to excuse any of them.
         spoken = [t for t in old if self.speaks_of(t)] or [t for t in old if t.kind == "word"]
-        return not {stem(t.text) for t in spoken} <= {stem(t.text) for t in new}
+        # A word may be needed twice, as in `map[string]string`.
+        before, after = (Counter(stem(t.text) for t in code) for code in (spoken, new))
+        return any(after[word] < min(n, self._stems[word] or 1) for word, n in before.items())
 
     def _reordered(self, old: Sequence[Token], new: Sequence[Token]) -> bool:
         if sorted(texts(old)) == sorted(texts(new)) and _COMPARISONS.intersection(texts(old)):

@@ -1,6 +1,7 @@
 """What a citation keeps besides its line, and the stored form of that."""
 
 import zlib
+from collections.abc import Collection, Iterable, Iterator
 from typing import Self
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ class Evidence:
 
     Attributes:
         within: The name of the function, class or section around the line.
+        beside: The `fingerprint` of the line above it and of the line below, or "-" for none.
         copies: How often the file held the line, if more than once.
         unlike: Digests of other lines that resembled it, and so are not its later form.
         items: How many items the list had that the line opens.
@@ -32,6 +34,7 @@ class Evidence:
     """
 
     within: str = ""
+    beside: tuple[str, ...] = ()
     copies: str = ""
     unlike: tuple[str, ...] = ()
     items: str = ""
@@ -64,6 +67,7 @@ class Evidence:
 
         return cls(
             within=one("within"),
+            beside=several("beside"),
             copies=one("copies"),
             unlike=several("unlike"),
             items=one("items"),
@@ -83,3 +87,15 @@ def digest(line: str) -> str:
     """Five hex digits: enough to tell a file's lines apart, and too few to recover a secret."""
     letters = "".join(line.split()).replace("'", '"').rstrip(",;")
     return f"{zlib.crc32(letters.encode(errors='replace')) & 0xFFFFF:05x}"
+
+
+def fingerprint(line: str) -> str:
+    """A line's length and digest. The length rules out most lines at little cost."""
+    return f"{len(line)}:{digest(line)}"
+
+
+def with_fingerprints(lines: Iterable[str], wanted: Collection[str]) -> Iterator[tuple[int, str]]:
+    """The index and the fingerprint of each line that has a wanted one."""
+    lengths = {int(n) for mark in wanted if (n := mark.partition(":")[0]).isdecimal()}
+    marks = ((n, fingerprint(line)) for n, line in enumerate(lines) if len(line) in lengths)
+    return ((n, mark) for n, mark in marks if mark in wanted)

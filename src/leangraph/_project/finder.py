@@ -12,7 +12,7 @@ from typing import NamedTuple
 from leangraph._model import GLOBAL, Citation
 from leangraph._project import landmarks
 from leangraph._project.claims import WORD, Claim, tokens
-from leangraph._project.evidence import Evidence, digest
+from leangraph._project.evidence import Evidence, fingerprint, with_fingerprints
 from leangraph._project.identity import find_project
 from leangraph._project.masking import masked
 from leangraph._project.reformatted import has_together
@@ -50,14 +50,12 @@ def sample(text: str, path: str) -> tuple[str, ...]:
     longest = heapq.nlargest(9, sorted(set(map(str.strip, text.split("\n"))) - {""}), key=len)
     # Even a digest would help someone to guess a weak password.
     lines = [line for line in longest if MASK not in masked(line, path)][:3]
-    return tuple(f"{len(line)}:{digest(line)}" for line in lines)
+    return tuple(map(fingerprint, lines))
 
 
 def _has_sample(text: str, wanted: tuple[str, ...]) -> bool:
-    lengths = {int(n) for mark in wanted if (n := mark.partition(":")[0]).isdecimal()}
-    lines = (line for line in map(str.strip, text.split("\n")) if len(line) in lengths)
-    found = {f"{len(line)}:{digest(line)}" for line in lines}
-    return 2 * len(found.intersection(wanted)) > len(wanted)
+    found = {mark for _, mark in with_fingerprints(map(str.strip, text.split("\n")), wanted)}
+    return 2 * len(found) > len(wanted)
 
 
 def holds(text: str, name: str) -> bool:

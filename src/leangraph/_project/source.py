@@ -4,11 +4,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from leangraph._project.claims import Claim, Token, texts, tokens
-from leangraph._project.evidence import Evidence, digest
+from leangraph._project.evidence import Evidence, digest, fingerprint, with_fingerprints
 from leangraph._project.masking import LONGEST_LINE, masked
 from leangraph._project.reformatted import occurrences
 from leangraph._text.credentials import MASK
@@ -76,6 +76,11 @@ class Source:
         within = self._within(start)
         return Evidence(
             within=within if len(copies) > 1 or claim.names(within) else "",
+            # Even a digest would help someone to guess a weak password.
+            beside=tuple(
+                fingerprint(line) if line and MASK not in masked(line, self.path) else "-"
+                for line in self._beside(start)
+            ),
             copies=str(len(copies)) if len(copies) > 1 else "",
             unlike=tuple(sorted(unlike)),
             items=str(len(items)) if items and claim.exhaustive else "",
@@ -94,6 +99,9 @@ class Source:
                 # One of several equal lines changed, and nothing says that it was another one.
                 changed = self._candidates(said, claim, evidence)
                 found = [match for match in changed if not match.sound] or found
+        if not any(fingerprint(n) in evidence.beside for m in found for n in self._beside(m.start)):
+            # What stands between the line's old neighbours outweighs a likeness anywhere else.
+            found = self._at_old_place(said, claim, evidence) or found
         found = found or self._in_place(self._candidates(said, claim, evidence), evidence)
         if not found:
             return None
@@ -101,6 +109,36 @@ class Source:
         if (evidence.items or evidence.names) and self._list_changed(best.start, evidence):
             return best._replace(sound=False)
         return best
+
+    def _beside(self, start: int) -> tuple[str, str]:
+        """The nearest lines above and below that are not blank."""
+        above = self.text[max(start - 2_000, 0) : start].rstrip().rpartition("\n")[2]
+        below = self.text[start : start + 2_000].partition("\n")[2].lstrip().partition("\n")[0]
+        return above.strip(), below.strip()
+
+    def _at_old_place(self, said: str, claim: Claim, evidence: Evidence) -> list[Match]:
+        """The lines like `said` that have both its neighbours, or one that the file has once."""
+        raw = self.text.split("\n")
+        offsets = accumulate((len(line) + 1 for line in raw), initial=0)
+        lines = [
+            (at, text) for at, line in zip(offsets, raw, strict=False) if (text := line.strip())
+        ]
+        marked = list(with_fingerprints((text for _, text in lines), evidence.beside))
+        votes: Counter[int] = Counter()
+        for wanted, step in zip(evidence.beside, (1, -1), strict=False):
+            places = [n + step for n, mark in marked if mark == wanted]
+            votes.update(places * (2 if len(places) == 1 else 1))
+        starts = (
+            lines[n][0] for n, count in votes.most_common() if count > 1 and 0 <= n < len(lines)
+        )
+        new = (start for start in starts if self._may_be(start, said, evidence))
+        found = (self._compared(start, said, claim) for start in islice(new, _MOST_CANDIDATES))
+        alike = [match for match in found if match and match.likeness >= SURELY_ALIKE]
+        return self._in_place(sorted(alike, key=lambda match: -match.likeness), evidence)
+
+    def _may_be(self, start: int, said: str, evidence: Evidence) -> bool:
+        lookalike = digest(self.line(start)) in evidence.unlike
+        return not lookalike and not self._is_commented_out(start, said)
 
     def _list_changed(self, start: int, evidence: Evidence) -> bool:
         items = self._items(start)
@@ -165,8 +203,7 @@ class Source:
         for start, score in shared.most_common():
             if score < 0.4 * best:
                 return
-            lookalike = digest(self.line(start)) in evidence.unlike
-            if not lookalike and not self._is_commented_out(start, said):
+            if self._may_be(start, said, evidence):
                 best = best or score
                 yield start
 

@@ -14,13 +14,15 @@ from leangraph._project.landmarks import is_distinctive
 from leangraph._project.tree import is_aside
 from leangraph._text.words import fold_name
 
-_FILE = re.compile(r"(?:\.?\w[\w.-]*/)+\w[\w.-]*\.[a-z]{1,5}")
-# A plan, a ban, an example or a record of a removal is right to name what does not exist.
+_PATH = re.compile(r"(?:\.?\w[\w.-]*/)+\w[\w.-]*(?:\.[a-z]{1,5}|/)")
+# A plan, an example or a record of a removal is right to name what does not exist.
 _NEED_NOT_EXIST = re.compile(
-    r"(?i)\b(?:no|not|never|don't|avoid|instead|todo|to do|will|would|should|plan\w*|propos\w+"
+    r"(?i)\b(?:no|not (?:yet|exist)|instead|todo|to do|will|would|plan\w*|propos\w+"
     r"|remov\w+|delet\w+|renam\w+|mov(?:ed|ing)|replac\w+|dropp\w+|migrat\w+|merged|former\w*|old"
-    r"|was|were|branch|generate[sd]|writes|creates?|ignored|e\.g|like|such as|example)\b"
+    r"|was|were|branch|generate[sd]|writes|creates?|commit|ignored|e\.g|like|such as|example)\b"
 )
+# A ban on a name is right to outlive it. A rule about a path is of no use once the path is gone.
+_BAN = re.compile(r"(?i)\b(?:not|never|don't|avoid|should)\b")
 
 
 def missing_mention(fact: Fact, finder: Finder) -> tuple[str, str] | None:
@@ -37,12 +39,12 @@ def missing_mention(fact: Fact, finder: Finder) -> tuple[str, str] | None:
         or any("/" in path and is_distinctive(path) for path in present)
     )
     for path in paths:
-        missing = _FILE.fullmatch(path) and path not in present
+        missing = _PATH.fullmatch(path) and path not in present
         if missing and _belongs(path, finder, ours) and not any(finder.namesakes(path)):
             return path, ""
     files = [path for path in present if tree.text(path)]
     # Only a search of every file can show that an identifier is gone.
-    if finder.thorough and (ours or any(map(_is_own_code, files))):
+    if finder.thorough and not _BAN.search(fact.text) and (ours or any(map(_is_own_code, files))):
         for name in mentions.identifiers(fact.text):
             if _is_code_name(name) and not _is_anywhere(name, files, finder):
                 return next(iter(files), ""), name
@@ -60,7 +62,7 @@ def _is_code_name(name: str) -> bool:
 
 def _belongs(path: str, finder: Finder, ours: bool) -> bool:
     """Whether a missing path would be one of this project's files."""
-    folder, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
+    folder, suffix = posixpath.dirname(path.rstrip("/")), posixpath.splitext(path)[1]
     if ours:
         return finder.tree.is_folder(path.partition("/")[0])
     if not finder.tree.is_folder(folder):
@@ -68,7 +70,7 @@ def _belongs(path: str, finder: Finder, ours: bool) -> bool:
     if "/" in folder and is_distinctive(folder) and not is_aside(folder):
         return True
     # Many projects have a src/ with files of one language, so this sign is too weak for a mark.
-    if not finder.thorough or not _is_own_code(path):
+    if not finder.thorough or not suffix or not _is_own_code(path):
         return False
     near = finder.tree.files_near(path, finder.allowance)
     beside = list(takewhile(lambda other: posixpath.dirname(other) == folder, near))
