@@ -63,8 +63,8 @@ def test_one_shared_word_is_not_enough_by_words():
 
 
 def test_a_fact_that_was_given_makes_no_room_for_a_weaker_one(graph):
-    [hit] = graph.context("integration tests before a release", strict=True).hits
-    assert told(graph, "integration tests before a release", exclude=[hit.fact.id]) == []
+    [hit] = graph.context("integration tests need a release", strict=True).hits
+    assert told(graph, "integration tests need a release", exclude=[hit.fact.id]) == []
 
 
 def test_an_archived_fact_that_is_the_only_answer_is_given(graph):
@@ -131,6 +131,54 @@ def test_a_message_about_tonight_does_not_bring_all_that_was_saved_today(graph):
     assert [hit.fact.text for hit in graph.context("cook tonight?").hits] == [
         "likes to cook risotto"
     ]
+
+
+def chat(*said, similarity=None):
+    """A graph of messages. With `similarity`, each is that near to any other text."""
+
+    def embed(texts):
+        return [[similarity, (1 - similarity**2) ** 0.5] if t in said else [1, 0] for t in texts]
+
+    graph = leangraph.open(":memory:", searcher=similarity and HybridSearcher(embed))
+    for text in said:
+        graph.add_messages([{"role": "user", "content": text}], session=text)
+    return graph
+
+
+@pytest.mark.parametrize("similarity", [None, 0.25])
+@pytest.mark.parametrize(
+    "prompt",
+    ["what is 2+2", "what is 400 * 2?", "2 squared", "Who wrote Hamlet?", "tell a joke"],
+)
+def test_a_general_question_brings_no_small_talk(prompt, similarity):
+    graph = chat("I have 2 kids", "The rent is 400 a month", similarity=similarity)
+    assert graph.context(prompt).text == ""
+
+
+@pytest.mark.parametrize(
+    "prompt", ["What should I cook tonight?", "Suggest a snack", "Что приготовить на ужин?"]
+)
+@pytest.mark.parametrize(("similarity", "given"), [(0.14, True), (0.05, False)])
+def test_a_personal_request_reaches_a_distant_fact_but_not_any(prompt, similarity, given):
+    said = ["Peanuts make me ill, I carry an epipen", *(f"Small talk {n}" for n in range(40))]
+    assert bool(chat(*said, similarity=similarity).context(prompt).hits) is given
+
+
+@pytest.mark.parametrize(
+    ("prompt", "similarity"), [("Who is the landlord?", 0.4), ("400", None), ("The rent?", 0.05)]
+)
+def test_a_general_question_gets_what_is_near_it_or_has_its_words(prompt, similarity):
+    assert "rent" in chat("The rent is 400 a month", similarity=similarity).context(prompt).text
+
+
+def test_one_shared_word_is_enough_for_a_personal_request():
+    graph = chat("I never stay in a hotel with a casino", *(f"Small talk {n}" for n in range(60)))
+    assert "casino" in graph.context("Recommend a quiet, cheap hotel near Reno airport").text
+
+
+def test_a_fact_is_given_unasked_for_the_task_that_it_names(graph):
+    graph.remember("Python 3.9 is the oldest supported", when="modernize syntax")
+    assert told(graph, "modernize syntax") == ["Python 3.9 is the oldest supported"]
 
 
 def test_debug_logging_shows_what_was_recalled_and_why(graph, caplog):

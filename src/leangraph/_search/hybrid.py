@@ -27,7 +27,7 @@ _FLOOR = 0.25
 # The nearest fact's gain, as a share of what matching all the query's words would give.
 _MEANING = 0.4
 # For a loose query: that gain, and the share of the least similarity that is enough.
-_LOOSE_MEANING, _LOOSE_LEAST = 0.8, 0.7
+_LOOSE_MEANING, _LOOSE_LEAST = 0.8, 0.35
 
 
 class HybridSearcher:
@@ -136,7 +136,7 @@ class HybridSearcher:
 
     def _candidates(self, reader: Reader, query: Query, limit: int) -> list[Candidate]:
         by_words = lexical.matches(reader, query, limit)
-        on_topic = lexical.is_on_topic(reader, query, by_words)
+        on_topic = query.loose or lexical.is_on_topic(reader, query, by_words)
         vectors = self._facts.ready(reader)
         vector = None
         with self._facts.noting_failure():
@@ -146,8 +146,8 @@ class HybridSearcher:
         near = list(vectors.nearest(reader, vector, query.where, limit))
         # The more facts there are, the nearer one of them comes by chance.
         size = reader.count(Where(Fact))
-        least = self._least * min(max(math.log(size + 1, 200), 0.5), 1.0)
-        least *= _LOOSE_LEAST if query.loose else 1.0
+        share = _LOOSE_LEAST if query.loose else min(max(math.log(size + 1, 200), 0.5), 1.0)
+        least = self._least * share
         if not near or (not on_topic and near[0][1] < least):
             return by_words[:limit] if on_topic else []
         found = {candidate.fact.id: candidate for candidate in by_words}

@@ -28,7 +28,7 @@ class LexicalSearcher:
 
     def candidates(self, reader: Reader, query: Query, limit: int) -> Iterable[Candidate]:
         found = matches(reader, query, limit)
-        return found[:limit] if is_on_topic(reader, query, found) else ()
+        return found[:limit] if query.loose or is_on_topic(reader, query, found) else ()
 
 
 def matches(reader: Reader, query: Query, limit: int) -> list[Candidate]:

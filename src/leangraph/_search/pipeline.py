@@ -15,6 +15,7 @@ from leangraph._search.analysis import MATCHES, SAME_STEM, analyse, with_filter
 from leangraph._search.corrections import is_written_later
 from leangraph._search.entities import EntityRanking, totals
 from leangraph._search.lexical import LexicalSearcher
+from leangraph._search.prompts import is_personal
 from leangraph._search.scoring import rank
 from leangraph._search.searchers import GraphSearcher
 from leangraph._search.similarity import NEAR_DUPLICATE, similar_facts
@@ -114,7 +115,7 @@ class Search:
         elif text and strict:
             hits += self._unasked(query, depth)
         elif text:
-            hits += selection.strong(self._hits(attrs.evolve(query, loose=True), depth), [])
+            hits += self._for_assistant(attrs.evolve(query, loose=True), depth)
         # An order such as "undo the last change" asks for nothing.
         if not strict or text.rstrip().endswith("?"):
             hits = periods.before(self._last_or_first(query)[:_MOST_BY_TIME], hits)
@@ -214,6 +215,14 @@ class Search:
             return hit
         return attrs.evolve(hit, facts=tuple(sorted(facts, key=lambda f: f.doubt is not None)))
 
+    def _for_assistant(self, query: Query, depth: int) -> list[Hit]:
+        found = self._candidates(query, depth)
+        # An allergy is no nearer to a request for a recipe than small talk is to a sum, so no
+        # similarity tells them apart. The wording of the request does.
+        if not is_personal(query.text):
+            found = selection.related(self.reader, query, found)
+        return selection.strong(self._ranked(query, found), [])
+
     def _unasked(self, query: Query, depth: int) -> list[Hit]:
         """The hits that are sure enough to be told without being asked for."""
         found, archive = self._candidates(query, depth), self._for_archive(query)
@@ -225,7 +234,7 @@ class Search:
         sure |= {above[fact_id].fact.id for fact_id in sure if fact_id in above}
         kept = [hit for hit in hits if hit.fact.id in sure]
         current, archived = ([h for h in kept if h.fact.archived is flag] for flag in (False, True))
-        return selection.strong(current, archived, cutoff=0)[: selection.MOST_UNASKED]
+        return selection.strong(current, archived, cutoff=0)
 
     def _hits(self, query: Query, depth: int) -> list[Hit]:
         return self._ranked(query, self._candidates(query, depth))

@@ -30,6 +30,12 @@ _RESUMES = (
     r"|what(?:'s|’s| is) (?:left|pending|still open)(?: to do)?|catch me up)"
     r"(?: last time| again| yesterday)?\W*$"
 )
+_PERSONAL = (
+    r"(?i)\b(?:i|my|mine|myself|we|our|ours|let['’]?s|(?:for|help|find|get|make) (?:me|us)"
+    r"|should|recommend\w*|suggest\w*|advi[cs]e|ideas?|tips?|options|best|good|great"
+    r"|plan|pick|choose|book|buy|order|today|tonight|tomorrow|weekend)\b"
+)
+_SUM = r"\b\d[\d.,]{0,20}(?: ?[+*×÷^] ?\d[\d.,]{0,20})+"
 
 
 def typed_by_user(prompt: str) -> str:
@@ -69,7 +75,21 @@ def both_ends(text: str, most: int) -> str:
 def has_subject(prompt: str) -> bool:
     """False for filler such as "do it" or "ok, thanks", whose words would match by chance."""
     shown = wording(prompt[:2_000])
-    said = {token.whole for token in query_tokens(prompt[:2_000])}
+    said = {token.whole for token in query_tokens(re.sub(_SUM, " ", prompt[:2_000]))}
     said -= shown.function_words | shown.vague_words | REPLIES
     subjects = (w for w in said if not (is_grammar(w) or is_vague(w) or w in _REPLIES))
-    return len(prompt) > 2_000 or any(subjects)
+    return len(prompt) > 2_000 or not all(map(is_numeral, subjects))
+
+
+def is_numeral(word: str) -> bool:
+    """Whether it is a number too short to identify anything, as a port's or a ticket's does."""
+    return word.isdigit() and len(word) < 3
+
+
+def is_personal(prompt: str) -> bool:
+    """Whether the user speaks of themselves or wants advice, so that their tastes may matter.
+
+    Only English is understood. A prompt in another language is taken to be personal.
+    """
+    prompt = both_ends(prompt, 2_000)
+    return re.search(_PERSONAL, prompt) is not None or bool(wording(prompt).languages)

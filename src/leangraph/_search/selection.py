@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import attrs
 
 from leangraph._model import MESSAGE, Fact
-from leangraph._search.lexical import fact_words
+from leangraph._search.lexical import fact_words, is_on_topic
+from leangraph._search.prompts import is_numeral
 from leangraph._search.similarity import word_overlap
-from leangraph.protocols import Candidate, Query
+from leangraph.protocols import Candidate, Query, Reader
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import name_words
 from leangraph.results import Hit
@@ -19,10 +20,11 @@ CUTOFF = 0.25
 # An archived fact goes before the current ones that score below this share of it.
 _ARCHIVE_LEAD = 0.7
 
+# Unrelated texts stay under this similarity. The more facts there are, the nearer one of them comes
+# by chance, so for a hook it rises with each tenfold beyond 100 facts.
+_RELATED, _PER_TENFOLD = 0.3, 0.04
 # What is told unasked: a few facts that are nearly as good as the best.
-MOST_UNASKED, _NEAR_BEST = 4, 0.8
-# With embeddings, only if the prompt is this near to the memory's nearest facts.
-_ON_TOPIC, _PER_TENFOLD, _TOPIC_FACTS = 0.22, 0.09, 8
+_MOST_UNASKED, _NEAR_BEST = 3, 0.8
 # The share of the prompt's words, by weight, that a fact needs without embeddings, and with them.
 _SOME_WORDS, _MOST_WORDS = 0.3, 0.65
 
@@ -65,26 +67,35 @@ def sound_first(hits: list[Hit]) -> list[Hit]:
     ]
 
 
+def related(reader: Reader, query: Query, found: Sequence[Candidate]) -> list[Candidate]:
+    """The candidates that are near the query in meaning, or share more than a chance word."""
+    worded = [c for c in found if not all(map(is_numeral, c.parts.keys() - {MEANING}))]
+    kept = {c.fact.id for c in worded} if is_on_topic(reader, query, worded) else set()
+
+    def is_near(candidate: Candidate) -> bool:
+        # A Searcher that gives neither parts nor a similarity is taken at its word.
+        if candidate.similarity is None:
+            return not candidate.parts
+        return candidate.similarity >= _RELATED
+
+    return [c for c in found if c.fact.id in kept or is_near(c)]
+
+
 def sure(query: Query, found: Sequence[Candidate], size: int) -> set[str]:
     """The ids of the few candidates that are worth telling unasked, among `size` facts."""
-    if not found:
-        return set()
     if any(candidate.similarity is not None for candidate in found):
         rated = [(_confidence(query, c), c) for c in found]
-        nearest = sorted((rating for rating, _ in rated), reverse=True)[:_TOPIC_FACTS]
-        # A prompt about the project is fairly near many of its facts. A stray one is near one at
-        # most. The more facts there are, the nearer some of them come by chance.
-        topic = (nearest[0] + sum(nearest) / _TOPIC_FACTS) / 2
-        on_topic = topic >= _ON_TOPIC + _PER_TENFOLD * math.log10(max(size / 100, 1))
+        least = _RELATED + _PER_TENFOLD * math.log10(max(size / 100, 1))
+        near = _near_best(rated) if max(rating for rating, _ in rated) >= least else set()
         # A model cannot know a project's own names, so a fact with nearly all the words counts too.
-        return _near_best(rated if on_topic else []) | _by_words(query, found, _MOST_WORDS)
+        return near | _by_words(query, found, _MOST_WORDS)
     if any(candidate.parts for candidate in found):
         return _by_words(query, found, _SOME_WORDS)
     return _near_best([(candidate.score, candidate) for candidate in found])
 
 
 def _near_best(rated: list[tuple[float, Candidate]]) -> set[str]:
-    best = sorted(rated, key=lambda pair: -pair[0])[:MOST_UNASKED]
+    best = sorted(rated, key=lambda pair: -pair[0])[:_MOST_UNASKED]
     return {candidate.fact.id for rating, candidate in best if rating >= _NEAR_BEST * best[0][0]}
 
 
@@ -107,7 +118,7 @@ def _matched_weight(query: Query, candidate: Candidate) -> float:
 def _confidence(query: Query, candidate: Candidate) -> float:
     """Mostly the cosine, and a little for shared words."""
     by_words = _matched_weight(query, candidate) / math.sqrt(query.weight or 1)
-    return (candidate.similarity or 0.0) + 0.02 * by_words
+    return (candidate.similarity or 0.0) + 0.03 * by_words
 
 
 def close_to(fact: Fact, found: Sequence[Candidate], *, likely: bool) -> list[Fact]:

@@ -56,7 +56,7 @@ class Query:
         periods: The dates that it names.
         weight: The weight of all its words, the unknown ones included.
         loose: Whether it is a message to a model, and not a search. What bears on a message seldom
-            has its words, so a Searcher should go further by meaning.
+            has its words, so a Searcher should put forward weak matches too.
         bind: Gives a `ReadsMeaning` Searcher its copy for the graph that is asking. To change a
             query before you pass it on, use `attrs.evolve`, which keeps this.
     """
