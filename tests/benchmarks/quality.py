@@ -16,7 +16,7 @@ _TOOLS = Toolbox()
 _TURN = re.compile(r"D\d+:\d+")
 
 
-def _lines(path):
+def lines(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
 
 
@@ -32,10 +32,10 @@ def lookups(data, name):
     """Each look-up's query, style, and the starts of the facts that answer it."""
     facts = {
         r["name"]: r["observations"]
-        for r in _lines(data / "graphs" / f"{name}.jsonl")
+        for r in lines(data / "graphs" / f"{name}.jsonl")
         if "name" in r
     }
-    for lookup in _lines(data / "graphs" / f"{name}.lookups.jsonl"):
+    for lookup in lines(data / "graphs" / f"{name}.lookups.jsonl"):
         answers = [facts[answer["entity"]][answer["index"]][:100] for answer in lookup["answers"]]
         yield lookup["query"], lookup["style"], answers
 
