@@ -1,6 +1,6 @@
 """Scores `recall` on every set, beside SQLite's FTS5, plain cosine, and the two fused.
 
-To add a set, write a function that fills graphs and yields a `Memory` for each, and list it in SETS.
+To add a set, write a function that fills graphs and yields a `Memory` for each. List it in SETS.
 """
 
 import json

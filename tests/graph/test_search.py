@@ -199,21 +199,6 @@ def test_a_correction_comes_before_the_fact_that_it_outdates(graph):
     assert len(graph.recall("which port does it listen on").hits) == 2
 
 
-def test_a_heading_or_a_rationale_brings_its_neighbour(graph):
-    fill(
-        graph,
-        plan=["Chose SQLite", "Rationale: no server to operate", "Rollout order:", "EU, then US"],
-    )
-    assert "Chose SQLite" in texts(graph.recall("server to operate"))
-    assert "EU, then US" in texts(graph.recall("rollout order"))
-
-
-def test_boilerplate_sinks(graph):
-    fill(graph, real=["the audit found that the review step is skipped for hotfixes"])
-    fill(graph, **{f"e{n}": ["review pending"] for n in range(8)})
-    assert graph.recall("review").hits[0].fact.entity == "real"
-
-
 def test_stored_text_cannot_pose_as_the_frame(graph):
     graph = graph.using(limits=Limits(fact_chars=None))
     graph.create_entity(

@@ -1,7 +1,5 @@
 """Each signal decides a case that the others would get wrong."""
 
-from datetime import UTC, datetime, timedelta
-
 import pytest
 
 import leangraph
@@ -9,7 +7,6 @@ from leangraph import Source
 from leangraph._search import signals
 from tests.support.bag_of_words import BagOfWords
 
-NOW = datetime.now(UTC)
 CASES = {}
 
 
@@ -74,27 +71,17 @@ def date(graph):
 
 
 @case
+def identifier(graph):
+    winner = save(graph, "filter_rows_by_key drops some", "one")
+    loser = save(graph, "key rotation is defined by the filter of rows", "two")
+    save(graph, "filter_rows_by_keys is defined", "three")
+    return "where is `filter_rows_by_key()` defined?", winner, loser
+
+
+@case
 def entity(graph):
     winner = save(graph, "the cache is red", "billing")
     return "billing cache", winner, save(graph, "billing has a cache", "two")
-
-
-@case
-def timed(graph):
-    winner = save(graph, "the cache broke yesterday", "one")
-    return "cache", winner, save(graph, "the cache is far too slow", "two")
-
-
-@case
-def specific(graph):
-    winner = save(graph, "the cache is Redis", "one")
-    return "cache", winner, save(graph, "the cache is quick", "two")
-
-
-@case
-def question(graph):
-    winner = save(graph, "the cache is red.", "one")
-    return "cache", winner, save(graph, "is the cache big?", "two")
 
 
 @case
@@ -121,37 +108,8 @@ def use(graph):
 
 
 @case
-def recency(graph):
-    winner = save(graph, "the cache is red", "one", occurred_at=NOW - timedelta(days=2))
-    loser = save(graph, "the cache is big", "two", occurred_at=NOW - timedelta(days=400))
-    return "cache", winner, loser
-
-
-@case
 def scope(graph):
     return tie(graph, scope="project:shop")
-
-
-@case
-def boilerplate(graph):
-    winner = save(graph, "the cache is a red one", "one")
-    copies = [save(graph, "the cache is big", name) for name in ("two", "three", "four")]
-    return "cache", winner, copies[-1]
-
-
-@case
-def repetition(graph):
-    winner = save(graph, "the cache keeps sessions warm for about an hour", "one")
-    loser = save(graph, "the cache holds big blue user avatars", "two")
-    save(graph, "the cache holds big blue user avatar", "three")
-    return "cache", winner, loser
-
-
-@case
-def context(graph):
-    save(graph, "Steps of the cache rollout:", "one")
-    winner = save(graph, "drain, then restart", "one")
-    return "cache rollout", winner, save(graph, "the rollout is on Monday", "two")
 
 
 @case

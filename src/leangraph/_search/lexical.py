@@ -14,7 +14,7 @@ from leangraph.protocols._query import Candidate, Query
 from leangraph.protocols._terms import PROMINENT, name_words, period_term, searchable_text
 from leangraph.protocols._where import Where
 
-_K1, _B = 1.2, 0.25
+_K1, _B = 1.2, 0.5
 _USUAL_CHARS = 100
 _COORDINATION = 0.2
 # A word in the entity's name is about the fact, but less so than one in its text.

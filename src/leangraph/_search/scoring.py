@@ -48,7 +48,8 @@ def pool_of(
 def _adjacent(reader: Reader, query: Query, found: list[Candidate]) -> list[Candidate]:
     """The facts written beside the best candidates, which the Searcher did not put forward."""
     best = found[: max(len(found) // 4, _LEAST_EXPANDED)]
-    wanted = {at for candidate in best for at in neighbours.positions_beside(candidate.fact)}
+    turns = [candidate.fact for candidate in best if candidate.fact.session is not None]
+    wanted = {fact.position + step for fact in turns for step in neighbours.SHARES}
     wanted -= {candidate.fact.position for candidate in found}
     facts = reader.scan(attrs.evolve(query.where, positions=wanted)) if wanted else ()
     # A Searcher that gives no parts has a scale of its own, on which BM25 would mean nothing.

@@ -5,22 +5,25 @@ Its docstring gives the reason for it, and its test is in tests/search/test_sign
 """
 
 import math
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
 import attrs
 
 from leangraph._model import GLOBAL, MESSAGE, Fact
-from leangraph._search import corrections, wording
+from leangraph._search import corrections
 from leangraph._search import neighbours as adjacent
 from leangraph._search.pool import Pool
-from leangraph._search.similarity import content_words, overlap
 from leangraph._text.dates import is_past_tense, periods_of
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import days_of
 
 Amounts = Iterator[tuple[Fact, float]]
+# As in snake_case, camelCase, a.dotted.name, a/path or a::path.
+_IDENTIFIER = re.compile(r"\w_\w|[a-z][A-Z]|\w\w(?:[./]|::)[A-Za-z_]\w")
+_FEW = 3
 
 
 @attrs.frozen
@@ -53,8 +56,7 @@ def meaning(pool: Pool) -> Amounts:
 def neighbours(pool: Pool) -> Amounts:
     """A reply seldom repeats the words of its question, so it borrows them."""
     found = pool.candidates
-    beside = found.keys() & {at + step for at in found for step in adjacent.SHARES}
-    return ((found[at].fact, adjacent.gain(found[at], found)) for at in beside)
+    return ((c.fact, adjacent.gain(c, found)) for c in found.values() if c.fact.session is not None)
 
 
 def session(pool: Pool) -> Amounts:
@@ -94,27 +96,27 @@ def date(pool: Pool) -> Amounts:
             yield fact, pool.best_relevance / 2 * any(map(named, week))
 
 
+def identifier(pool: Pool) -> Amounts:
+    """The fact has an identifier of the query exactly, which says more than the words around it.
+    One that many facts have, such as the name of the project's language, says less."""
+    chunks = (chunk.strip(".:/") for chunk in re.findall(r"[\w.:/]+", pool.query.text[:2_000]))
+    names = sorted({chunk.casefold() for chunk in chunks if _IDENTIFIER.search(chunk)})
+    texts = [(fact, fact.text.casefold()) for fact in pool.facts] if names else []
+    best = max(pool.scores.values())
+    for name in names:
+        having = [fact for fact, text in texts if name in text and _has_whole(text, name)]
+        for fact in having:
+            yield fact, best * min(_FEW / len(having), 1.0) / len(names)
+
+
+def _has_whole(text: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+
+
 def entity(pool: Pool) -> Amounts:
     """The query names the fact's entity."""
     named = pool.query.named({fact.entity for fact in pool.facts})
     return ((fact, 1.0) for fact in pool.facts if fact.entity in named)
-
-
-def timed(pool: Pool) -> Amounts:
-    """A fact that says when is a report of something that happened. It counts double if the query
-    asks when."""
-    amount = 2.0 if wording.asks_when(pool.query.text) else 1.0
-    return ((fact, amount) for fact in pool.facts if wording.of(fact.text).says_when)
-
-
-def specific(pool: Pool) -> Amounts:
-    """Names, numbers and titles are what most questions are after."""
-    return ((fact, wording.of(fact.text).specifics) for fact in pool.facts)
-
-
-def question(pool: Pool) -> Amounts:
-    """A question has the words of its answer, but is no answer."""
-    return ((fact, wording.of(fact.text).asking) for fact in pool.facts if "?" in fact.text)
 
 
 def message(pool: Pool) -> Amounts:
@@ -139,43 +141,10 @@ def use(pool: Pool) -> Amounts:
         yield facts[fact_id], count / (count + 5) * _freshness(last, pool.now)
 
 
-def recency(pool: Pool) -> Amounts:
-    """A recent fact is more likely to be true still."""
-    for fact in pool.facts:
-        if when := fact.occurred_at or fact.updated_at:
-            yield fact, _freshness(when, pool.now)
-
-
 def scope(pool: Pool) -> Amounts:
     """A project's own fact is more specific than a global one."""
     scoped = pool.query.where.scopes is not None
     return ((fact, 1.0) for fact in pool.facts if scoped and fact.scope != GLOBAL)
-
-
-def boilerplate(pool: Pool) -> Amounts:
-    """A text that stands on many entities says little about any of them."""
-    copies = Counter(fact.text for fact in pool.facts)
-    return ((fact, 1 - 2 / copies[fact.text]) for fact in pool.facts if copies[fact.text] > 2)
-
-
-def repetition(pool: Pool) -> Amounts:
-    """A fact adds little if a better hit on another entity says nearly the same."""
-    distinct: list[tuple[str, frozenset[str]]] = []
-    for fact in pool.ranked(12):
-        words = content_words(fact)
-        if any(name != fact.entity and overlap(words, said) >= 0.7 for name, said in distinct):
-            yield fact, pool.scores[fact.position]
-        else:
-            distinct.append((fact.entity, words))
-
-
-def context(pool: Pool) -> Amounts:
-    """A heading or a reason makes no sense alone, so its neighbour rises to just below it."""
-    for fact in pool.ranked(5):
-        step = adjacent.needed_neighbour(fact)
-        other = pool.candidates.get(fact.position + step)
-        if step and other and other.fact.entity == fact.entity:
-            yield other.fact, _shortfall(pool, other.fact, fact, 0.999)
 
 
 def later(pool: Pool) -> Amounts:
@@ -197,7 +166,7 @@ def _shortfall(pool: Pool, fact: Fact, other: Fact, ratio: float) -> float:
     return max(ratio * pool.scores[other.position] - pool.scores[fact.position], 0.0)
 
 
-# The weights from `meaning` to `question` are those that tests/benchmarks/weights.py chooses.
+# The weights from `meaning` to `entity` are checked by tests/benchmarks/weights.py.
 SIGNALS = (
     # Evidence that a fact answers the query.
     Signal(relevance, 1.0),
@@ -205,20 +174,14 @@ SIGNALS = (
     Signal(neighbours, 1.0),
     Signal(session, 0.4),
     Signal(date, 0.9),
+    Signal(identifier, 1.0),
     # Preferences among the facts that do.
     Signal(entity, 0.4, proportional=True),
-    Signal(timed, 0.3, proportional=True),
-    Signal(specific, 0.45, proportional=True),
-    Signal(question, -0.4, proportional=True),
     Signal(message, -0.3, proportional=True),
     Signal(importance, 0.08, proportional=True),
     Signal(pin, 0.2, proportional=True),
     Signal(use, 0.05, proportional=True),
-    Signal(recency, 0.05, proportional=True),
     Signal(scope, 0.08, proportional=True),
-    Signal(boilerplate, -0.5, proportional=True),
     # Adjustments to the order of the best hits.
-    Signal(repetition, -0.5),
-    Signal(context, 1.0),
     Signal(later, 1.0),
 )
