@@ -72,9 +72,8 @@ def date(graph):
 
 @case
 def identifier(graph):
-    winner = save(graph, "filter_rows_by_key drops some", "one")
-    loser = save(graph, "key rotation is defined by the filter of rows", "two")
-    save(graph, "filter_rows_by_keys is defined", "three")
+    winner = save(graph, "filter_rows_by_key drops rows whose key is None", "one")
+    loser = save(graph, "key rotation is defined by the filter policy where rows expire", "two")
     return "where is `filter_rows_by_key()` defined?", winner, loser
 
 

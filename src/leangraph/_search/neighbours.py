@@ -21,7 +21,7 @@ def gain(found: Candidate, candidates: Mapping[int, Candidate]) -> float:
             continue
         # Where the next fact has the same entity, nobody is taking turns.
         next_one = candidates.get(fact.position + (1 if step > 0 else -1))
-        if next_one is None or next_one.fact.entity == fact.entity:
+        if next_one and next_one.fact.entity == fact.entity:
             continue
         if step == -1 and "?" in other.fact.text[-200:]:
             share = _FROM_QUESTION
