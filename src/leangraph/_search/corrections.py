@@ -17,7 +17,7 @@ _REPORTS_A_CHANGE = re.compile(
     re.IGNORECASE,
 )
 # A correction scores at least this share of what it corrects. Only the best few are compared.
-_LEAST_SCORE, _COMPARED = 0.25, 8
+_LEAST_SCORE, _COMPARED = 0.15, 8
 # How close two facts are: by cosine if there are embeddings, else by their share of common words.
 _SAME_SUBJECT = {"cosine": 0.38, "words": 0.08}
 _SAME_STATEMENT = {"cosine": 0.6, "words": 0.4}
