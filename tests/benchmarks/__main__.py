@@ -6,12 +6,13 @@ import statistics
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import leangraph
 from leangraph._text import english
-from tests.benchmarks import assistants, quality, scaling, speed, team, tokens, weights
+from tests.benchmarks import assistants, quality, ranking, scaling, speed, team, tokens, weights
 from tests.benchmarks.stdio import StdioServer
 from tests.support import SHARED
 from tests.support.reference import NOT_INSTALLED, reference_command
@@ -77,10 +78,16 @@ def run_weights(args, _):
 
 def run_context(args, _):
     columns = {}
+    by_cosine = partial(ranking.by_cosine, leangraph.LocalEmbedder())
     for name, searcher in _searchers().items():
         held = assistants.preferences_held(assistants.preference_users(args.data, searcher))
+        plainly = assistants.preferences_held_plainly(
+            assistants.preference_users(args.data, None),
+            by_cosine if searcher else ranking.by_full_text,
+        )
         columns[name] = {
             "A request brings up the preference that it would break": f"{held:.0%}",
+            "… with FTS5, or plain cosine": f"{plainly:.0%}",
             **assistants.corrections(args.data, searcher),
         }
     rows = columns["By words"]

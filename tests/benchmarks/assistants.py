@@ -3,6 +3,9 @@
 import json
 
 import leangraph
+from leangraph._search.rendering import memory_block
+from leangraph.protocols import Query, Where
+from leangraph.results import Hit
 from tests.benchmarks.quality import observations
 
 USERS = 15
@@ -37,6 +40,20 @@ def preferences_held(users):
         for pair in pairs
     ]
     return sum(held) / len(held)
+
+
+def preferences_held_plainly(users, orders):
+    """The same for a ranker that gives an order of the texts for each question."""
+    held = []
+    for graph, pairs in users:
+        facts = list(graph.facts(limit=None))
+        ranked = orders([fact.text for fact in facts], [pair["question"] for pair in pairs])
+        for pair, order in zip(pairs, ranked, strict=True):
+            hits = [Hit(fact=facts[row], score=1.0) for row in order[:8]]
+            query = Query(text=pair["question"], where=Where(leangraph.Fact))
+            block = memory_block(query, hits, max_chars=None, max_tokens=200)
+            held.append(pair["preference"].strip() in block.text)
+    return _mean(held)
 
 
 def corrections(data, searcher):

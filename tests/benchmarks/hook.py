@@ -13,6 +13,7 @@ import numpy as np
 
 import leangraph
 from leangraph._search import selection
+from tests.benchmarks.ranking import unit_vectors
 from tests.support import SHARED
 
 PROJECTS = ("click", "fastify")
@@ -22,11 +23,6 @@ _NO_LIMITS = leangraph.Limits(fact_chars=None, facts_per_entity=None)
 
 def _rows(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-
-
-def unit_vectors(embedder, texts):
-    vectors = np.array(embedder.embed(texts))
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 class Project:

@@ -123,7 +123,7 @@ def ours(memories, score):
     return mean(score(recalled(m, q), evidence) for m in memories for q, evidence in m.questions)
 
 
-def _full_text(texts, questions):
+def by_full_text(texts, questions):
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE t USING fts5(text, tokenize=porter)")
         db.executemany("INSERT INTO t(rowid, text) VALUES (?, ?)", enumerate(texts))
@@ -141,9 +141,13 @@ def _fused(*orders):
     return [row for row, _ in scores.most_common()]
 
 
-def _unit_vectors(embedder, texts):
+def unit_vectors(embedder, texts):
     vectors = np.array(embedder.embed(texts))
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def by_cosine(embedder, texts, questions):
+    return np.argsort(-unit_vectors(embedder, questions) @ unit_vectors(embedder, texts).T).tolist()
 
 
 def plain(memories, score, embedder):
@@ -152,9 +156,10 @@ def plain(memories, score, embedder):
     for memory in memories:
         texts, labels = zip(*memory.texts, strict=True)
         questions, evidence = zip(*memory.questions, strict=True)
-        cosines = _unit_vectors(embedder, questions) @ _unit_vectors(embedder, texts).T
-        by_meaning = np.argsort(-cosines).tolist()
-        for *orders, wanted in zip(_full_text(texts, questions), by_meaning, evidence, strict=True):
+        by_meaning = by_cosine(embedder, texts, questions)
+        for *orders, wanted in zip(
+            by_full_text(texts, questions), by_meaning, evidence, strict=True
+        ):
             orders.append(_fused(*orders))
             scores.append([score([labels[row] for row in order], wanted) for order in orders])
     return np.mean(scores, axis=0).tolist()

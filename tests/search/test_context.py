@@ -156,7 +156,7 @@ def test_a_general_question_brings_no_small_talk(prompt, similarity):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["What should I cook tonight?", "Suggest a snack", "Что приготовить на ужин?"]
+    "prompt", ["What should I cook tonight?", "What are some snacks?", "Что приготовить на ужин?"]
 )
 @pytest.mark.parametrize(("similarity", "given"), [(0.14, True), (0.05, False)])
 def test_a_personal_request_reaches_a_distant_fact_but_not_any(prompt, similarity, given):

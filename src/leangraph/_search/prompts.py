@@ -32,7 +32,7 @@ _RESUMES = (
 )
 _PERSONAL = (
     r"(?i)\b(?:i|my|mine|myself|we|our|ours|let['’]?s|(?:for|help|find|get|make) (?:me|us)"
-    r"|should|recommend\w*|suggest\w*|advi[cs]e|ideas?|tips?|options|best|good|great"
+    r"|should|recommend\w*|suggest\w*|advi[cs]e|ideas?|tips?|options|are some|best|good|great"
     r"|plan|pick|choose|book|buy|order|today|tonight|tomorrow|weekend)\b"
 )
 _SUM = r"\b\d[\d.,]{0,20}(?: ?[+*×÷^] ?\d[\d.,]{0,20})+"
