@@ -56,32 +56,45 @@ def preferences_held_plainly(users, orders):
     return _mean(held)
 
 
-def corrections(data, searcher):
-    """Each later fact is saved beside a project's base facts, scored, and undone."""
-    hinted, above, hints, answered = [], [], [], []
-    for project in PROJECTS:
+def corrections(data, searcher, projects=PROJECTS):
+    """A project's facts are saved in turn. Then each later fact is saved, scored, and undone."""
+    hinted, hints, above, answered, marks, plain_above = ([] for _ in range(6))
+    for project in projects:
         folder, graph = data / "projects" / project, leangraph.open(":memory:", searcher=searcher)
-        with graph.transaction() as tx:
-            ids = {
-                row["id"]: tx.remember(row["text"], entity=row["entity"], kind=row["kind"]).fact.id
-                for row in _rows(folder / "facts.jsonl")
-            }
+        ids = {}
+        for row in _rows(folder / "facts.jsonl"):
+            saved = graph.remember(row["text"], entity=row["entity"], kind=row["kind"])
+            ids[row["id"]] = saved.fact.id
+            hints += [False] * len(saved.similar)
         for row in _rows(folder / "corrections.jsonl"):
             saved = graph.remember(row["text"], entity=row["entity"])
-            order = [hit.fact.id for hit in graph.recall(row["question"]).hits]
-            hints.append(len(saved.similar))
-            if old := ids.get(row["outdates"]):
-                hinted.append(old in [fact.id for fact in saved.similar[:3]])
-                above.append(saved.fact.id in order[: [*order, old].index(old)])
+            new, old = saved.fact.id, ids.get(row["outdates"])
+            hits = graph.recall(row["question"]).hits
+            order, plain = [hit.fact.id for hit in hits], _newest_of_three_first(hits)
+            hints += [fact.id == old for fact in saved.similar]
+            marks += [bool(old) and hit.fact.id == new for hit in hits if hit.fact.newer]
+            if old:
+                hinted.append(old in [fact.id for fact in saved.similar])
+                above.append(new in order[: [*order, old].index(old)])
+                plain_above.append(new in plain[: [*plain, old].index(old)])
             else:
-                answered.append(order[:1] == [saved.fact.id])
+                answered.append(order[:1] == [new])
             graph.undo(saved.revision)
-    return {
-        "The outdated fact is among the first three hints": f"{_mean(hinted):.0%}",
-        "Hints for a write": f"{_mean(hints):.2f}",
-        "The correction ranks above the fact that it outdates": f"{_mean(above):.0%}",
-        "A sibling fact is first for its own question": f"{_mean(answered):.0%}",
+    shares = {
+        "A hint names a fact that is outdated": hints,
+        "An outdated fact is named in a hint": hinted,
+        "A fact marked `(newer)` is a correction": marks,
+        "The correction ranks above the fact that it outdates": above,
+        "The same, with the newest of the best three first": plain_above,
+        "A sibling fact is first for its own question": answered,
     }
+    return {name: f"{_mean(values):.0%}" for name, values in shares.items()}
+
+
+def _newest_of_three_first(hits):
+    """A plain rule to compare with, in place of the signal `later`."""
+    facts = [h.fact for h in sorted(hits, key=lambda h: h.signals.get("later", 0) - h.score)]
+    return [fact.id for fact in (*sorted(facts[:3], key=lambda f: -f.position), *facts[3:])]
 
 
 def _mean(values):

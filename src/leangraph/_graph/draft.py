@@ -1,6 +1,7 @@
 """The edits of one operation, and the rules that keep records consistent with each other."""
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import attrs
@@ -90,7 +91,8 @@ class Draft(Overlay):
     ) -> None:
         super().__init__(target)
         self._target, self.layer, self._check = target, layer, check
-        self.time = now()
+        # All that a transaction writes has one time, so that it is known to be one write.
+        self.time: datetime = target.time if isinstance(target, Draft) else now()
         self.size = 0
         # Whether to commit even with no edits, because any write tidies an odd file.
         self.commit_if_empty = False

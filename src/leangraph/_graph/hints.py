@@ -12,6 +12,7 @@ from leangraph._graph.reading import get
 from leangraph._graph.searching import search_of, searching
 from leangraph._graph.view import View
 from leangraph._model import MESSAGE, Fact, is_structured
+from leangraph._search.corrections import reports_a_change, reworded_by
 from leangraph._text.display import counted, label, quoted
 from leangraph.protocols import Reader, Where
 from leangraph.results import Correction, Listing, Outcome, Remembered
@@ -59,12 +60,13 @@ def _corrections(
         if fact.kind != MESSAGE and not is_structured(fact):
             # A hint is not worth waiting for another thread's embedding, or for a long backlog.
             by_words = not among_themselves and not view.searcher.is_quick()
+            query = fact.text if reports_a_change(fact) else ""
             with (
-                searching(view, fact.text, prepare=not by_words)
+                searching(view, query, prepare=not by_words)
                 if reader is None
                 else nullcontext(search_of(view, reader))
             ) as search:
-                older = search.outdated_by(fact, apart, likely=among_themselves, by_words=by_words)
+                older = search.outdated_by(fact, apart, by_words=by_words)
             found += [Correction(fact=fact, older=other) for other in older]
     return found
 
@@ -77,8 +79,8 @@ def hinted(view: View, answer: A) -> A:
             facts = [get(view, f.id) if f.layer else f for f in answer.facts[:HINTED]]
             return with_hints(answer, _corrections(view, facts, among_themselves=False))
     elif isinstance(answer, Remembered):
-        with searching(view) as search:
-            return attrs.evolve(answer, similar=tuple(search.near_duplicates(answer.fact)))
+        with view.reading() as reader:
+            return attrs.evolve(answer, similar=tuple(reworded_by(reader, answer.fact)[:1]))
     return answer
 
 

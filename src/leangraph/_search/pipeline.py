@@ -10,15 +10,14 @@ from typing import Any
 import attrs
 
 from leangraph._model import ARCHIVED, GLOBAL, MESSAGE, Entity, Fact, Relation
-from leangraph._search import periods, rendering, selection
+from leangraph._search import corrections, periods, rendering, selection
 from leangraph._search.analysis import MATCHES, SAME_STEM, analyse, with_filter
-from leangraph._search.corrections import is_written_later
 from leangraph._search.entities import EntityRanking, totals
 from leangraph._search.lexical import LexicalSearcher
 from leangraph._search.prompts import is_personal
 from leangraph._search.scoring import rank
 from leangraph._search.searchers import GraphSearcher
-from leangraph._search.similarity import NEAR_DUPLICATE, similar_facts
+from leangraph._search.similarity import similar_facts
 from leangraph.protocols import Candidate, Query, Reader, Where
 from leangraph.protocols._terms import citation_term
 from leangraph.results import EntityHit, Found, Hit
@@ -173,28 +172,26 @@ class Search:
             pairs = [(found.fact, found.score) for found in near if found.score >= threshold]
         return [Hit(fact=other, score=score) for other, score in pairs if other.id != fact.id]
 
-    def near_duplicates(self, fact: Fact) -> list[Fact]:
-        where = Where(Fact, entities=(fact.entity,))
-        return [other for other, _ in similar_facts(self.reader, fact, where, NEAR_DUPLICATE)[:3]]
+    def outdated_by(self, fact: Fact, apart: Collection[str], *, by_words: bool) -> list[Fact]:
+        """The older fact that this one is likely to correct, if there is one."""
 
-    def outdated_by(
-        self, fact: Fact, apart: Collection[str], *, likely: bool, by_words: bool
-    ) -> list[Fact]:
-        """The older facts that are so close to this one that it may be their correction."""
-        scopes = None if fact.scope == GLOBAL else (fact.scope, GLOBAL)
-        where = Where(Fact, scopes=scopes)
+        def is_older(other: Fact) -> bool:
+            return (
+                corrections.is_written_later(fact, other)
+                and other.id not in apart
+                and other.kind != MESSAGE
+            )
+
+        older = list(filter(is_older, corrections.reworded_by(self.reader, fact)))
+        if older or not corrections.reports_a_change(fact):
+            return older[:1]
+        where = Where(Fact, scopes=None if fact.scope == GLOBAL else (fact.scope, GLOBAL))
         query = self._analyse(
             fact.text, where, typos=False, key_words=_HINT_WORDS, depth=_HINT_MATCHES
         )
         searcher = LexicalSearcher() if by_words else self.searcher
         found = searcher.candidates(self.reader, query, _HINT_CANDIDATES + len(apart))
-
-        def is_older(other: Fact) -> bool:
-            return is_written_later(fact, other) and other.id not in apart and other.kind != MESSAGE
-
-        close = selection.close_to(fact, [c for c in found if is_older(c.fact)], likely=likely)
-        twins = filter(is_older, self.near_duplicates(fact))
-        return list({other.id: other for other in (*twins, *close)}.values())[:3]
+        return corrections.changed_by(fact, [c for c in found if is_older(c.fact)])
 
     def _analyse(self, text: str, where: Where[Fact], **how: Any) -> Query:
         return analyse(self.reader, text, where, today=self.today, **how)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import attrs
 
-from leangraph._model import MESSAGE, Fact
+from leangraph._model import MESSAGE
 from leangraph._search.lexical import fact_words, is_on_topic
 from leangraph._search.prompts import is_numeral
-from leangraph._search.similarity import word_overlap
 from leangraph.protocols import Candidate, Query, Reader
 from leangraph.protocols._query import MEANING
 from leangraph.protocols._terms import name_words
@@ -119,18 +118,3 @@ def _confidence(query: Query, candidate: Candidate) -> float:
     """Mostly the cosine, and a little for shared words."""
     by_words = _matched_weight(query, candidate) / math.sqrt(query.weight or 1)
     return (candidate.similarity or 0.0) + 0.03 * by_words
-
-
-def close_to(fact: Fact, found: Sequence[Candidate], *, likely: bool) -> list[Fact]:
-    """Those of the best candidates for a fact's own text that it may outdate.
-
-    With `likely`, fewer: a person who reviews them pays more for a wrong one than an agent does.
-    """
-
-    def is_close(candidate: Candidate) -> bool:
-        if candidate.similarity is None:
-            shares_one_word = len(candidate.parts) == 1
-            return word_overlap(fact, candidate.fact) >= (0.3 if likely or shares_one_word else 0.1)
-        return candidate.similarity >= (0.6 if likely else 0.3)
-
-    return [c.fact for c in found[:3] if c.score >= 0.6 * found[0].score and is_close(c)]

@@ -148,13 +148,11 @@ def scope(pool: Pool) -> Amounts:
 
 
 def later(pool: Pool) -> Amounts:
-    """A hit would mislead without its correction, so the correction rises to just above it.
-    One that may be about a sibling rises to just below."""
-    for fact in pool.ranked(3):
-        if guess := corrections.correction_of(fact, pool):
-            if not guess.sibling:
-                pool.newer.add(guess.fact.position)
-            yield guess.fact, _shortfall(pool, guess.fact, fact, 0.999 if guess.sibling else 1.001)
+    """A hit would mislead without its correction, so the correction rises to just above it."""
+    for fact, older, corrects in corrections.successions(pool):
+        if corrects:
+            pool.newer.add(fact.position)
+        yield fact, _shortfall(pool, fact, older, 1.001)
 
 
 def _freshness(when: datetime, now: datetime) -> float:

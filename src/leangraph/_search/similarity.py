@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import attrs
 
@@ -53,14 +54,16 @@ def may_differ(one: Fact, other: Fact) -> bool:
     have the same words in the same order, but for case, punctuation and small words.
     """
     keyed_apart = one.fact_key and other.fact_key and one.fact_key != other.fact_key
-    return bool(keyed_apart) or _statement(one.text) != _statement(other.text)
+    return bool(keyed_apart) or statement(one.text) != statement(other.text)
 
 
-def _statement(text: str) -> list[str]:
+@lru_cache(maxsize=64)
+def statement(text: str) -> tuple[str, ...]:
+    """A text's words, numbers and signs in order, without its case or its small words."""
     found = re.findall(_WORD_OR_SIGN, text)
     # "A" in "plan A" is a name, but at the start of a sentence it is an article.
     kept = (w for at, w in enumerate(found) if (w if at else w.lower()) not in _SMALL_WORDS)
-    return [word.casefold() for word in kept]
+    return tuple(word.casefold() for word in kept)
 
 
 def similar_facts(

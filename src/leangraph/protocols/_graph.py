@@ -566,7 +566,7 @@ class Graph(Protocol):
         A write outside a transaction does this by itself, and says so in its answer.
 
         Args:
-            *fact_ids: The newer facts. Without any, the likeliest cases among the 50 newest.
+            *fact_ids: The newer facts. Without any, the 50 newest.
             max_tokens: The most tokens that the answer's text may take.
 
         Raises:
