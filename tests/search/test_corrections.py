@@ -62,7 +62,7 @@ def test_facts_of_one_import_are_not_marked(memory, tmp_path):
     path.write_text(
         f'{{"type":"entity","name":"shop","entityType":"app","observations":["{OLD}","{NEW}"]}}\n'
     )
-    memory.import_file(path)
+    memory.load(path)
     assert recalled(memory, "cache port") == [(NEW, False), (OLD, False)]
 
 

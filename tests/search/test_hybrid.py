@@ -223,7 +223,7 @@ def test_a_wrapped_searcher_serves_each_graph_its_own_facts(wrapper):
         graph = leangraph.open(":memory:", searcher=searcher)
         graph.remember(text, entity="shop")
         assert [hit.fact.text for hit in graph.recall(query).hits] == [text]
-    assert searcher.asked == ["JWT tokens", "login", "free food", "lunch"]
+    assert searcher.asked == ["login", "lunch"]
 
 
 def test_a_wrapped_searcher_keeps_its_cache_and_finds_similar_facts(tmp_path):
@@ -266,7 +266,8 @@ def test_a_slow_embedder_holds_up_no_other_thread(location, wrapper, method):
 
 def test_a_review_embeds_outside_its_snapshots_once_it_knows_of_a_wrapped_embedder(tmp_path):
     with leangraph.open(path := tmp_path / "m.jsonl") as graph:
-        graph.add_facts(graph.remember("login", entity="shop").fact.entity, OTHERS)
+        changes = [f"now {text}" for text in OTHERS]
+        graph.add_facts(graph.remember("login", entity="shop").fact.entity, changes)
     inside = []
 
     def embed(texts):

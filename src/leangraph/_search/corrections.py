@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import cmp_to_key
 from itertools import takewhile
 
+import attrs
+
 from leangraph._model import GLOBAL, MESSAGE, Fact, stated_at
 from leangraph._search.lexical import fact_words
 from leangraph._search.pool import Pool
@@ -33,7 +35,7 @@ _CHANGE = (
 _NEGATIONS = frozenset(("no", "not", "never"))
 _FIGURE = r"([$€£¥]?)(\d+(?:[.,:]\d+)*)[ -]?(%|[^\W\d]*)"
 # Two facts are on one subject if they are this near by cosine, or share this much of their words.
-_SAME_SUBJECT = {"cosine": 0.38, "words": 0.12}
+_SAME_SUBJECT = {"cosine": 0.42, "words": 0.12}
 # A correction scores at least this share of what it corrects.
 _LEAST_SCORE = 0.1
 # How many of the best hits may be corrected, may be a later turn, and may be a correction.
@@ -55,7 +57,10 @@ def rewords(fact: Fact, older: Fact) -> bool:
 
     A difference at the start, or in two places, is likely to name another subject.
     """
-    if fact.entity != older.entity or max(len(fact.text), len(older.text)) > _LONGEST:
+    if max(len(fact.text), len(older.text)) > _LONGEST:
+        return False
+    # "Listens on port 80" is about its entity, unless the text names the other one.
+    if fact.entity != older.entity and not name_words(older.entity) <= fact_words(fact):
         return False
     new, old = statement(fact.text), statement(older.text)
     start = _same_at_start(new, old)
@@ -76,11 +81,19 @@ def _same_at_start(one: Sequence[str], other: Sequence[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
+def in_reach_of(fact: Fact) -> Where[Fact]:
+    """The facts that a new one is compared with: a project's fact outdates no other project's."""
+    return Where(Fact, scopes=None if fact.scope == GLOBAL else (fact.scope, GLOBAL))
+
+
 def reworded_by(reader: Reader, fact: Fact) -> list[Fact]:
     """The stored facts that this one rewords, newest first."""
     start = words(" ".join(statement(fact.text[:80])[:2])) - STOP_WORDS
-    where = Where(Fact, entities=(fact.entity,), terms=[(word,) for word in sorted(start)[:2]])
-    alike = reader.scan(where, limit=_ALIKE, reverse=True)
+    where = attrs.evolve(in_reach_of(fact), terms=[(word,) for word in sorted(start)[:2]])
+    alike = list(reader.scan(where, limit=_ALIKE, reverse=True))
+    if len(alike) == _ALIKE:
+        own = attrs.evolve(where, entities=(fact.entity,))
+        alike = list(reader.scan(own, limit=_ALIKE, reverse=True))
     return [other for other in alike if other.id != fact.id and rewords(fact, other)]
 
 
@@ -133,7 +146,8 @@ def _corrected(pool: Pool, fact: Fact, older: list[Fact]) -> list[tuple[Fact, bo
     # Only the closest, or a correction would also displace the siblings of what it corrects.
     at = max(range(len(older)), key=closeness)
     sure = _is_close(fact, older[at], cosines[at] if cosines else None)
-    return [(older[at], sure)] if sure or _shares_key_word(pool, older[at], fact) else []
+    related = len(own & _words(older[at])) > 1 or _shares_key_word(pool, older[at], fact)
+    return [(older[at], sure)] if sure or related else []
 
 
 def _is_close(fact: Fact, other: Fact, cosine: float | None) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from leangraph._model import ARCHIVED, GLOBAL, MESSAGE, Entity, Fact, Relation
+from leangraph._model import ARCHIVED, MESSAGE, Entity, Fact, Relation
 from leangraph._search import corrections, periods, rendering, selection
 from leangraph._search.analysis import MATCHES, SAME_STEM, analyse, with_filter
 from leangraph._search.entities import EntityRanking, totals
@@ -185,7 +185,7 @@ class Search:
         older = list(filter(is_older, corrections.reworded_by(self.reader, fact)))
         if older or not corrections.reports_a_change(fact):
             return older[:1]
-        where = Where(Fact, scopes=None if fact.scope == GLOBAL else (fact.scope, GLOBAL))
+        where = corrections.in_reach_of(fact)
         query = self._analyse(
             fact.text, where, typos=False, key_words=_HINT_WORDS, depth=_HINT_MATCHES
         )

@@ -19,7 +19,9 @@ NEAR_DUPLICATE = 0.85
 _FEW = 64
 _KEY_WORDS = 4
 _WINDOW = 12
-_WORD_OR_SIGN = r"-?\d+(?:[.,:]\d+)*|[^\W\d_]+|[<>=≠≤≥+#%$€£¬~]|!(?=[=\w])"
+# Kana and Han are written without spaces, so each character counts as a word.
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_WORD_OR_SIGN = rf"-?\d+(?:[.,:]\d+)*|[^\W\d_{_CJK}]+|[^\W\d_]|[<>=≠≤≥+#%$€£¬~]|!(?=[=\w])"
 _SMALL_WORDS = frozenset(
     ("a", "an", "the", "is", "are", "and", "also", "too", "again", "please", "just", "very", "that")
 )
