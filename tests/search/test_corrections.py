@@ -57,12 +57,9 @@ def test_facts_of_one_transaction_are_not_marked(graph):
     assert recalled(graph, "cache port") == [(NEW, False), (OLD, False)]
 
 
-def test_facts_of_one_import_are_not_marked(memory, tmp_path):
-    path = tmp_path / "memory.jsonl"
-    path.write_text(
-        f'{{"type":"entity","name":"shop","entityType":"app","observations":["{OLD}","{NEW}"]}}\n'
-    )
-    memory.load(path)
+def test_facts_of_one_import_are_not_marked(memory):
+    facts = [leangraph.Fact(id=str(n), entity="shop", text=t) for n, t in enumerate((OLD, NEW))]
+    memory.load([leangraph.Entity(name="shop", type="app"), *facts])
     assert recalled(memory, "cache port") == [(NEW, False), (OLD, False)]
 
 

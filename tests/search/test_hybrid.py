@@ -266,7 +266,7 @@ def test_a_slow_embedder_holds_up_no_other_thread(location, wrapper, method):
 
 def test_a_review_embeds_outside_its_snapshots_once_it_knows_of_a_wrapped_embedder(tmp_path):
     with leangraph.open(path := tmp_path / "m.jsonl") as graph:
-        changes = [f"now {text}" for text in OTHERS]
+        changes = [f"now {text}" for text in ("login", *OTHERS)]
         graph.add_facts(graph.remember("login", entity="shop").fact.entity, changes)
     inside = []
 

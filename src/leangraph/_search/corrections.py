@@ -35,7 +35,7 @@ _CHANGE = (
 _NEGATIONS = frozenset(("no", "not", "never"))
 _FIGURE = r"([$€£¥]?)(\d+(?:[.,:]\d+)*)[ -]?(%|[^\W\d]*)"
 # Two facts are on one subject if they are this near by cosine, or share this much of their words.
-_SAME_SUBJECT = {"cosine": 0.42, "words": 0.12}
+_SAME_SUBJECT = {"cosine": 0.45, "words": 0.12}
 # A correction scores at least this share of what it corrects.
 _LEAST_SCORE = 0.1
 # How many of the best hits may be corrected, may be a later turn, and may be a correction.
