@@ -59,7 +59,7 @@ def test_facts_of_one_transaction_are_not_marked(graph):
 
 def test_facts_of_one_import_are_not_marked(memory):
     facts = [leangraph.Fact(id=str(n), entity="shop", text=t) for n, t in enumerate((OLD, NEW))]
-    memory.load([leangraph.Entity(name="shop", type="app"), *facts])
+    memory.load([leangraph.Entity(id="shop", name="shop", type="app"), *facts])
     assert recalled(memory, "cache port") == [(NEW, False), (OLD, False)]
 
 

@@ -36,6 +36,8 @@ _NEGATIONS = frozenset(("no", "not", "never"))
 _FIGURE = r"([$€£¥]?)(\d+(?:[.,:]\d+)*)[ -]?(%|[^\W\d]*)"
 # Two facts are on one subject if they are this near by cosine, or share this much of their words.
 _SAME_SUBJECT = {"cosine": 0.45, "words": 0.12}
+# Unrelated texts stay under this cosine, as `Candidate.similarity` says.
+_UNRELATED = 0.3
 # A correction scores at least this share of what it corrects.
 _LEAST_SCORE = 0.1
 # How many of the best hits may be corrected, may be a later turn, and may be a correction.
@@ -145,9 +147,10 @@ def _corrected(pool: Pool, fact: Fact, older: list[Fact]) -> list[tuple[Fact, bo
 
     # Only the closest, or a correction would also displace the siblings of what it corrects.
     at = max(range(len(older)), key=closeness)
-    sure = _is_close(fact, older[at], cosines[at] if cosines else None)
-    related = len(own & _words(older[at])) > 1 or _shares_key_word(pool, older[at], fact)
-    return [(older[at], sure)] if sure or related else []
+    other, cosine = older[at], cosines[at] if cosines else None
+    related = (cosine or 0.0) >= _UNRELATED or len(own & _words(other)) > 1
+    sure = _is_close(fact, other, cosine)
+    return [(other, sure)] if sure or related or _shares_key_word(pool, other, fact) else []
 
 
 def _is_close(fact: Fact, other: Fact, cosine: float | None) -> bool:
