@@ -35,9 +35,6 @@ def run_quality(args, folder):
         ask = quality.asker(graphs, "search_nodes")
         rows = _lookup_rows(args.data, ask)
         rows['Unrelated questions answered "nothing known"'] = f"{quality.declined(ask):.0%}"
-        for unit in ("turns", "observations"):
-            share, count = quality.recall_at_10(quality.conversations(args.data, unit, searcher))
-            rows[f"LoCoMo {unit}, recall@10 over {count} questions"] = f"{share:.3f}"
         return rows
 
     hybrid = leangraph.HybridSearcher(leangraph.LocalEmbedder())
@@ -66,14 +63,12 @@ def _searchers():
     }
 
 
+def run_ranking(args, _):
+    table(*ranking.rows(args.data, leangraph.LocalEmbedder()))
+
+
 def run_weights(args, _):
-    searchers = _searchers()
-    scores, chosen = weights.left_out_scores(args.data, searchers)
-    units = ("turns", "observations")
-    table(
-        ["Left out", *searchers], *([u, *(f"{scores[s, u]:.3f}" for s in searchers)] for u in units)
-    )
-    print(f"All five conversations choose {chosen}.\n")
+    table(*weights.rows(args.data, leangraph.LocalEmbedder()))
 
 
 def run_context(args, _):
@@ -227,6 +222,7 @@ def main():
         return
     parts = {
         "quality": run_quality,
+        "ranking": run_ranking,
         "weights": run_weights,
         "context": run_context,
         "tokens": run_tokens,

@@ -1,4 +1,4 @@
-"""Scores `recall` on every set, beside SQLite's FTS5, plain cosine, and the two fused.
+"""Scores search on every set, beside SQLite's FTS5, plain cosine, and the two fused.
 
 To add a set, write a function that fills graphs and yields a `Memory` for each. List it in SETS.
 """
@@ -7,6 +7,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from statistics import mean
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from leangraph._text.english import STOP_WORDS
 from tests.benchmarks import assistants, quality
 
 _NO_LIMITS = leangraph.Limits(fact_chars=None, facts_per_entity=None)
+_ALL = {"limit": 20, "max_tokens": None}
 
 
 class Memory(NamedTuple):
@@ -104,23 +106,30 @@ def _recall_at(most, *, distinct=False):
     return share
 
 
-# Each set's memories, and the score of one question, given its hits' labels and its evidence.
+class Set(NamedTuple):
+    """`score` rates one answer, from its hits' labels and the evidence. `method` asks for it."""
+
+    load: Callable
+    score: Callable
+    method: str = "recall"
+
+
 SETS = {
-    "Look-ups, reciprocal rank": (lookups, _reciprocal_rank),
-    "Project prompts, recall@5": (prompts, _recall_at(5)),
-    "Preferences, recall@5": (preferences, _recall_at(5)),
-    "Long chats, recall@5": (chats, _recall_at(5, distinct=True)),
-    "LoCoMo turns, recall@10": (_locomo("turns"), _recall_at(10)),
-    "LoCoMo observations, recall@10": (_locomo("observations"), _recall_at(10)),
+    "Look-ups, reciprocal rank": Set(lookups, _reciprocal_rank),
+    "Project prompts, recall@5": Set(prompts, _recall_at(5)),
+    "Preferences, recall@5": Set(preferences, _recall_at(5), "context"),
+    "Long chats, recall@5": Set(chats, _recall_at(5, distinct=True)),
+    "LoCoMo turns, recall@10": Set(_locomo("turns"), _recall_at(10)),
+    "LoCoMo observations, recall@10": Set(_locomo("observations"), _recall_at(10)),
 }
 
 
-def recalled(memory, question):
-    return [memory.labels[hit.fact.id] for hit in memory.graph.recall(question, limit=30).hits]
-
-
-def ours(memories, score):
-    return mean(score(recalled(m, q), evidence) for m in memories for q, evidence in m.questions)
+def ours(memories, score, method):
+    return mean(
+        score([labels[hit.fact.id] for hit in getattr(graph, method)(q, **_ALL).hits], evidence)
+        for graph, labels, _, questions in memories
+        for q, evidence in questions
+    )
 
 
 def by_full_text(texts, questions):
@@ -167,9 +176,9 @@ def plain(memories, score, embedder):
 
 def rows(data, embedder):
     yield "", "By words", "FTS5", "With embeddings", "Cosine", "Fused"
-    for name, (load, score) in SETS.items():
+    for name, (load, score, method) in SETS.items():
         memories = list(load(data, None))
         full_text, cosine, fused = plain(memories, score, embedder)
-        hybrid = ours(load(data, leangraph.HybridSearcher(embedder)), score)
-        scores = (ours(memories, score), full_text, hybrid, cosine, fused)
+        hybrid = ours(load(data, leangraph.HybridSearcher(embedder)), score, method)
+        scores = (ours(memories, score, method), full_text, hybrid, cosine, fused)
         yield name, *(f"{each:.3f}" for each in scores)

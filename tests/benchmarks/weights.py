@@ -1,85 +1,66 @@
-"""Chooses the signals' weights on four conversations, and scores the fifth with them."""
+"""Chooses the signals' weights on all sets but one, and scores the set that was left out."""
 
-from unittest import mock
+from statistics import mean
 
-import attrs
 import numpy as np
 
-from leangraph import Fact
-from leangraph._graph.searching import searching
-from leangraph._search import scoring, signals
-from leangraph.protocols import Where
-from tests.benchmarks import quality
+import leangraph
+from leangraph._search.signals import SIGNALS
+from tests.benchmarks import ranking
 
-# The signals that this data can judge, each with the weights to try. A search starts at the first.
-CHOICES = {
-    "meaning": (1.0, 1.5, 2.0, 3.0),
-    "neighbours": (1.0, 0.7, 1.2, 1.4),
-    "session": (0.4, 0.1, 0.25, 0.55),
-    "date": (0.9, 0.6, 1.2),
-    "entity": (0.7, 0.4, 1.0, 1.3),
-    "timed": (0.0, 0.15, 0.3, 0.45),
-    "specific": (0.0, 0.15, 0.3, 0.45),
-    "question": (0.0, -0.2, -0.4),
-}
-_USED = [s for s in signals.SIGNALS if s.name == "relevance" or s.name in CHOICES]
-_PROPORTIONAL = np.array([signal.proportional for signal in _USED])
-_POOL, _EVIDENCE = 300, 24
+# The signals that the sets can judge. Each is tried at these multiples of its weight.
+JUDGED = ("meaning", "neighbours", "session", "date", "identifier", "entity")
+MULTIPLES = (1.0, 0.0, 0.5, 1.5)
+_ADDED = ("relevance", *JUDGED[:-1])
 
 
-def measured(graph, stands_for, questions):
-    """Each candidate's amount of each signal, and which of the question's evidence it is."""
-    amounts = np.zeros((len(questions), _POOL, len(_USED)), np.float32)
-    shares = np.zeros((len(questions), _POOL, _EVIDENCE), np.float32)
-    for number, (question, evidence) in enumerate(questions):
-        with searching(graph._view, question) as search:
-            query = search._analyse(question, Where(Fact))
-            found = search.searcher.candidates(search.reader, query, 120)
-            pool = scoring.pool_of(search.reader, query, found, lambda *_: None)
-            rows = {position: row for row, position in enumerate(pool.candidates)}
-            for column, signal in enumerate(_USED):
-                for fact, amount in signal.measure(pool):
-                    amounts[number, rows[fact.position], column] = amount
-        for row, fact in enumerate(pool.facts):
-            for column, turn in enumerate(sorted(evidence)):
-                shares[number, row, column] = (turn in stands_for[fact.id]) / len(evidence)
-    return amounts, shares
+def _measured(memories, method):
+    """Each question's hits' labels, each signal's share of their scores, and the evidence."""
+    for memory in memories:
+        for question, evidence in memory.questions:
+            hits = getattr(memory.graph, method)(question, limit=40, max_tokens=None).hits
+            shares = [[hit.signals.get(name, 0.0) for name in (*_ADDED, "entity")] for hit in hits]
+            shares = np.array(shares).reshape(len(hits), len(_ADDED) + 1)
+            # The entity's share is in proportion to the others.
+            shares[:, -1] /= np.maximum(shares[:, :-1].sum(axis=1), 1e-9)
+            yield [memory.labels[hit.fact.id] for hit in hits], shares, evidence
 
 
-def _recall(tables, weights):
-    vector = np.array([weights.get(signal.name, 1.0) for signal in _USED], np.float32)
-    total = 0.0
-    for amounts, shares in tables:
-        scores = (amounts @ (vector * ~_PROPORTIONAL)) * (1 + amounts @ (vector * _PROPORTIONAL))
-        top = np.argpartition(-scores, 10, axis=1)[:, :10]
-        total += shares[np.arange(len(top))[:, None], top].max(axis=1).sum()
-    return total
+def _score(questions, score, multiples):
+    added = np.array([1.0, *multiples[:-1]])
+
+    def one(labels, shares, evidence):
+        scores = shares[:, :-1] @ added * (1 + multiples[-1] * shares[:, -1])
+        return score([labels[row] for row in np.argsort(-scores, kind="stable")[:30]], evidence)
+
+    return mean(one(*question) for question in questions)
 
 
-def chosen(tables):
-    """The best weights, one signal at a time, twice over."""
-    weights = {name: choices[0] for name, choices in CHOICES.items()}
-    for name in [*CHOICES] * 2:
-        weights[name] = max(CHOICES[name], key=lambda w: _recall(tables, {**weights, name: w}))
-    return weights
-
-
-def left_out_scores(data, searchers):
-    """Recall@10 of the real search by searcher and unit, and the weights that all five choose."""
-    loaded = {
-        (name, unit): list(quality.conversations(data, unit, searcher))
-        for name, searcher in searchers.items()
-        for unit in ("turns", "observations")
+def rows(data, embedder):
+    """Each set's scores with the weights that the other sets choose, one signal at a time."""
+    searchers = (None, leangraph.HybridSearcher(embedder))
+    measured = {
+        name: [list(_measured(each.load(data, searcher), each.method)) for searcher in searchers]
+        for name, each in ranking.SETS.items()
     }
-    tables = [[measured(*each) for each in alike] for alike in zip(*loaded.values(), strict=True)]
-    found, asked = dict.fromkeys(loaded, 0.0), dict.fromkeys(loaded, 0)
-    for out in range(len(tables)):
-        weights = chosen([t for at, some in enumerate(tables) if at != out for t in some])
-        tried = [attrs.evolve(s, weight=weights.get(s.name, s.weight)) for s in signals.SIGNALS]
-        with mock.patch.object(signals, "SIGNALS", tried):
-            for key, conversations in loaded.items():
-                share, count = quality.recall_at_10([conversations[out]])
-                found[key] += share * count
-                asked[key] += count
-    scores = {key: found[key] / asked[key] for key in loaded}
-    return scores, chosen([table for some in tables for table in some])
+    known = {}
+
+    def scores(name, multiples):
+        if (name, multiples) not in known:
+            score = ranking.SETS[name].score
+            known[name, multiples] = [_score(some, score, multiples) for some in measured[name]]
+        return known[name, multiples]
+
+    def chosen(names):
+        best = (1.0,) * len(JUDGED)
+        for at in range(len(JUDGED)):
+            tried = [(*best[:at], multiple, *best[at + 1 :]) for multiple in MULTIPLES]
+            best = max(tried, key=lambda each: sum(sum(scores(name, each)) for name in names))
+        return best
+
+    weights = {signal.name: signal.weight for signal in SIGNALS}
+    yield "Left out", "By words", "With embeddings", *JUDGED
+    for name in ranking.SETS:
+        best = chosen([other for other in ranking.SETS if other != name])
+        used = (f"{weights[signal] * times:g}" for signal, times in zip(JUDGED, best, strict=True))
+        yield name, *(f"{each:.3f}" for each in scores(name, best)), *used

@@ -16,9 +16,7 @@ from leangraph.protocols._where import Where
 
 _K1, _B = 1.2, 0.5
 _USUAL_CHARS = 100
-_COORDINATION = 0.2
-# A word in the entity's name is about the fact, but less so than one in its text.
-_NAME = 0.7
+_COORDINATION = 0.15
 # Below this share of the query's weight, the best match is a coincidence.
 _ALONE, _TOGETHER = 0.38, 0.22
 
@@ -96,7 +94,7 @@ def score(query: Query, fact: Fact) -> Candidate:
     length = (_K1 + 1) / (1 + _K1 * (1 - _B + _B * min(len(fact.text), 800) / _USUAL_CHARS))
     parts = {}
     for term in query.terms:
-        own, named = term.quality(in_text) * length, term.quality(in_name) * _NAME
+        own, named = term.quality(in_text) * length, term.quality(in_name)
         if own or named:
             more, less = (own, named) if own > named else (named, own)
             parts[term.word] = term.weight * (more + 0.1 * less)

@@ -129,6 +129,9 @@ class OtherLanguages:
             return True
         if not self._marked_facts:
             return False
+        # `_memory_has_others` has then read every fact that may be foreign.
+        if self._marked_facts <= 4 * _FACTS and not self._memory_has_others:
+            return False
         # In a memory with few foreign facts, a stored word is foreign only if it is in one of them.
         is_mixed = self._marked_facts >= _MIXED * self._reader.last_position
         texts = self._texts_with(word) if by_its_facts and not is_mixed else ()

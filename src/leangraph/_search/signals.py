@@ -174,7 +174,7 @@ SIGNALS = (
     Signal(date, 0.9),
     Signal(identifier, 1.0),
     # Preferences among the facts that do.
-    Signal(entity, 0.4, proportional=True),
+    Signal(entity, 0.3, proportional=True),
     Signal(message, -0.3, proportional=True),
     Signal(importance, 0.08, proportional=True),
     Signal(pin, 0.2, proportional=True),
