@@ -110,14 +110,3 @@ def conversations(data, unit, searcher=None):
             and (evidence := valid.intersection(_TURN.findall(str(qa["evidence"]))))
         ]
         yield graph, stands_for, questions
-
-
-def recall_at_10(loaded):
-    """The mean share of a question's evidence turns in its top ten, and the number of questions."""
-    shares = []
-    for graph, stands_for, questions in loaded:
-        for question, evidence in questions:
-            hits = graph.recall(question, limit=10).hits
-            found = set().union(*(stands_for[hit.fact.id] for hit in hits))
-            shares.append(len(found & evidence) / len(evidence))
-    return sum(shares) / len(shares), len(shares)

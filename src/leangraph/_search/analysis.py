@@ -106,16 +106,19 @@ def analyse(
 def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = MATCHES) -> Query:
     """The same query for other facts, such as the archived ones."""
     matches: list[dict[int, str]] = [{} for _ in query.terms]
-    # Whole words go first, so that many partial matches cannot crowd them out.
-    for whole in (True, False):
-        asked = [
-            (found, attrs.evolve(where, terms=(group,)))
-            for term, found in zip(query.terms, matches, strict=True)
-            if len(found) < depth
-            and (group := [w for w, fit in term.variants.items() if (fit >= SAME_STEM) == whole])
-        ]
-        answers = locate_each(reader, [narrowed for _, narrowed in asked], depth)
-        for (found, _), more in zip(asked, answers, strict=True):
+    counts = reader.frequencies({word for term in query.terms for word in term.variants})
+    # Whole words go first, so that many partial matches cannot crowd them out. The partial ones
+    # wait for a second round only if the whole words may fill every place.
+    first, second = [], []
+    for term, found in zip(query.terms, matches, strict=True):
+        whole = [word for word, fit in term.variants.items() if fit >= SAME_STEM]
+        first.append((found, whole))
+        is_rare = sum(counts.get(word, 0) for word in whole) < depth
+        (first if is_rare else second).append((found, [w for w in term.variants if w not in whole]))
+    for groups in (first, second):
+        asked = [(found, group) for found, group in groups if group and len(found) < depth]
+        wheres = [attrs.evolve(where, terms=(group,)) for _, group in asked]
+        for (found, _), more in zip(asked, locate_each(reader, wheres, depth), strict=True):
             found.update(more)
     terms = (
         attrs.evolve(term, matches=found, complete=len(found) < depth)

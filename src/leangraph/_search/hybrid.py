@@ -24,11 +24,10 @@ from leangraph.protocols._terms import name_words
 _USUAL_LEAST = 0.3
 # Cosines under this share of the least similarity are noise, and add nothing.
 _FLOOR = 0.25
-# The nearest fact's gain, as a share of the query's weight, if some fact has all the query's words.
-# It grows as the best match covers less of them, down to this share.
-_MEANING, _LEAST_COVERED = 0.16, 0.2
-# For a loose query, this share of the least similarity is enough.
-_LOOSE_LEAST = 0.35
+# The nearest fact's gain, as a share of what matching all the query's words would give.
+_MEANING = 0.2
+# For a loose query: that gain, and the share of the least similarity that is enough.
+_LOOSE_MEANING, _LOOSE_LEAST = 0.8, 0.35
 
 
 class HybridSearcher:
@@ -155,9 +154,8 @@ class HybridSearcher:
         if keys := found.keys() - {fact.id for fact, _ in near}:
             near += vectors.nearest(reader, vector, attrs.evolve(query.where, keys=keys), len(keys))
         best, floor = max(cosine for _, cosine in near), least * _FLOOR
-        weight = query.weight or 1.0
-        covered = by_words[0].score / weight if by_words and not query.loose else 0.0
-        scale = _MEANING * weight / max(covered, _LEAST_COVERED) / max(best - floor, floor, 1e-9)
+        most = (_LOOSE_MEANING if query.loose else _MEANING) * (query.weight or 1.0)
+        scale = most / max(best - floor, floor, 1e-9)
         for fact, cosine in near:
             own = found.get(fact.id) or lexical.score(query, fact)
             if cosine > floor and (own.score or cosine >= least):

@@ -16,7 +16,6 @@ from leangraph.protocols._where import Where
 
 _K1, _B = 1.2, 0.5
 _USUAL_CHARS = 100
-_COORDINATION = 0.15
 # Below this share of the query's weight, the best match is a coincidence.
 _ALONE, _TOGETHER = 0.38, 0.22
 
@@ -98,8 +97,4 @@ def score(query: Query, fact: Fact) -> Candidate:
         if own or named:
             more, less = (own, named) if own > named else (named, own)
             parts[term.word] = term.weight * (more + 0.1 * less)
-    # Several of the query's words in one fact say more than their sum.
-    if len(parts) > 1:
-        together = len(parts) ** _COORDINATION
-        parts = {word: part * together for word, part in parts.items()}
     return Candidate(fact=fact, score=sum(parts.values()), parts=parts)

@@ -171,7 +171,7 @@ SIGNALS = (
     Signal(meaning, 2.0),
     Signal(neighbours, 1.0),
     Signal(session, 0.4),
-    Signal(date, 0.9),
+    Signal(date, 0.6),
     Signal(identifier, 1.0),
     # Preferences among the facts that do.
     Signal(entity, 0.3, proportional=True),
