@@ -139,3 +139,10 @@ def test_the_shares_add_up_to_the_score():
         hits = graph.recall(build(graph)[0], cutoff=0).hits
         assert hits, name
         assert all(sum(hit.signals.values()) == pytest.approx(hit.score) for hit in hits)
+
+
+def test_a_speakers_own_words_lend_nothing_to_the_next_ones():
+    graph = leangraph.open(":memory:")
+    said = ["Hello", "Where is the invoice?", "The cache is red"]
+    graph.add_messages([{"role": "user", "content": text} for text in said])
+    assert [hit.fact.text for hit in graph.recall("invoice", cutoff=0).hits] == [said[1]]

@@ -25,7 +25,7 @@ _USUAL_LEAST = 0.3
 # Cosines under this share of the least similarity are noise, and add nothing.
 _FLOOR = 0.25
 # The nearest fact's gain, as a share of what matching all the query's words would give.
-_MEANING = 0.2
+_MEANING = 0.25
 # For a loose query: that gain, and the share of the least similarity that is enough.
 _LOOSE_MEANING, _LOOSE_LEAST = 0.8, 0.35
 
