@@ -8,10 +8,8 @@ import tempfile
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import leangraph
-from leangraph._text import english
 from tests.benchmarks import assistants, quality, ranking, scaling, speed, team, tokens, weights
 from tests.benchmarks.stdio import StdioServer
 from tests.support import SHARED
@@ -39,10 +37,6 @@ def run_quality(args, folder):
 
     hybrid = leangraph.HybridSearcher(leangraph.LocalEmbedder())
     columns = {"By words": scores(), "With embeddings": scores(hybrid)}
-    with mock.patch.object(english, "snowball_stem", lambda word, _: word):
-        english.stem.cache_clear()
-        columns["By words, no stemmer"] = scores()
-    english.stem.cache_clear()
     with ExitStack() as stack:
         servers = {
             n: stack.enter_context(StdioServer(reference_command(), p)) for n, p in paths.items()

@@ -109,7 +109,8 @@ def with_filter(reader: Reader, query: Query, where: Where[Fact], depth: int = M
     counts = reader.frequencies({word for term in query.terms for word in term.variants})
     # Whole words go first, so that many partial matches cannot crowd them out. The partial ones
     # wait for a second round only if the whole words may fill every place.
-    first, second = [], []
+    first: list[tuple[dict[int, str], list[str]]] = []
+    second = first.copy()
     for term, found in zip(query.terms, matches, strict=True):
         whole = [word for word, fit in term.variants.items() if fit >= SAME_STEM]
         first.append((found, whole))
