@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leangraph._clients.touched_files import touched_files
+from leangraph._clients.touched_files import command_of, edited_files, touched_files
 from leangraph._workspace import client_folder
 
 Payload = Mapping[str, Any]
@@ -17,14 +17,22 @@ class Moment(StrEnum):
     START = "start"
     COMPACTION = "compaction"
     PROMPT = "prompt"
+    SUBAGENT = "subagent"
+    BEFORE_TOOL = "before-tool"
     TOOL = "tool"
     STOP = "stop"
+    # Only the log has these two: a tool call that changes files, and one that the hook refused.
+    EDIT = "edit"
+    REFUSAL = "refusal"
 
 
 class Event(NamedTuple):
     """A client's payload in common terms.
 
     Attributes:
+        files: The files whose facts the answer can carry.
+        command: The shell command of a tool call.
+        edits: The files that a tool call changes.
         emptied: Whether the model has just lost what it was told, by compaction or a clear.
         continued: Whether a hook has already kept this turn from ending, or the user ended it.
     """
@@ -36,6 +44,13 @@ class Event(NamedTuple):
     files: tuple[Path, ...] = ()
     emptied: bool = False
     continued: bool = False
+    command: str = ""
+    edits: tuple[Path, ...] = ()
+
+    @property
+    def step(self) -> Moment:
+        """What the log calls this tool call, if it goes through."""
+        return Moment.EDIT if self.edits else Moment.TOOL
 
 
 class Dialect(NamedTuple):
@@ -52,29 +67,43 @@ class Dialect(NamedTuple):
     answer: Callable[[Moment, str, Payload], Payload]
     matchers: Mapping[Moment, str] = {}
 
+    def only_refuses(self, moment: Moment) -> bool:
+        """A client with a hook after a tool has it because the one before takes no context."""
+        return moment is Moment.BEFORE_TOOL and Moment.TOOL in self.events
+
 
 def _claude_answer(moment: Moment, text: str, payload: Payload) -> Payload:
+    answer = _denial(text) if moment is Moment.REFUSAL else {"additionalContext": text}
+    return {"hookSpecificOutput": {"hookEventName": _event_name(payload), **answer}}
+
+
+def _denial(text: str) -> Payload:
+    return {"permissionDecision": "deny", "permissionDecisionReason": text}
+
+
+def _codex_answer(moment: Moment, text: str, payload: Payload) -> Payload:
     if moment is Moment.STOP:
         return {"decision": "block", "reason": text}
-    specific = {"hookEventName": _event_name(payload), "additionalContext": text}
-    return {"hookSpecificOutput": specific}
+    return _claude_answer(moment, text, payload)
 
 
 def _gemini_answer(moment: Moment, text: str, payload: Payload) -> Payload:
-    if moment is Moment.STOP:
+    if moment in (Moment.STOP, Moment.REFUSAL):
         return {"decision": "deny", "reason": text}
     return _claude_answer(moment, text, payload)
 
 
 def _cursor_answer(moment: Moment, text: str, payload: Payload) -> Payload:
+    if moment is Moment.REFUSAL:
+        return {"permission": "deny", "agent_message": text, "user_message": text}
     return {"followup_message" if moment is Moment.STOP else "additional_context": text}
 
 
 def _copilot_answer(moment: Moment, text: str, payload: Payload) -> Payload:
     if prompt := _text(payload, "transformedPrompt"):
         return {"modifiedTransformedPrompt": f"{prompt}\n\n{text}"}
-    stop = {"decision": "block", "reason": text}
-    answer = stop if moment is Moment.STOP else {"additionalContext": text}
+    forms = {Moment.STOP: {"decision": "block", "reason": text}, Moment.REFUSAL: _denial(text)}
+    answer = forms.get(moment, {"additionalContext": text})
     if not (name := _event_name(payload))[:1].isupper():
         return answer
     # Either client may have sent this. Copilot CLI reads the top level, and VS Code the inner one.
@@ -84,16 +113,17 @@ def _copilot_answer(moment: Moment, text: str, payload: Payload) -> Payload:
 _CLAUDE_EVENTS = {
     Moment.START: "SessionStart",
     Moment.PROMPT: "UserPromptSubmit",
-    Moment.TOOL: "PostToolUse",
+    Moment.SUBAGENT: "SubagentStart",
+    Moment.BEFORE_TOOL: "PreToolUse",
     Moment.STOP: "Stop",
 }
 CLAUDE_CODE = Dialect(
     "claude-code",
     _CLAUDE_EVENTS,
     _claude_answer,
-    {Moment.TOOL: "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"},
+    {Moment.BEFORE_TOOL: "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"},
 )
-CODEX = Dialect("codex", _CLAUDE_EVENTS, _claude_answer, {Moment.TOOL: "Bash|apply_patch"})
+CODEX = Dialect("codex", _CLAUDE_EVENTS, _codex_answer, {Moment.BEFORE_TOOL: "Bash|apply_patch"})
 # Copilot CLI and VS Code read the same hook files, and both know Claude Code's event names.
 COPILOT = Dialect("copilot", {**_CLAUDE_EVENTS, Moment.COMPACTION: "PreCompact"}, _copilot_answer)
 # Cursor documents no way to add context to a prompt.
@@ -102,10 +132,12 @@ CURSOR = Dialect(
     {
         Moment.START: "sessionStart",
         Moment.COMPACTION: "preCompact",
+        Moment.BEFORE_TOOL: "preToolUse",
         Moment.TOOL: "postToolUse",
         Moment.STOP: "stop",
     },
     _cursor_answer,
+    {Moment.BEFORE_TOOL: "Shell|Write|Delete"},
 )
 GEMINI = Dialect(
     "gemini",
@@ -113,6 +145,7 @@ GEMINI = Dialect(
         Moment.START: "SessionStart",
         Moment.COMPACTION: "PreCompress",
         Moment.PROMPT: "BeforeAgent",
+        Moment.BEFORE_TOOL: "BeforeTool",
         Moment.TOOL: "AfterTool",
         Moment.STOP: "AfterAgent",
     },
@@ -120,6 +153,7 @@ GEMINI = Dialect(
     {
         # The "auto" trigger fires before every request, whether or not anything is compressed.
         Moment.COMPACTION: "manual",
+        Moment.BEFORE_TOOL: "write_file|replace|run_shell_command",
         Moment.TOOL: "read_file|write_file|replace|run_shell_command",
     },
 )
@@ -139,7 +173,9 @@ DIALECTS = {
 _COPILOT_EVENTS = (
     ("userPromptTransformed", "transformedPrompt", Moment.PROMPT),
     ("postToolUse", "toolResult", Moment.TOOL),
+    ("preToolUse", "toolArgs", Moment.BEFORE_TOOL),
     ("agentStop", "stopReason", Moment.STOP),
+    ("subagentStart", "agentName", Moment.SUBAGENT),
     ("preCompact", "trigger", Moment.COMPACTION),
     ("sessionStart", "source", Moment.START),
 )
@@ -169,10 +205,19 @@ def read_event(dialect: Dialect, payload: Payload) -> Event | None:
             return event._replace(emptied=True)
         case Moment.PROMPT:
             return event._replace(prompt=_HOOK_CONTEXT.sub("", _text(payload, "prompt")))
-        case Moment.TOOL:
+        case Moment.SUBAGENT:
+            # Copilot CLI names only the parent, which has had its brief.
+            name = event.conversation if _text(payload, "agent_id") else ""
+            return event._replace(moment=Moment.START, conversation=name)
+        case Moment.BEFORE_TOOL | Moment.TOOL:
             arguments = payload.get("tool_input") or payload.get("toolArgs")
-            return event._replace(files=touched_files(arguments, _cwd(payload) or folder))
-        case Moment.STOP:
+            tool, cwd = _text(payload, "tool_name", "toolName"), _cwd(payload) or folder
+            return event._replace(
+                files=() if dialect.only_refuses(moment) else touched_files(arguments, cwd),
+                command=command_of(tool, arguments),
+                edits=edited_files(tool, arguments, cwd),
+            )
+        case _:
             again = payload.get("stop_hook_active") or payload.get("loop_count")
             ended = payload.get("status") in ("aborted", "error")
             return event._replace(continued=bool(again or ended))
@@ -209,6 +254,8 @@ def _moment(dialect: Dialect, payload: Payload) -> Moment | None:
     name = _event_name(payload)
     if dialect is GEMINI and payload.get("trigger") == "auto":
         return None
+    if name == "PostToolUse":  # A hook may be installed here instead of before the tool.
+        return Moment.TOOL
     if dialect is COPILOT and not name[:1].isupper():
         known = (m for n, key, m in _COPILOT_EVENTS if (n == name if name else key in payload))
         return next(known, None)

@@ -54,6 +54,11 @@ def given_facts(entries: list[Entry]) -> set[str]:
     return {fact_id for entry in since_compaction(entries) for fact_id in entry.facts}
 
 
+def refused_facts(entries: list[Entry]) -> set[str]:
+    """The facts that have stopped an action, and that the model still knows of."""
+    return given_facts([e for e in entries if e.moment in (Moment.COMPACTION, Moment.REFUSAL)])
+
+
 def log_path() -> Path:
     return Path.home() / ".leangraph" / "hooks.db"
 
@@ -64,7 +69,9 @@ class HookLog:
     def __init__(self, settings: Settings, *, on_disk: bool = True) -> None:
         # A digest, because a location may hold a password.
         self._store = sha256(repr((settings.store, settings.namespace)).encode()).hexdigest()[:16]
-        self._db = (on_disk and _open_file()) or _connect(":memory:")
+        file = _open_file() if on_disk else None
+        self.is_kept = file is not None
+        self._db = file or _connect(":memory:")
 
     def close(self) -> None:
         self._db.close()
