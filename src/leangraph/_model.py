@@ -158,6 +158,7 @@ class Fact:
     Attributes:
         fact_key: The `key` that it was remembered with. The property `key` is its id.
         when: A few words that name the tasks in which it matters.
+        before: Patterns of the commands and edits that it should be read before.
         restated_at: When it was last said again, after other facts of its entity.
         superseded_by: Derived from the `supersedes` link that points here.
         unknown_keys: As JSON text, the fields that a later release stored.
@@ -182,6 +183,7 @@ class Fact:
     expires_at: datetime | None = attrs.field(default=None, metadata=_detail(_latest))
     fact_key: str | None = attrs.field(default=None, metadata=_detail(_latest))
     when: str | None = attrs.field(default=None, metadata=_detail(_latest))
+    before: tuple[str, ...] = attrs.field(default=(), metadata=_detail(_union))
     cites: tuple[Citation, ...] = attrs.field(default=(), metadata=_detail(_latest))
     created_at: datetime | None = None
     updated_at: datetime | None = None

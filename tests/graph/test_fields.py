@@ -14,6 +14,7 @@ from leangraph.results._plain import plain
 
 GIVEN = {
     "when": "adding a dependency",
+    "before": ["git push"],
     "kind": "decision",
     "tags": ["ops"],
     "scope": "project:shop",

@@ -25,7 +25,8 @@ from leangraph._model import (
     is_bare,
     is_notes,
 )
-from leangraph._text.credentials import credential_in
+from leangraph._text import actions
+from leangraph._text.credentials import credential_in, masked
 from leangraph._text.display import LINE_BREAK, quoted, storable
 from leangraph.errors import InputError
 
@@ -211,6 +212,14 @@ def loaded_fact(fact: Fact, *, stored: bool) -> Fact:
 def _labels(value: Iterable[str], argument: str) -> tuple[str, ...]:
     labels = (label.strip() for label in strings(value, argument, _limits.TAGS))
     return tuple(dict.fromkeys(name(label, f"Each of {argument}") for label in labels if label))
+
+
+def patterns(values: Iterable[str]) -> list[str]:
+    given = [name(one, "A pattern").strip() for one in strings(values, "before", _limits.TAGS)]
+    for pattern in given:
+        if reason := actions.problem(pattern):
+            raise InputError(f"The pattern {quoted(masked(pattern), 60)} {reason}.")
+    return given
 
 
 def _rating(value: int, argument: str) -> int:

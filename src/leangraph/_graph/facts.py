@@ -47,6 +47,7 @@ class Fields(NamedTuple):
     key: str | None = None
     expires_at: object = None
     when: str | None = None
+    before: Iterable[str] | None = None
 
 
 def remember(
@@ -202,6 +203,8 @@ def _details(view: View, given: Fields) -> dict[str, Any]:
         fields["expires_at"] = view.clock.expiry(fields["expires_at"])
     if fields.get("occurred_at") is not None:
         fields["occurred_at"] = view.clock.moment(fields["occurred_at"], "occurred_at")
+    if given.before is not None:
+        fields["before"] = checks.patterns(given.before)
     return checks.details(fact_key=key if key is None else checks.name(key, "key"), **fields)
 
 

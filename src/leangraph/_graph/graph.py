@@ -16,6 +16,7 @@ from leangraph._graph import (
     layering,
     learning,
     reading,
+    rules,
     searching,
     traversal,
     upkeep,
@@ -158,6 +159,7 @@ class StoredGraph(Graph):
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
         when: str | None = None,
+        before: Iterable[str] = (),
     ) -> Remembered:
         fields = Fields(
             kind,
@@ -171,6 +173,7 @@ class StoredGraph(Graph):
             key,
             expires_at,
             when,
+            before,
         )
         return facts.remember(self._view, text, entity, replaces, cites, fields)
 
@@ -197,6 +200,7 @@ class StoredGraph(Graph):
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
         when: str | None = None,
+        before: Iterable[str] | None = None,
         clear: Iterable[str] = (),
     ) -> Remembered:
         fields = Fields(
@@ -211,6 +215,7 @@ class StoredGraph(Graph):
             key,
             expires_at,
             when,
+            before,
         )
         return facts.update(self._view, fact_id, text, replaces, cites, clear, fields)
 
@@ -307,6 +312,14 @@ class StoredGraph(Graph):
     @_public
     def brief(self, *, scope: str | None = None, max_tokens: int | None = 400) -> Found[Hit]:
         return searching.brief(self._view, scope, max_tokens)
+
+    @_public
+    def before(self, command: str = "", edits: Iterable[str] = ()) -> Found[Hit]:
+        return rules.before(self._view, command, edits)
+
+    @_public
+    def patterns(self) -> tuple[str, ...]:
+        return rules.patterns(self._view)
 
     @_public
     def context(

@@ -219,7 +219,7 @@ def _text_of(reply: object) -> str:
 def _inherited(old: Fact, when: str | None) -> Fields:
     """A new wording keeps what was decided about the old one, such as its pin."""
     kept = Fields(old.kind, old.tags, old.scope, old.importance, old.pinned, key=old.fact_key)
-    return kept._replace(when=when or old.when)
+    return kept._replace(when=when or old.when, before=old.before)
 
 
 def _when(item: Mapping[str, Any]) -> str | None:

@@ -237,6 +237,8 @@ class AsyncGraph:
     context = _awaitable(_read, Graph.context)
     search_entities = _awaitable(_read, Graph.search_entities)
     brief = _awaitable(_read, Graph.brief)
+    before = _awaitable(_read, Graph.before)
+    patterns = _awaitable(_read, Graph.patterns)
     corrections = _awaitable(_read, Graph.corrections)
     check = _awaitable(_read, Graph.check)
     similar = _awaitable(_read, Graph.similar)

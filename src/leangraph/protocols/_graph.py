@@ -140,6 +140,7 @@ class Graph(Protocol):
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
         when: str | None = None,
+        before: Iterable[str] = (),
     ) -> Remembered:
         """Store a fact. If its entity has the same text in the same scope, the two are merged.
 
@@ -165,6 +166,8 @@ class Graph(Protocol):
                 such as "7d". From then on it is in no answer, and stays in the history.
             when: A few words that name the tasks in which the fact will matter, such as "adding
                 a dependency". Searches match them, and lean answers leave them out.
+            before: Patterns of the actions that the fact should be read before: a command such
+                as "git push --force", or a path such as "edit:api/gen/**".
 
         Returns:
             The fact, whether it is new, and in `similar` the facts that it may outdate.
@@ -204,6 +207,7 @@ class Graph(Protocol):
         key: str | None = None,
         expires_at: datetime | date | timedelta | str | None = None,
         when: str | None = None,
+        before: Iterable[str] | None = None,
         clear: Iterable[str] = (),
     ) -> Remembered:
         """Change a fact in place. An argument that is `None` leaves its field as it is.
@@ -224,6 +228,7 @@ class Graph(Protocol):
             key: The new key. It supersedes any other fact that has it.
             expires_at: A time, the end of a day, or a duration.
             when: The tasks in which the fact will matter.
+            before: Patterns that replace the old ones.
             clear: The fields to reset to their defaults, such as `["occurred_at"]`.
 
         Raises:
@@ -485,6 +490,19 @@ class Graph(Protocol):
             scope: Keep only this scope and `global`.
             max_tokens: The most tokens that the answer's text may take.
         """
+
+    def before(self, command: str = "", edits: Iterable[str] = ()) -> Found[Hit]:
+        """Get the facts whose `before` patterns match an action, as a `<memory>` block.
+
+        The text is empty if none does. This is a reminder, not a security boundary.
+
+        Args:
+            command: A shell command that is about to run in the graph's `root`.
+            edits: The paths that are about to be written: absolute, or relative to the `root`.
+        """
+
+    def patterns(self) -> tuple[str, ...]:
+        """List the `before` patterns of the current facts, each once, without any invalid one."""
 
     def context(
         self,

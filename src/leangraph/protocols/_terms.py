@@ -18,6 +18,7 @@ MARK = "="
 # Flags are the terms that follow from a fact's fields, without reading its words.
 PROMINENT = FLAG = f"{MARK}!"
 EXPIRING = f"{FLAG}x"
+BEFORE = f"{FLAG}b"
 # A fact that has a `when` has this flag, and the same followed by the digest of its embedded text.
 WHEN = f"{FLAG}w"
 DIGEST = "#"
@@ -49,6 +50,8 @@ def flags(record: Record) -> set[str]:
         found.add(PROMINENT)
     if record.expires_at:
         found.add(EXPIRING)
+    if record.before:
+        found.add(BEFORE)
     if record.when:
         found.update((WHEN, WHEN + digest(embedded_text(record))))
     if record.fact_key:

@@ -82,6 +82,9 @@ def _fact_difference(before: Fact, after: Fact) -> str:
     for name in ("kind", "tags", "scope", "importance", "pinned"):
         if (value := getattr(after, name)) != getattr(before, name):
             parts.append(one_line(f"{name} {', '.join(value) if name == 'tags' else value}"))
+    if after.before != before.before:
+        patterns = ", ".join(map(quoted, after.before))
+        parts.append(f"before {patterns or 'cleared'}")
     if after.when != before.when:
         parts.append(f"when {quoted(after.when)}" if after.when else "when cleared")
     for name, shown in (("fact_key", "key"), ("expires_at", "expiry"), ("cites", "citations")):

@@ -105,10 +105,12 @@ def _read_value(name: str, written: str) -> Any:
         return written
     with suppress(ValueError):
         value = json.loads(written)
-        starts = '"' if _is_string(name) else '["' if name in _LISTS else ""
+        starts = '"' if _is_string(name) else '["' if name in (*_LISTS, "before") else ""
         if written.startswith(starts):
             return value
     value = _read_yaml(name, written)
+    if name == "before" and isinstance(value, str):
+        return [value]
     if name in _LISTS and isinstance(value, str):
         return [word for item in value.strip("[]").split(",") if (word := item.strip(" '\""))]
     return written if _is_string(name) and isinstance(value, list) and written[0] == "[" else value
