@@ -17,7 +17,7 @@ from tests.support import ROOT, program
 
 GIT = shutil.which("git")
 SERVER = program("leangraph-mcp")
-ARGS = ["--project", "auto", "--semantic"]
+ARGS = ["--project", "auto", "--semantic", "--tools", "agent"]
 PLAIN = {"command": SERVER, "args": ARGS}
 LOCAL = {"type": "local", "command": [SERVER, *ARGS], "enabled": True}
 CLINE = ".cline/data/settings/cline_mcp_settings.json"
@@ -26,7 +26,7 @@ FILES = {
     "claude-desktop": (
         ".config/Claude/claude_desktop_config.json",
         "mcpServers",
-        {**PLAIN, "args": ["--no-project", *PLAIN["args"][2:]]},
+        {**PLAIN, "args": ["--no-project", "--semantic"]},
     ),
     "cline": (CLINE, "mcpServers", PLAIN),
     "copilot-cli": (
@@ -105,6 +105,11 @@ def test_clients_without_a_json_file_have_their_config_printed(cli):
     assert "Paste it" in cli.fails(2, "setup", "jetbrains", "--write")
 
 
+def test_the_reference_servers_name_keeps_its_tools(cli):
+    printed = cli.json("setup", "cursor", "--name", "memory")
+    assert "--tools" not in printed["mcpServers"]["memory"]["args"]
+
+
 def test_the_command_works_with_no_path_and_from_any_folder(cli):
     options = ["--tools", "notes", "--read-only"]
     printed = cli.json("setup", "zed", *options, env={"LEANGRAPH_STORE": "team.jsonl"})
@@ -114,7 +119,7 @@ def test_the_command_works_with_no_path_and_from_any_folder(cli):
         "--with-team",
         "--store",
         str(cli.folder / "team.jsonl"),
-        *ARGS[2:],
+        "--semantic",
         *options,
     ]
     bare = {**cli.env, "PATH": ""}
@@ -204,9 +209,9 @@ def test_unknown_clients_and_toolsets_are_refused(cli):
 def test_one_command_installs_everything_and_proves_it(cli, memory):
     memory.remember("Never push to main", pinned=True)
     out, err = cli.run("setup", "claude-code", "--write")
-    assert all(part in out for part in ("the instructions", "lists 13 tools", "Code answers"))
+    assert all(part in out for part in ("the instructions", "The server starts", "Code answers"))
     assert "by words until the embedding model is ready" in err
-    assert "path:line" in (cli.home / ".claude" / "CLAUDE.md").read_text()
+    assert "corrections" in (cli.home / ".claude" / "CLAUDE.md").read_text()
     hooks = json.loads((cli.home / ".claude" / "settings.json").read_text())["hooks"]
     command, event = (
         hooks["SessionStart"][0]["hooks"][0]["command"],

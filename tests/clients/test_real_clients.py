@@ -19,7 +19,10 @@ PROGRAMS = os.environ.get("LEANGRAPH_TEST_CLIENTS")
 pytestmark = pytest.mark.skipif(not PROGRAMS, reason="LEANGRAPH_TEST_CLIENTS is not set")
 
 # Words of the instructions and of the reminder that no client escapes in JSON.
-INSTRUCTIONS, REMINDER = "cite the line as", "nothing was saved to long-term memory"
+INSTRUCTIONS, REMINDER = (
+    "memory that outlasts this session",
+    "nothing was saved to long-term memory",
+)
 READ = {
     "claude-code": lambda path: ("Read", {"file_path": path}),
     "codex": lambda path: ("exec_command", {"cmd": f"cat {path}"}),

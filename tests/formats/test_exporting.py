@@ -58,7 +58,7 @@ def test_a_lossless_export_round_trips(facts, steps):
             graph.archive(one.id)
         elif action == "relate":
             graph.relate(one.entity, "knows", other.entity)
-        elif one.position > other.position:
+        elif one.position > other.position and (action != "supersedes" or one.scope == other.scope):
             graph.link(one.id, action, other.id)
     copy = leangraph.open(":memory:")
     assert not leangraph.import_from(copy, io.BytesIO(exported(graph))).problems

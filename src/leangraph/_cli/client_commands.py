@@ -45,7 +45,10 @@ class Commands:
     def server(self, *, with_hooks: bool = False, has_projects: bool = True) -> list[str]:
         args = self._args
         program = ["leangraph-mcp"] if args.project else server_command()
-        tools = [] if args.tools is None else ["--tools", args.tools]
+        # The reference server is set up under the name "memory", and its users know its tools.
+        is_for_coding = has_projects and args.name != "memory"
+        toolsets = args.tools or ("agent" if is_for_coding else None)
+        tools = ["--tools", toolsets] if toolsets else []
         read_only = ["--read-only"] * args.read_only
         no_brief = ["--no-brief"] * with_hooks  # The hook gives it.
         project = ["--project", "auto"] if has_projects else ["--no-project"]

@@ -23,9 +23,20 @@ _TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "tru
 _PROBLEMS_SHOWN = 50
 
 
-def arg(description: str = "", *, default: Any = attrs.NOTHING, also: tuple[str, ...] = ()) -> Any:
-    """A described argument. `also` are other names that models use for it."""
-    return attrs.field(default=default, metadata={"description": description, "also": also})
+def arg(
+    description: str = "",
+    *,
+    default: Any = attrs.NOTHING,
+    also: tuple[str, ...] = (),
+    listed: bool = True,
+) -> Any:
+    """A described argument. `also` are other names that models use for it.
+
+    One that is not `listed` is accepted, but left out of the schema to save tokens.
+    """
+    return attrs.field(
+        default=default, metadata={"description": description, "also": also, "listed": listed}
+    )
 
 
 def _without_none(annotation: Any) -> Any:
@@ -51,7 +62,7 @@ def schema_of(annotation: Any, omitted: tuple[str, ...] = ()) -> dict[str, Any]:
         return {"type": _JSON_TYPES[annotation]}
     properties, required = {}, []
     for field in sorted(attrs.fields(annotation), key=lambda f: f.default is not attrs.NOTHING):
-        if field.name in omitted:
+        if field.name in omitted or not field.metadata.get("listed", True):
             continue
         described = {"description": text} if (text := field.metadata.get("description")) else {}
         properties[_json_name(field.name)] = {**schema_of(field.type, omitted), **described}

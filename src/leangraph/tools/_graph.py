@@ -85,7 +85,7 @@ def open_nodes(context: Context, args: Open) -> object:
 
 @attrs.frozen(kw_only=True)
 class Index:
-    entityType: str | None = arg("List only this type", default=None)
+    entityType: str | None = None
     offset: int = 0
     scope: str | None = None
     max_tokens: int = 800
@@ -161,7 +161,7 @@ class Rename:
 
 @tool(destructive=True)
 def rename_entity(context: Context, args: Rename) -> object:
-    """Rename an entity, keeping its facts, relations and archive."""
+    """Rename an entity with all that it has."""
     return context.did(context.graph.update_entity(args.name, new_name=args.newName))
 
 
@@ -169,7 +169,7 @@ def rename_entity(context: Context, args: Rename) -> object:
 class Archive:
     entityName: str
     query: str | None = None
-    restore: list[str] | None = arg("Facts to make current again", default=None)
+    restore: list[str] | None = arg("Facts to restore", default=None)
     offset: int = 0
     max_tokens: int = 800
 

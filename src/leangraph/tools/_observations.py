@@ -20,7 +20,9 @@ from leangraph.tools._tool import Context, each, summary, tool
 
 @attrs.frozen(kw_only=True)
 class NewEntity(_shapes.NewEntity):
+    kind: str | None = None
     when: str | None = None
+    before: list[str] | None = None
     scope: str | None = None
     share: bool = False
 
@@ -41,8 +43,9 @@ def create_entities(context: Context, args: Entities) -> object:
             outcome = view.add_facts(new.name, texts)
         elif (outcome := view.create_entity(new.name, new.entityType, texts)).revision:
             created.add(new.name)
-        for fact in outcome.facts if new.when else ():
-            view.update(fact.id, when=new.when)
+        details = _shapes.given(new, "kind", "when", "before")
+        for fact in outcome.facts if details else ():
+            view.update(fact.id, **details)
         return [_noting(context, new.scope, outcome)]
 
     return _answer(context, each(context.graph, "entities", args.entities, create))
@@ -50,9 +53,11 @@ def create_entities(context: Context, args: Entities) -> object:
 
 @attrs.frozen(kw_only=True)
 class Addition(_shapes.Addition):
+    kind: str | None = arg("rule, preference, pending", default=None)
     when: str | None = arg(_shapes.WHEN, default=None)
+    before: list[str] | None = arg("Commands or edit:GLOB to stop", default=None)
     cites: list[str] | None = arg("path:line", default=None, also=_shapes.CITES)
-    key: str | None = arg("Replaces the fact with this key", default=None)
+    key: str | None = arg("Replaces its last value", default=None)
     expires_at: str | None = arg("Date, or 7d", default=None, also=_shapes.EXPIRES)
     scope: str | None = arg("global: for all projects", default=None)
     share: bool = arg(_shapes.SHARE, default=False)
@@ -65,8 +70,7 @@ class Additions:
 
 @tool()
 def add_observations(context: Context, args: Additions) -> object:
-    """Add facts to entities: one line each, aim for 150 characters. Date events (YYYY-MM-DD); a
-    full entity's oldest dated facts are archived."""
+    """Add facts to entities: one short line each. Date events (YYYY-MM-DD)."""
 
     def add(tx: Graph, addition: Addition) -> list[Outcome]:
         name, texts = addition.entityName, addition.contents
@@ -83,7 +87,7 @@ def add_observations(context: Context, args: Additions) -> object:
             outcomes.append(attrs.evolve(made, text=f"Created {label(name)}.{hint}"))
         else:
             name = entity.name
-        details = _shapes.given(addition, "when", "cites", "key", "expires_at")
+        details = _shapes.given(addition, "kind", "when", "before", "cites", "key", "expires_at")
         # `remember` also reaches an entity that the named scope has not used yet.
         if texts and (details or addition.scope):
             added = _remember_all(view, name, texts, **details)
@@ -97,20 +101,21 @@ def add_observations(context: Context, args: Additions) -> object:
 @attrs.frozen(kw_only=True)
 class Replacement:
     entityName: str
-    old: str = arg("Its exact text, or a unique part (8+ characters)")
+    old: str = arg("Its text, or a unique part")
     text: str = arg(also=("new",))
     when: str | None = None
+    before: list[str] | None = arg(default=None, listed=False)
     cites: list[str] | None = arg(default=None, also=_shapes.CITES)
-    key: str | None = None
-    expires_at: str | None = arg(default=None, also=_shapes.EXPIRES)
+    key: str | None = arg(default=None, listed=False)
+    expires_at: str | None = arg(default=None, also=_shapes.EXPIRES, listed=False)
     scope: str | None = None
-    clear: list[str] | None = arg("Fields to unset", default=None)
+    clear: list[str] | None = None
 
 
 @tool(destructive=True)
 def replace_observation(context: Context, args: Replacement) -> object:
     """Replace an outdated fact in place."""
-    details = _shapes.given(args, "when", "cites", "key", "expires_at", "clear")
+    details = _shapes.given(args, "when", "before", "cites", "key", "expires_at", "clear")
     with context.graph.transaction() as tx:
         old = tx.find_fact(args.entityName, args.old)
         scope = context.named_scope(args.scope)

@@ -1,6 +1,6 @@
 """The `reference` toolset: the reference server's answers, for programs that parse them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -21,6 +21,13 @@ def _unlimited(context: Context) -> Graph:
         context.graph.limits, fact_chars=None, facts_per_entity=None, note_chars=None
     )
     return context.writing(context.graph, None, False).using(limits=lifted)
+
+
+def _add_new(tx: Graph, name: str, texts: Iterable[str]) -> list[str]:
+    """A repeat would become the latest statement, but the reference server leaves it in place."""
+    known = {r.text for r in tx.records(current=True, entity=name) if isinstance(r, Fact)}
+    new = dict.fromkeys(text for text in map(storable, texts) if text not in known)
+    return [fact.text for fact in tx.add_facts(name, new).facts]
 
 
 def _json(value: Any, key: str = "") -> Reply:
@@ -56,7 +63,7 @@ def create_entities(context: Context, args: _shapes.Entities) -> object:
     def create(tx: Graph, new: _shapes.NewEntity) -> None:
         name, texts = storable(new.name), new.observations or ()
         if name in created:
-            created[name]["observations"] += [fact.text for fact in tx.add_facts(name, texts).facts]
+            created[name]["observations"] += _add_new(tx, name, texts)
         elif (known := tx.entity(name)) is None or not is_same_name(known.name, name):
             outcome = tx.create_entity(name, new.entityType, texts)
             created[name] = {
@@ -87,7 +94,7 @@ def add_observations(context: Context, args: _shapes.Additions) -> object:
     """Add observations to existing entities."""
 
     def add(tx: Graph, addition: _shapes.Addition) -> Json:
-        texts = [fact.text for fact in tx.add_facts(addition.entityName, addition.contents).facts]
+        texts = _add_new(tx, addition.entityName, addition.contents)
         return {"entityName": storable(addition.entityName), "addedObservations": texts}
 
     return _json(each(_unlimited(context), "observations", args.observations, add), "results")

@@ -1,6 +1,7 @@
 """Chooses toolsets, and runs their tools on a Graph."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
 from urllib.parse import unquote
 
 import attrs
@@ -12,10 +13,20 @@ from leangraph._text.tokens import counting_with
 from leangraph.errors import InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
 from leangraph.results._page import Page
-from leangraph.tools import _arguments, _engram, _graph, _history, _notes, _paths, _reference
+from leangraph.tools import (
+    _agent,
+    _arguments,
+    _engram,
+    _graph,
+    _history,
+    _notes,
+    _paths,
+    _reference,
+)
 from leangraph.tools._tool import Context, Reply, Resource, Tool
 
 _TOOLSETS = {
+    "agent": _agent.TOOLS,
     "graph": _graph.TOOLS,
     "reference": _reference.TOOLS,
     "notes": _notes.TOOLS,
@@ -61,8 +72,10 @@ class Toolbox:
         for name in names:
             if name not in _TOOLSETS:
                 raise InputError(f"No toolset {quoted(name)}. Choose from: {', '.join(TOOLSETS)}.")
-        if "graph" in names and "reference" in names:
-            raise InputError("The graph and reference toolsets share tool names. Choose one.")
+        for one, other in combinations(dict.fromkeys(names), 2):
+            tools = {*_TOOLSETS[one], *_TOOLSETS[other]}
+            if len({tool.name for tool in tools}) < len(tools):
+                raise InputError(f"The {one} and {other} toolsets share tool names. Choose one.")
         chosen = (tool for name in names for tool in _TOOLSETS[name])
         self._tools = {tool.name: tool for tool in chosen if tool.read_only or not read_only}
         if open_ui is None:
