@@ -17,6 +17,10 @@ from tests.support.shop import CITED, FACT, PROMPT, RULE, fill
 START = {"hook_event_name": "SessionStart", "source": "startup"}
 ASK = {"hook_event_name": "UserPromptSubmit", "prompt": PROMPT}
 READ = {"hook_event_name": "PostToolUse", "tool_input": {"file_path": "billing.py"}}
+BEFORE = {"hook_event_name": "PreToolUse"}
+PUSH = {**BEFORE, "tool_name": "Bash", "tool_input": {"command": "make && git push --force"}}
+WRITE = {**BEFORE, "tool_name": "Write", "tool_input": {"file_path": "gen/new.py"}}
+NO_FORCE = "Never force a push"
 STOP = {"hook_event_name": "Stop", "stop_hook_active": False}
 
 
@@ -53,7 +57,12 @@ def hook(cli, run):
 
 def work(hook, steps=LONG_STRETCH):
     for _ in range(steps):
-        hook(READ, tool_input={"command": "make"})
+        hook(WRITE)
+
+
+@pytest.fixture
+def _forbidden(memory):
+    memory.remember(NO_FORCE, kind="rule", before=["git push --force", "edit:gen/**"])
 
 
 def specific(name, text):
@@ -171,13 +180,90 @@ def test_long_work_with_nothing_saved_gets_one_reminder(hook, memory):
     assert hook(STOP) == ""
     work(hook, 1)
     assert hook(STOP, stop_hook_active=True) == ""
-    assert json.loads(hook(STOP)) == {"decision": "block", "reason": REMINDER}
+    assert json.loads(hook(STOP)) == specific("Stop", REMINDER)
     work(hook)
     assert hook(STOP) == ""
     memory.remember("The till closes at six")
     assert hook(STOP) == ""
     work(hook)
     assert REMINDER in hook(STOP)
+
+
+def test_work_that_changed_no_file_gets_no_reminder(hook):
+    for _ in range(LONG_STRETCH):
+        hook(PUSH)
+    assert hook(STOP) == ""
+    hook(WRITE)
+    assert REMINDER in hook(STOP)
+
+
+@pytest.mark.usefixtures("_forbidden")
+@pytest.mark.parametrize(
+    ("client", "event", "refusal"),
+    [
+        ("claude-code", PUSH, '"permissionDecision": "deny"'),
+        ("claude-code", WRITE, '"permissionDecision": "deny"'),
+        ("opencode", {**PUSH, "tool_name": "bash"}, '"permissionDecision": "deny"'),
+        ("copilot", PUSH, '{"permissionDecision": "deny"'),
+        ("copilot", {"toolName": "create", "toolArgs": '{"path": "gen/a"}'}, '"deny"'),
+        ("cursor", {**WRITE, "hook_event_name": "preToolUse"}, '{"permission": "deny"'),
+        ("gemini", {**PUSH, "hook_event_name": "BeforeTool"}, '{"decision": "deny"'),
+        (
+            "codex",
+            {**BEFORE, "tool_name": "apply_patch", "tool_input": "*** Delete File: gen/a.py"},
+            '"permissionDecision": "deny"',
+        ),
+    ],
+)
+def test_a_rule_refuses_once_and_the_retry_gets_no_verdict(hook, client, event, refusal):
+    answer = hook(event, client)
+    assert all(part in answer for part in (refusal, NO_FORCE, "again"))
+    assert hook(event, client) == ""
+
+
+@pytest.mark.usefixtures("_forbidden")
+def test_a_rule_stops_after_the_brief_in_each_subagent_and_again_after_compaction(hook, run):
+    assert NO_FORCE in hook(START)
+    assert "deny" in hook(PUSH)
+    assert NO_FORCE in hook({"hook_event_name": "SubagentStart"}, agent_id="sub")
+    assert ["deny" in hook(PUSH, agent_id="sub") for _ in range(2)] == [True, False]
+    hook(START, source="compact")
+    assert ["deny" in hook(PUSH) for _ in range(2)] == [True, False]
+    assert run("hook-log").count("stopped a command") == 3
+
+
+@pytest.mark.usefixtures("_forbidden")
+def test_reading_and_what_has_already_run_are_not_stopped(hook):
+    assert hook(WRITE, tool_name="Read") == hook(PUSH, hook_event_name="PostToolUse") == ""
+    assert hook(PUSH, tool_name="mcp__notes__save") == ""
+
+
+@pytest.mark.usefixtures("_forbidden")
+def test_a_stop_that_cannot_be_recorded_is_not_made(hook):
+    assert hook(PUSH, session_id=None) == ""
+    log.log_path().unlink()
+    log.log_path().mkdir()
+    assert hook(PUSH) == ""
+
+
+@pytest.mark.parametrize("store", [".", "missing.db"])
+def test_without_a_store_the_action_goes_through(cli, store):
+    payload = json.dumps({**PUSH, "session_id": "one"})
+    assert cli.run("hook", "claude-code", "--store", store, input=payload)[0] == ""
+
+
+def test_the_hook_before_a_tool_gives_the_files_facts_where_the_client_takes_them(hook):
+    assert hook({**READ, "hook_event_name": "BeforeTool"}, "gemini") == ""
+    answer = json.loads(hook({**READ, **BEFORE}))["hookSpecificOutput"]
+    assert answer.keys() == {"hookEventName", "additionalContext"}
+    assert CITED in answer["additionalContext"]
+
+
+def test_the_hook_sets_the_briefs_budget(hook, memory):
+    for n in range(30):
+        memory.remember(f"Oven {n} is cleaned before the morning shift", kind="rule")
+    short = hook(START, "claude-code", "--brief-tokens", "100")
+    assert 0 < short.count("Oven") < hook(START, session_id="two").count("Oven") == 30
 
 
 def test_the_hook_ignores_its_own_reminder(hook, run):
@@ -204,6 +290,7 @@ def test_the_reminder_can_be_turned_off(hook, monkeypatch):
     ("client", "event", "expected"),
     [
         ("gemini", {"hook_event_name": "AfterAgent"}, {"decision": "deny", "reason": REMINDER}),
+        ("codex", STOP, {"decision": "block", "reason": REMINDER}),
         ("cursor", {"hook_event_name": "stop"}, {"followup_message": REMINDER}),
         ("cursor", {"hook_event_name": "stop", "loop_count": 1}, None),
         ("cursor", {"hook_event_name": "stop", "status": "aborted"}, None),
@@ -233,12 +320,12 @@ def test_a_fault_is_one_line_and_never_fails_the_client(cli, arguments, given):
 def test_odd_values_in_a_payload_are_no_fault(hook, key):
     for number, value in enumerate([None, 3, [], {"a": 1}, "\ud800\0"]):
         odd = {"session_id": str(number), key: value}
-        answers = [hook(event, **odd) for event in (START, ASK, READ, STOP)]
+        answers = [hook(event, **odd) for event in (START, ASK, READ, PUSH, WRITE, STOP)]
         assert RULE in answers[0]
 
 
 def test_an_unknown_event_gets_nothing(hook):
-    assert hook({**ASK, "hook_event_name": "PreToolUse"}) == ""
+    assert hook({**ASK, "hook_event_name": "Notification"}) == ""
 
 
 def test_without_the_model_it_goes_by_words_and_downloads_nothing(cli):

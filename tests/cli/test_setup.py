@@ -256,6 +256,14 @@ def test_the_users_own_hooks_and_instructions_stay_to_the_byte(cli, setup):
     assert files(cli) == before
 
 
+def test_a_hook_after_the_tool_is_moved_before_it(cli, setup):
+    (path := cli.home / ".claude" / "settings.json").parent.mkdir(exist_ok=True)
+    old = [{"hooks": [{"command": "leangraph hook claude-code"}]}]
+    path.write_text(json.dumps({"hooks": {"PostToolUse": old}}))
+    setup("claude-code", "--write", "--no-semantic")
+    assert ("PreToolUse" in path.read_text(), "PostToolUse" in path.read_text()) == (True, False)
+
+
 def test_other_options_replace_the_hooks_command(cli, setup):
     setup("cursor", "--write")
     setup("cursor", "--write", "--no-semantic", "--no-reminder")

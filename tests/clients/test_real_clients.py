@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import leangraph
 from leangraph._hooks.conversation import LONG_STRETCH
 from tests.support import ROOT, program
 from tests.support.real_clients import PREPARE, RealClient
@@ -30,6 +31,36 @@ READ = {
     "gemini": lambda path: ("read_file", {"file_path": path}),
     "opencode": lambda path: ("read", {"filePath": path}),
 }
+RUN = {
+    "claude-code": lambda line: ("Bash", {"command": line}),
+    "codex": lambda line: ("exec_command", {"cmd": line}),
+    "copilot-cli": lambda line: ("bash", {"command": line, "description": "Run it"}),
+    "gemini": lambda line: ("run_shell_command", {"command": line}),
+    "opencode": lambda line: ("bash", {"command": line, "description": "Run it"}),
+}
+PATCH = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\nEND"
+WRITE = {
+    "claude-code": lambda path: ("Write", {"file_path": path, "content": "new"}),
+    "codex": lambda path: ("exec_command", {"cmd": PATCH.format(path)}),
+    "copilot-cli": lambda path: ("create", {"path": path, "file_text": "new"}),
+    "gemini": lambda path: ("write_file", {"file_path": path, "content": "new"}),
+    "opencode": lambda path: ("write", {"filePath": path, "content": "new"}),
+}
+# With no person to ask, these options let the scripted commands and edits run.
+PERMIT = {
+    "claude-code": ["--allowedTools", "Bash,Write"],
+    "codex": ["--sandbox", "danger-full-access"],
+    "copilot-cli": ["--allow-all-tools"],
+    "gemini": ["--yolo"],
+    "opencode": [],
+}
+TASK = {"description": "Look", "prompt": "Look around"}
+DELEGATE = {
+    "claude-code": ("Agent", {**TASK, "run_in_background": False}),
+    "copilot-cli": ("task", {**TASK, "agent_type": "general-purpose", "name": "look"}),
+    "opencode": ("task", {**TASK, "subagent_type": "general"}),
+}
+STOPPED = "leangraph stopped this once"
 
 
 @pytest.fixture
@@ -74,13 +105,47 @@ def test_the_memory_reaches_the_model_once(shop, model, name, where):
     assert has_server
 
 
+def forbid(shop):
+    with leangraph.open(shop.parent / "home" / ".leangraph" / "memory.jsonl") as graph:
+        graph.remember("Folders come from the template", kind="rule", before=["mkdir"])
+        graph.remember("Generated files are not edited", kind="rule", before=["edit:*.gen"])
+
+
+@pytest.mark.parametrize("name", PREPARE)
+def test_a_rule_stops_a_command_and_an_edit_once(shop, model, name):
+    forbid(shop)
+    model.calls = [
+        RUN[name]("mkdir first"),
+        RUN[name]("mkdir second"),
+        WRITE[name](str(shop / "first.gen")),
+        WRITE[name](str(shop / "second.gen")),
+        READ[name](str(shop / "billing.py")),
+    ]
+    set_up(name, shop, model).ask("hello", *PERMIT[name], cwd=shop)
+    made = {path.name for path in shop.iterdir() if path.stem in ("first", "second")}
+    assert made == {"second", "second.gen"}
+    assert [STOPPED in request for request in model.requests[:2]] == [False, True]
+    assert CITED in model.requests[-1]
+
+
+@pytest.mark.parametrize("name", DELEGATE)
+def test_a_subagent_gets_the_rules_and_is_stopped_itself(shop, model, name):
+    forbid(shop)
+    model.calls = [RUN[name]("mkdir first"), DELEGATE[name]]
+    model.calls += [RUN[name]("mkdir second"), RUN[name]("mkdir third")]
+    set_up(name, shop, model).ask("hello", *PERMIT[name], cwd=shop)
+    assert (RULE in model.requests[2], STOPPED in model.requests[2]) == (True, False)
+    assert [(shop / n).exists() for n in ("first", "second", "third")] == [False, False, True]
+
+
 # `opencode run` exits when the turn ends, before a reminder can be answered.
 @pytest.mark.parametrize("name", sorted(PREPARE.keys() - {"opencode"}))
 def test_long_work_ends_with_one_reminder(shop, model, name):
     for n in range(LONG_STRETCH):
         (shop / f"{n}.txt").write_text(f"{n}\n")
         model.calls.append(READ[name](str(shop / f"{n}.txt")))
-    set_up(name, shop, model).ask(PROMPT, cwd=shop)
+    model.calls.append(WRITE[name](str(shop / "new.txt")))
+    set_up(name, shop, model).ask(PROMPT, *PERMIT[name], cwd=shop)
     assert [REMINDER in request for request in model.requests[-2:]] == [False, True]
 
 

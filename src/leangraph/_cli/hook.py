@@ -14,7 +14,7 @@ from leangraph._cli.command import BLOCK_OPTIONS, arg, command, flag, number
 from leangraph._clients import events
 from leangraph._clients.events import Event, Moment, Payload
 from leangraph._clients.names import named
-from leangraph._hooks.conversation import Conversation
+from leangraph._hooks.conversation import BRIEF_TOKENS, Conversation
 from leangraph.errors import InputError, LeangraphError
 from leangraph.results import Found, Hit
 
@@ -28,13 +28,15 @@ _TIMEOUT = number("--timeout", "give up after this many seconds", 10, float)
     "claude-code",
     arg("client", f"one of: {', '.join(events.DIALECTS)}"),
     flag("--no-reminder", "never remind the agent to save"),
+    number("--brief-tokens", "the most tokens that the brief may take", BRIEF_TOKENS),
     _TIMEOUT,
 )
 def hook(call: Call) -> None:
     """Answer a coding client's hook event, given as JSON on standard input.
 
     It gives the brief at the start, facts that bear on a prompt or cite a file that was opened,
-    and a reminder to save after long work. It always exits with 0. `setup` installs it.
+    and a reminder to save after long work. It refuses, once, a command or an edit that a fact's
+    `before` matches. It always exits with 0. `setup` installs it.
     """
     dialect = named(call.args.client, events.DIALECTS)
     remind = not (call.args.no_reminder or os.environ.get("LEANGRAPH_NO_REMINDER"))
@@ -47,7 +49,11 @@ def hook(call: Call) -> None:
         if (event := events.read_event(sender, payload)) is None:
             return None
         with _conversation(call, sender.name, event) as conversation:
-            text = conversation.answer(remind=remind)
+            if reason := conversation.refusal():
+                return sender.answer(Moment.REFUSAL, reason, payload)
+            if sender.only_refuses(event.moment):
+                return None
+            text = conversation.answer(remind=remind, brief_tokens=call.args.brief_tokens)
         return sender.answer(event.moment, text, payload) if text else None
 
     if (found := _within_timeout(call, answer)) is not None:

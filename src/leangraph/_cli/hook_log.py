@@ -18,6 +18,8 @@ _WHY = {
     Moment.START: "the brief",
     Moment.PROMPT: "for a prompt",
     Moment.TOOL: "for a file that they cite",
+    Moment.EDIT: "for a file that they cite",
+    Moment.REFUSAL: "stopped a command or an edit",
     Moment.STOP: "a reminder to save",
 }
 
@@ -28,7 +30,7 @@ _WHY = {
     number("--limit", "show this many of the latest answers", 10),
 )
 def hook_log(call: Call) -> None:
-    """Show what the hooks gave lately, why, and what it cost in tokens."""
+    """Show what the hooks gave and stopped lately, why, and what it cost in tokens."""
     days, limit = min(call.args.days, KEPT_DAYS), call.args.limit
     if not days > 0 or limit < 0:
         raise InputError("--days must be over 0, and --limit must not be negative.")
@@ -64,14 +66,15 @@ def hook_log(call: Call) -> None:
 def _totals(entries: list[Entry]) -> dict[str, Any]:
     tokens: Counter[Moment] = Counter()
     for entry in entries:
-        tokens[entry.moment] += entry.tokens
+        tokens[Moment.TOOL if entry.moment is Moment.EDIT else entry.moment] += entry.tokens
     prompts = [entry for entry in entries if entry.moment is Moment.PROMPT]
     return {
         "conversations": len({entry.conversation for entry in entries}),
         "prompts": len(prompts),
         "prompts_with_facts": sum(bool(entry.facts) for entry in prompts),
+        "stops": sum(entry.moment is Moment.REFUSAL for entry in entries),
         "tokens": tokens.total(),
-        "tokens_by_moment": {moment.value: tokens[moment] for moment in _WHY},
+        "tokens_by_moment": {m.value: tokens[m] for m in _WHY if m is not Moment.EDIT},
     }
 
 
@@ -79,12 +82,16 @@ def _summary(totals: dict[str, Any], days: float) -> str:
     period = "the last day" if days == 1 else f"the last {days:g} days"
     if not totals["conversations"]:
         return f"No hook has run on this store in {period}. `leangraph doctor` checks the hooks."
-    parts = "{start:,} in briefs, {prompt:,} for prompts, {tool:,} for files, {stop:,} in reminders"
+    parts = (
+        "{start:,} in briefs, {prompt:,} for prompts, {tool:,} for files, {refusal:,} in stops, "
+        "{stop:,} in reminders"
+    )
     return (
         f"In {period}, the hooks gave about {counted(totals['tokens'], 'token')} to "
         f"{counted(totals['conversations'], 'conversation')}: "
         f"{parts.format_map(totals['tokens_by_moment'])}. "
-        f"{totals['prompts_with_facts']:,} of {counted(totals['prompts'], 'prompt')} got facts."
+        f"{totals['prompts_with_facts']:,} of {counted(totals['prompts'], 'prompt')} got facts. "
+        f"They stopped {counted(totals['stops'], 'action')}."
     )
 
 

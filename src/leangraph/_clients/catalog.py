@@ -125,6 +125,7 @@ def clients() -> dict[str, Client]:
         grouped=False,
         versioned=True,
         powershell=True,
+        fails_closed=True,
     )
     copilot_instructions = Instructions(
         user=(copilot / "instructions" / "leangraph.instructions.md",),

@@ -110,6 +110,8 @@ def _copilot_answer(moment: Moment, text: str, payload: Payload) -> Payload:
     return {**answer, "hookSpecificOutput": {"hookEventName": name, **answer}}
 
 
+# `setup` moves a hook from this event to the one before the tool, which can also refuse.
+AFTER_TOOL = "PostToolUse"
 _CLAUDE_EVENTS = {
     Moment.START: "SessionStart",
     Moment.PROMPT: "UserPromptSubmit",
@@ -125,7 +127,12 @@ CLAUDE_CODE = Dialect(
 )
 CODEX = Dialect("codex", _CLAUDE_EVENTS, _codex_answer, {Moment.BEFORE_TOOL: "Bash|apply_patch"})
 # Copilot CLI and VS Code read the same hook files, and both know Claude Code's event names.
-COPILOT = Dialect("copilot", {**_CLAUDE_EVENTS, Moment.COMPACTION: "PreCompact"}, _copilot_answer)
+COPILOT = Dialect(
+    "copilot",
+    {**_CLAUDE_EVENTS, Moment.COMPACTION: "PreCompact"},
+    _copilot_answer,
+    {Moment.BEFORE_TOOL: "view|create|edit|apply_patch|bash|powershell"},
+)
 # Cursor documents no way to add context to a prompt.
 CURSOR = Dialect(
     "cursor",
@@ -254,7 +261,7 @@ def _moment(dialect: Dialect, payload: Payload) -> Moment | None:
     name = _event_name(payload)
     if dialect is GEMINI and payload.get("trigger") == "auto":
         return None
-    if name == "PostToolUse":  # A hook may be installed here instead of before the tool.
+    if name == AFTER_TOOL:
         return Moment.TOOL
     if dialect is COPILOT and not name[:1].isupper():
         known = (m for n, key, m in _COPILOT_EVENTS if (n == name if name else key in payload))

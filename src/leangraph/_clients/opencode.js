@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process";
 
 const COMMAND = [];
+const TOOLS = /^(read|edit|multiedit|write|patch|apply_patch|bash|shell)$/;
 
 // Whatever goes wrong, the answer is an empty one, so the user's work goes on.
 const asker = (directory) => (name, session, details) =>
@@ -13,8 +14,30 @@ const asker = (directory) => (name, session, details) =>
     child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...details }));
   })
     .then(JSON.parse)
-    .then((answer) => answer.reason ?? answer.hookSpecificOutput.additionalContext)
-    .catch(() => "");
+    .then((answer) => answer.hookSpecificOutput)
+    .catch(() => undefined)
+    .then((answer) => {
+      // opencode skips a tool whose hook throws, and shows the model the message.
+      if (answer?.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason);
+      return answer?.additionalContext ?? "";
+    });
+
+// One process serves a tool call: it runs before the tool, and its facts wait for the result.
+const toolCalls = (ask) => {
+  const waiting = new Map();
+  return {
+    before: async (session, id, tool_name, tool_input) => {
+      if (!TOOLS.test(tool_name)) return;
+      const text = await ask("PreToolUse", session, { tool_name, tool_input });
+      if (text) waiting.set(`${session}/${id}`, text);
+    },
+    after: (session, id) => {
+      const text = waiting.get(`${session}/${id}`);
+      waiting.delete(`${session}/${id}`);
+      return text;
+    },
+  };
+};
 
 // opencode 1 calls this.
 const server = async ({ client, directory }) => {
@@ -24,6 +47,7 @@ const server = async ({ client, directory }) => {
   const failed = new Set();
 
   const ask = asker(directory);
+  const calls = toolCalls(ask);
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
@@ -38,10 +62,11 @@ const server = async ({ client, directory }) => {
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", synthetic: true, text });
     },
 
-    "tool.execute.after": async ({ sessionID, args }, result) => {
-      if (typeof result?.output !== "string") return;
-      const text = await ask("PostToolUse", sessionID, { tool_input: args });
-      if (text) result.output += `\n\n${text}`;
+    "tool.execute.before": ({ sessionID, callID, tool }, { args }) => calls.before(sessionID, callID, tool, args),
+
+    "tool.execute.after": async ({ sessionID, callID }, result) => {
+      const text = calls.after(sessionID, callID);
+      if (text && typeof result?.output === "string") result.output += `\n\n${text}`;
     },
 
     event: async ({ event: { type, properties } }) => {
@@ -63,6 +88,7 @@ const server = async ({ client, directory }) => {
 const setup = async ({ location, session, tool }) => {
   if (!session?.hook) return;
   const ask = asker(location.directory);
+  const calls = toolCalls(ask);
 
   await session.hook("prompt", async ({ sessionID, prompt }) => {
     const brief = await ask("SessionStart", sessionID);
@@ -71,10 +97,12 @@ const setup = async ({ location, session, tool }) => {
     if (text) await session.synthetic({ sessionID, text, resume: false }).catch(() => {});
   });
 
+  await tool.hook("execute.before", (call) => calls.before(call.sessionID, call.id, call.tool, call.input));
+
   await tool.hook("execute.after", async (call) => {
+    const text = calls.after(call.sessionID, call.id);
     const content = call.status === "completed" && call.result.content;
     if (!content) return;
-    const text = await ask("PostToolUse", call.sessionID, { tool_input: call.input });
     const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
     if (text) call.result = { ...call.result, content: [...parts, { type: "text", text }] };
   });

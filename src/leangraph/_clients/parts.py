@@ -17,7 +17,7 @@ from typing import Any
 import attrs
 
 from leangraph._clients import toml_edit
-from leangraph._clients.events import Dialect
+from leangraph._clients.events import AFTER_TOOL, Dialect
 from leangraph._clients.json_edit import JsonFile, Keys
 
 Entry = dict[str, Any]
@@ -25,6 +25,8 @@ Entry = dict[str, Any]
 # Keys of a remote server. If an old entry kept them, the client would ignore our command.
 _REMOTE = {"type", "transport", "url", "httpUrl", "serverUrl", "headers", "http_headers"}
 _HOOK_SECONDS = 15
+# This reads the same in a POSIX shell and in PowerShell.
+_NEVER_FAIL = "; exit 0"
 OVERRIDE = "AGENTS.override.md"
 
 
@@ -100,6 +102,7 @@ class Hooks(Part):
         versioned: Whether the file must say `"version": 1`.
         per_second: The client's units of time in a second.
         powershell: Whether the client runs hooks in PowerShell on Windows.
+        fails_closed: Whether the client refuses a tool call if the hook's program is missing.
     """
 
     dialect: Dialect
@@ -108,6 +111,7 @@ class Hooks(Part):
     comments: bool = False
     per_second: int = 1
     powershell: bool = False
+    fails_closed: bool = False
 
     def commands(self, text: str) -> list[list[str]]:
         """Our commands in the file, each once."""
@@ -118,7 +122,9 @@ class Hooks(Part):
     def added(self, text: str, command: list[str]) -> str:
         file = JsonFile(text, comments=self.comments)
         timeout = _HOOK_SECONDS * self.per_second
-        line = command_line(command, powershell=self.powershell)
+        line = command_line(command, powershell=self.powershell) + _NEVER_FAIL * self.fails_closed
+        used = self.dialect.events.values()
+        file = self._without(file, [keys for keys in self._ours(file) if keys[1] not in used])
         hook = {"type": "command", "command": line, "timeout": timeout}
         for moment, event in self.dialect.events.items():
             # A hook that is there keeps its place, and the user's matcher and timeout.
@@ -126,9 +132,10 @@ class Hooks(Part):
                 file = file.with_value((*ours[0], "command"), hook["command"])
                 continue
             matcher = self.dialect.matchers.get(moment)
-            group = {"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}
+            item: Entry = {"matcher": matcher} if matcher else {}
+            item |= {"hooks": [hook]} if self.grouped else hook
             end = len(_listed(file.get("hooks", event)))
-            file = file.with_value(("hooks", event, end), group if self.grouped else hook)
+            file = file.with_value(("hooks", event, end), item)
         if self.versioned and file.get("version") is None:
             file = file.with_value(("version",), 1)
         return file.text
@@ -137,15 +144,19 @@ class Hooks(Part):
         file = JsonFile(text, comments=self.comments)
         if not (ours := list(self._ours(file))):
             return text
-        for keys in reversed(ours):
-            is_alone_in_group = self.grouped and len(file.get(*keys[:-1])) == 1
-            file = file.without(keys[:-2] if is_alone_in_group else keys)
+        file = self._without(file, ours)
         if self.versioned and file.get().keys() == {"version"}:
             file = file.without(("version",))
         return _unless_empty(file)
 
+    def _without(self, file: JsonFile, hooks: list[Keys]) -> JsonFile:
+        for keys in reversed(hooks):
+            is_alone_in_group = self.grouped and len(file.get(*keys[:-1])) == 1
+            file = file.without(keys[:-2] if is_alone_in_group else keys)
+        return file
+
     def _ours(self, file: JsonFile) -> Iterator[Keys]:
-        for event in self.dialect.events.values():
+        for event in dict.fromkeys([*self.dialect.events.values(), AFTER_TOOL]):
             for at, item in enumerate(_listed(file.get("hooks", event))):
                 if not self.grouped and _is_our_hook(item):
                     yield "hooks", event, at
@@ -296,6 +307,6 @@ def _split(line: str) -> list[str]:
     if line.startswith("& "):
         line = line[2:].replace("''", "'\"'\"'")
     try:
-        return shlex.split(line)
+        return shlex.split(line.removesuffix(_NEVER_FAIL))
     except ValueError:
         return []

@@ -10,8 +10,9 @@ from typing import Any
 import attrs
 
 from leangraph._clients.events import Event, Moment
-from leangraph._hooks.log import TRIAL, Entry, HookLog, given_facts, since_compaction
+from leangraph._hooks.log import TRIAL, Entry, HookLog, given_facts, refused_facts, since_compaction
 from leangraph._settings import Settings
+from leangraph._text.display import one_line
 from leangraph._text.tokens import estimate_tokens
 from leangraph._workspace import Workspace
 from leangraph.protocols import Graph, Searcher
@@ -22,6 +23,13 @@ REMINDER = (
     "decision, a rule, a fix or unfinished work that a later session will need, save that now, "
     "one short fact each. If not, say so in a few words and stop."
 )
+REFUSAL = (
+    "leangraph stopped this once, and nothing was run or changed. The user's memory says:\n"
+    "{facts}\n"
+    "Follow that. If it does not apply here, or the user asked for exactly this, run the same "
+    "call again: it will go through."
+)
+BRIEF_TOKENS = 1_000
 LONG_STRETCH = 20
 NOTHING: Found[Hit] = Found(text="", hits=())
 _FILE_TOKENS = 300
@@ -32,6 +40,18 @@ _EMBED_AT_MOST = 200
 def for_prompt(graph: Graph, prompt: str, given: Collection[str], **options: Any) -> Found[Hit]:
     """The facts that a prompt brings up, without those whose ids are in `given`."""
     return graph.context(prompt, strict=True, exclude=given, **options)
+
+
+def for_action(
+    graph: Graph, command: str = "", edits: Collection[str] = (), refused: Collection[str] = ()
+) -> Found[Hit]:
+    """The refusal of a command or an edit, if any. Facts whose ids are in `refused` let it pass."""
+    if not command and not edits:
+        return NOTHING
+    found = graph.before(command=command, edits=edits)
+    hits = tuple(hit for hit in found.hits if hit.fact.id not in refused)
+    facts = "\n".join(one_line(f"- {hit.fact.text}") for hit in hits)
+    return Found(text=REFUSAL.format(facts=facts), hits=hits) if hits else NOTHING
 
 
 class Conversation:
@@ -53,7 +73,21 @@ class Conversation:
     def close(self) -> None:
         self._closing.close()
 
-    def answer(self, *, remind: bool) -> str:
+    def refusal(self) -> str:
+        """Why the tool call must not run. Each fact stops one call, until the next compaction."""
+        event = self._event
+        # Without a record of the first refusal, the call would be refused for ever.
+        if event.moment is not Moment.BEFORE_TOOL or not (event.conversation and self._log.is_kept):
+            return ""
+        edits = [str(path) for path in event.edits]
+        while event.command or edits:
+            earlier = self._log.of(self._name)
+            found = for_action(self._graph, event.command, edits, refused_facts(earlier))
+            if not found.hits or self._log.add(self._entry(Moment.REFUSAL, found), after=earlier):
+                return str(found)
+        return ""
+
+    def answer(self, *, remind: bool, brief_tokens: int = BRIEF_TOKENS) -> str:
         event = self._event
         if event.emptied:
             self._log.add(self._entry(Moment.COMPACTION))
@@ -61,10 +95,10 @@ class Conversation:
             return ""
         if event.moment is Moment.STOP:
             return self._reminder() if remind and not event.continued else ""
-        blocks = [self._brief()]
+        blocks = [self._brief(brief_tokens)]
         if event.moment is Moment.PROMPT:
             blocks.append(self.facts_for_prompt())
-        elif event.moment is Moment.TOOL:
+        elif event.moment in (Moment.BEFORE_TOOL, Moment.TOOL):
             blocks.append(self._facts_for_files())
         return "\n".join(filter(None, map(str, blocks)))
 
@@ -85,18 +119,18 @@ class Conversation:
                 return NOTHING
             return self._graph.context("", citing=paths, exclude=given, max_tokens=_FILE_TOKENS)
 
-        return self._give(Moment.TOOL, look_up)
+        return self._give(self._event.step, look_up)
 
-    def _brief(self) -> Found[Hit]:
+    def _brief(self, max_tokens: int) -> Found[Hit]:
         """Give the brief at the start, and at the first event after a compaction."""
         earlier = self._log.of(self._name)
         moments = {entry.moment for entry in since_compaction(earlier)}
         is_due = self._event.moment is Moment.START or Moment.COMPACTION in moments
         if not is_due or Moment.START in moments:
             return NOTHING
-        brief = self._graph.brief()
+        brief = self._graph.brief(max_tokens=max_tokens)
         is_first = self._log.add(self._entry(Moment.START, brief), after=earlier)
-        return brief if is_first else self._brief()
+        return brief if is_first else self._brief(max_tokens)
 
     def _give(self, moment: Moment, look_up: Callable[[set[str]], Found[Hit]]) -> Found[Hit]:
         # Clients run hooks side by side. Where another has answered meanwhile, look again.
@@ -107,14 +141,15 @@ class Conversation:
                 return found
 
     def _reminder(self) -> str:
-        """Remind once after long work in which nothing was saved. A write allows it again."""
+        """Remind once after long work that changed files and saved nothing. A save resets this."""
         earlier = self._log.of(self._name)
-        steps = [entry.time for entry in earlier if entry.moment in (Moment.PROMPT, Moment.TOOL)]
-        if len(steps) < LONG_STRETCH:
+        edits = [entry.time for entry in earlier if entry.moment is Moment.EDIT]
+        steps = [e.time for e in earlier if e.moment in (Moment.PROMPT, Moment.TOOL, Moment.EDIT)]
+        if not edits or len(steps) < LONG_STRETCH:
             return ""
         saved = max((c.time.timestamp() for c in self._graph.history(limit=1).changes), default=0)
         reminded = any(entry.moment is Moment.STOP and entry.time > saved for entry in earlier)
-        if reminded or steps[-LONG_STRETCH] < saved:
+        if reminded or min(steps[-LONG_STRETCH], edits[-1]) < saved:
             return ""
         entry = self._entry(Moment.STOP, Found(text=REMINDER, hits=()))
         return REMINDER if self._log.add(entry, after=earlier) else ""
