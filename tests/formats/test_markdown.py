@@ -112,7 +112,7 @@ def test_brackets_in_a_heading_change_no_scope(graph, take):
 def test_front_matter_survives_even_where_it_is_not_yaml(graph, take):
     take("---\nname: ts\nglobs: **/*.ts\ntags: [a, no]\nmetadata:\n  type: feedback\n---\n- x")
     (fact,) = graph.facts()
-    assert (fact.entity, fact.kind, fact.tags) == ("ts", "feedback", ("a", "no"))
+    assert (fact.entity, fact.kind, fact.tags) == ("ts", "rule", ("a", "no"))
     assert fact.metadata["front_matter.globs"] == "**/*.ts"
 
 
@@ -190,3 +190,21 @@ def test_spaces_within_a_fact_and_in_code_stay_as_typed():
     code = "-\xa0a\n\xa0\n#\xa0b\n—\xa0c"
     found = imported(f"-\xa010\xa0MB\n# Code\n```\n{code}\n```\n")
     assert [text for _, text, *_ in found] == ["10\xa0MB", code]
+
+
+def test_claude_codes_memory_folder_gives_rules_and_no_index(tmp_path):
+    (tmp_path / "MEMORY.md").write_text(
+        "# Index\n## Feedback\n- [No mocks](db.md) — a real one\n## Build\n- Build with make\n"
+    )
+    (tmp_path / "db.md").write_text(
+        "---\nname: db\ndescription: Real database, since PR #762\nmetadata:\n  type: feedback\n"
+        "---\nDo not mock it.\n\n**Why:** a mock hid a fault.\n"
+    )
+    graph = leangraph.open(":memory:")
+    graph.import_file(tmp_path)
+    assert {fact.text: fact.kind for fact in graph.facts()} == {
+        "Build with make": "fact",
+        "Real database, since PR #762": "rule",
+        "Do not mock it.": "rule",
+        "**Why:** a mock hid a fault.": "fact",
+    }

@@ -79,7 +79,7 @@ def context(call: Call) -> None:
         call.note("No fact fits; raise the budget." if found.omitted else "Nothing relevant.")
 
 
-@command("", number("--max-tokens", "the brief's budget", 400), *SCOPE_OPTIONS, AS_OF)
+@command("", number("--max-tokens", "the brief's budget", 1_000), *SCOPE_OPTIONS, AS_OF)
 def brief(call: Call) -> None:
     """Print what an agent must know before it acts: pins, rules, pending work."""
     found = call.scoped().brief(max_tokens=call.args.max_tokens)

@@ -10,8 +10,9 @@ from leangraph._graph import checks
 from leangraph._graph.citing import checkout_of
 from leangraph._graph.draft import Draft, twin_of
 from leangraph._graph.view import View
-from leangraph._model import DATE, MESSAGE, Fact, is_notes, new_id
+from leangraph._model import DATE, MESSAGE, Entity, Fact, is_notes, new_id
 from leangraph._text.display import counted, listed, quoted
+from leangraph._text.roles import entity_role, role_of
 from leangraph.errors import InputError
 from leangraph.protocols import Reader, Where
 from leangraph.results import Outcome
@@ -87,13 +88,17 @@ def archive_note(archived: Sequence[Fact]) -> str:
 def archive_overflow(
     view: View, draft: Draft, entity: str, scope: str, spare: Collection[str] = ()
 ) -> list[Fact]:
-    """Archive one scope's unpinned facts that are over the cap, if their dates are past."""
+    """Archive one scope's facts that are over the cap and whose dates are past.
+
+    Pins, rules, preferences and pending work stay.
+    """
     cap, own = view.limits.facts_per_entity, Where(Fact, entities=(entity,), scopes=(scope,))
     if cap is None or is_notes(entity) or draft.count(own) <= cap:
         return []
     own = saved_facts(draft, own)
     cutoff = (view.clock.today() - _RECENT).isoformat()
-    dated = draft.scan(attrs.evolve(own, dated=True))
+    role = next(map(entity_role, draft.scan(Where(Entity, entities=(entity,)))), None)
+    dated = (f for f in draft.scan(attrs.evolve(own, dated=True)) if not role_of(f, role))
     aged = ((max(DATE.findall(fact.text)), fact) for fact in dated if not fact.expires_at)
     old = [(day, f) for day, f in aged if day < cutoff and not f.pinned and f.id not in spare]
     excess = max(view.visible(draft).count(own) - cap, 0) if old else 0

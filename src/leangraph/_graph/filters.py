@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from datetime import time
 from typing import Any, NamedTuple
 
+import attrs
+
 from leangraph._graph import checks
 from leangraph._graph.lookup import entity_to_read
 from leangraph._graph.view import View
-from leangraph._model import GLOBAL, Fact, State
+from leangraph._model import ANY_STATE, GLOBAL, Fact, State
+from leangraph._search.brief import with_role
+from leangraph._text.roles import role_named
 from leangraph.protocols import Reader, Where
 
 
@@ -44,3 +48,14 @@ def where_of(view: View, reader: Reader, filters: Filters, state: State = "curre
         until=None if until is None else view.clock.moment(until, "until", time.max),
         metadata=json.loads(wanted) if wanted else None,
     )
+
+
+def of_kind(reader: Reader, where: Where[Fact], kind: str | None) -> Where[Fact]:
+    """For a search, the kind "rule", "preference" or "pending" is all that the brief calls so."""
+    if not kind or not (role := role_named(kind)):
+        return where
+    facts, _ = with_role(reader, attrs.evolve(where, types=None, states=ANY_STATE), role)
+    where = attrs.evolve(where, types={kind, *(fact.kind for fact in facts)})
+    if reader.count(attrs.evolve(where, states=ANY_STATE)) == len(facts):
+        return where
+    return attrs.evolve(where, keys={fact.key for fact in facts})

@@ -310,7 +310,7 @@ class StoredGraph(Graph):
         )
 
     @_public
-    def brief(self, *, scope: str | None = None, max_tokens: int | None = 400) -> Found[Hit]:
+    def brief(self, *, scope: str | None = None, max_tokens: int | None = 1_000) -> Found[Hit]:
         return searching.brief(self._view, scope, max_tokens)
 
     @_public

@@ -4,24 +4,28 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import attrs
+
 from leangraph._graph import checks, lookup
 from leangraph._graph.citing import checkout_of, marker
-from leangraph._graph.filters import Filters, where_of
+from leangraph._graph.filters import Filters, of_kind, where_of
 from leangraph._graph.reading import emptiness
 from leangraph._graph.view import View
 from leangraph._search import prompts
 from leangraph._search.brief import brief as brief_of
+from leangraph._search.brief import with_role
 from leangraph._search.pipeline import Search
 from leangraph._search.rendering import explanation
 from leangraph._stores.built_in import BuiltInStore
 from leangraph._text.display import counted, quoted
+from leangraph._text.roles import role_named
 from leangraph.errors import InputError
 from leangraph.protocols import Reader
 from leangraph.results import EntityHit, Found, Hit, Listing
 from leangraph.results import _browsing as browsing
 from leangraph.results._lines import fact_details, record_line
 
-_BRIEF_TOKENS = 400
+_BRIEF_TOKENS = 1_000
 # Of a longer query, only this many characters are read, from its two ends.
 _LONGEST_QUERY = 1_000_000
 
@@ -50,15 +54,24 @@ def recall(
 ) -> Found[Hit]:
     checks.paging(max_tokens, limit, offset)
     checks.number(cutoff, "cutoff", 0, 1)
-    text = _question(query)
-    if prompts.asks_to_resume(text):
+    text = "" if filters.kind and not checks.string(query, "query").strip() else _question(query)
+    if prompts.asks_to_resume(text) and not filters.kind:
         found = brief(view, filters.scope, max_tokens or _BRIEF_TOKENS)
         if found.hits:
             return found
-    with searching(view, text) as search:
+    asked = prompts.role_asked_for(text)
+    role = asked if filters.kind is None else role_named(checks.string(filters.kind, "kind"))
+    with searching(view, text, prepare=bool(text)) as search:
+        reader, listed = search.reader, []
+        where = where_of(view, reader, filters)
+        if role and (role == asked or not text or prompts.asks_to_resume(text)):
+            listed, _ = with_role(reader, attrs.evolve(where, types=None), role)
+        elif not text:
+            listed = list(reader.scan(where, reverse=True))
         found = search.recall(
             text,
-            where_of(view, search.reader, filters),
+            of_kind(reader, where, filters.kind),
+            listed=listed,
             offset=offset,
             limit=limit,
             cutoff=cutoff,
@@ -72,7 +85,9 @@ def recall(
 def brief(view: View, scope: str | None, max_tokens: int | None) -> Found[Hit]:
     checks.paging(max_tokens)
     with view.using(scope=scope).reading() as reader:
-        return _logged("brief", brief_of(reader, marker(view), max_tokens))
+        return _logged(
+            "brief", brief_of(reader, marker(view), max_tokens, has_code=view.root is not None)
+        )
 
 
 def context(
@@ -98,7 +113,7 @@ def context(
     with searching(view, text, prepare=bool(text)) as search:
         found = search.context(
             text,
-            where_of(view, search.reader, filters),
+            of_kind(search.reader, where_of(view, search.reader, filters), filters.kind),
             strict=strict,
             exclude=given,
             citing=paths,

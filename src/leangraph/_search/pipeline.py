@@ -53,6 +53,7 @@ class Search:
         text: str,
         where: Where[Fact],
         *,
+        listed: Sequence[Fact] = (),
         offset: int,
         limit: int,
         cutoff: float,
@@ -60,8 +61,12 @@ class Search:
         ids: bool,
         explain: bool,
     ) -> Found[Hit]:
-        found: dict[str, Hit] = {}
+        """Facts that are `listed` are the answer, in their order, whatever their words."""
+        found = {fact.id: Hit(fact=fact, score=1.0, signals={"kind": 1.0}) for fact in listed}
         for depth in _depths(_RECALL_CANDIDATES):
+            if listed:
+                query = self._analyse("", where)
+                break
             query = self._analyse(text, where, depth=max(3 * depth, MATCHES))
             if periods.names_only_a_time(query):
                 query = attrs.evolve(query, terms=(), unknown=(), corrected=())

@@ -30,6 +30,11 @@ _RESUMES = (
     r"|what(?:'s|’s| is) (?:left|pending|still open)(?: to do)?|catch me up)"
     r"(?: last time| again| yesterday)?\W*$"
 )
+_LISTS = (
+    r"(?i)\W*(?:(?:what|which|are|is|list|show|me|all|any|the|my|our|user|project|standing|s)\W+)*"
+    r"(?:(?P<rule>rules?|conventions)|(?P<preference>preferences?)"
+    r"|(?P<pending>(?:pending|unfinished)(?: work| tasks?| items?)?|open tasks|to-?dos?))\W*"
+)
 _PERSONAL = (
     r"(?i)\b(?:i|my|mine|myself|we|our|ours|let['’]?s|(?:for|help|find|get|make) (?:me|us)"
     r"|should|recommend\w*|suggest\w*|advi[cs]e|ideas?|tips?|options|are some|best|good|great"
@@ -65,6 +70,12 @@ def typed_by_user(prompt: str) -> str:
 def asks_to_resume(prompt: str) -> bool:
     """Whether it is "where were we?", which names no subject and is answered by the brief."""
     return len(prompt) < 80 and re.search(_RESUMES, prompt) is not None
+
+
+def role_asked_for(query: str) -> str | None:
+    """The role that a query such as "rules" or "pending work" names, if it says nothing else."""
+    named = re.fullmatch(_LISTS, query) if len(query) < 80 else None
+    return named.lastgroup if named else None
 
 
 def both_ends(text: str, most: int) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from leangraph._model import Entity
+from leangraph._model import MESSAGE, Entity, Fact
 from leangraph._text.words import fold_name, words
 
 USER_NAMES = ("user", "the user", "me", "default_user")
+ROLES = ("rule", "preference", "pending")
 _KINDS = {
     "rule": {"rule", "convention", "instruction", "constraint", "policy", "guideline"},
     "preference": {"preference", "profile"},
@@ -26,3 +27,20 @@ def is_user(entity: Entity) -> bool:
 def kinds_of(role: str, kinds: Iterable[str]) -> list[str]:
     """Those of these kinds of fact that have a role."""
     return [kind for kind in kinds if fold_name(kind).removesuffix("s") in _KINDS[role]]
+
+
+def entity_role(entity: Entity) -> str | None:
+    suits = (r for r in ROLES if is_a(entity, r) or (r == "preference" and is_user(entity)))
+    return next(suits, None)
+
+
+def role_of(fact: Fact, of_entity: str | None) -> str | None:
+    """What the brief calls a fact. Its own kind counts before the role of its entity."""
+    if fact.kind == MESSAGE or fact.text.startswith(("[x] ", "[X] ")):
+        return None
+    return next((role for role in ROLES if kinds_of(role, [fact.kind])), of_entity)
+
+
+def role_named(kind: str) -> str | None:
+    """The role that a filter asks for. A narrower kind, such as "policy", is only itself."""
+    return name if (name := fold_name(kind).removesuffix("s")) in ROLES else None

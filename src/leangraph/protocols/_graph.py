@@ -479,11 +479,11 @@ class Graph(Protocol):
             NotFoundError: No entity has the name in `entity`.
         """
 
-    def brief(self, *, scope: str | None = None, max_tokens: int | None = 400) -> Found[Hit]:
+    def brief(self, *, scope: str | None = None, max_tokens: int | None = 1_000) -> Found[Hit]:
         """Get what an agent should know before it is asked anything, as a `<memory>` block.
 
-        It holds pinned facts, rules, the user's preferences, pending work and recent changes, or
-        every saved fact if they all fit, and it says what it left out. The text stays the same
+        It holds pinned facts, rules, the user's preferences and pending work, and other facts only
+        while there are just a few. It says what it left out. The text stays the same
         while the memory does, so a prompt that starts with it can be cached.
 
         Args:

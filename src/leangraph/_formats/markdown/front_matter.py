@@ -17,6 +17,7 @@ _BLOCK = re.compile(
 # YAML takes no other space, such as a no-break one, for indentation or after "key:" and "-".
 _LAYOUT = re.compile(r"^[^\S\n]*+(?:-|[\w.-]++:)?[^\S\n]*+", re.MULTILINE)
 _ENTRY = re.compile(r"^(?=[\w\"'][^\n:]*+:)", re.MULTILINE)
+_PROSE = re.compile(r"(description): ++([^\s\"'|>\[{#&*!].*+(?:\n[ \t]++\S.*+)*+)\s*+")
 
 
 class _Loader(yaml.BaseLoader):
@@ -42,6 +43,9 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
 def _entry(entry: str) -> list[tuple[str, Any]]:
     """Each entry is read alone, because many are not YAML: Cursor writes `globs: **/*.ts`."""
+    # To YAML, " #" starts a comment. In a sentence it is far more often "PR #762".
+    if prose := _PROSE.fullmatch(entry):
+        return [(prose[1], " ".join(prose[2].split()))]
     try:
         value = yaml.load(entry, _Loader)
         if isinstance(value, dict | None):

@@ -23,6 +23,9 @@ _CATEGORY = re.compile(r"\[(\w[\w -]{1,40})\] ")
 _HASHTAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 _WIKI_LINK = re.compile(r"(\w++) \[\[([^\[\]|]++)(?:\|[^\[\]]*+)?\]\](?: \(.*\))?")
 _SECTIONS = ("Observations", "Relations")
+# The types of Claude Code's memories, and a line of the MEMORY.md that lists their files.
+_CLAUDE_KINDS = {"feedback": "rule", "user": "preference"}
+_INDEX_LINE = re.compile(r"\[[^\n]{1,300}?\]\(([^():\n]+\.md)\)(?:$|\s*[-–—:])")
 
 
 def items(text: str, file: str | None, scope: str) -> Iterator[Item]:
@@ -34,6 +37,18 @@ def items(text: str, file: str | None, scope: str) -> Iterator[Item]:
     if any(block.kind == "comment" for block in found):
         yield Item("", [], left_out=("HTML comments",))
     found = [block for block in found if block.text.strip()]
+    if PurePath(file or "").name == "MEMORY.md":
+        kept = [b for b in found if not (b.kind == "item" and _INDEX_LINE.match(b.text))]
+        if len(kept) < len(found):
+            yield Item("", [], left_out=("the index of memory files",))
+            # A heading with nothing under it would become a fact.
+            found = [
+                block
+                for block, after in zip(kept, [*kept[1:], None], strict=False)
+                if block.kind != "heading"
+                or (after and (after.kind != "heading" or after.level > block.level))
+            ]
+            found = found if any(block.kind != "heading" for block in found) else []
     note = _Note(front, found, file, scope)
     said = statements(found)
     budget = _MAX_GROWTH * len(text) + 1_000_000
@@ -82,6 +97,7 @@ class _Note:
         self._is_basic_memory = "title" in front or "permalink" in front
         self._type = (self._is_basic_memory and type_) or TOPIC
         self._kind = (not self._is_basic_memory and "name" in front and type_) or "fact"
+        self._kind = _CLAUDE_KINDS.get(self._kind, self._kind)
         self._tags = listed_tags(front.get("tags"))
         self._metadata = {
             FRONT_MATTER + key: value
@@ -101,6 +117,8 @@ class _Note:
             kind = "snippet"
         elif block.text.startswith(_CHECKBOXES):
             kind = "task"
+        elif kind == "rule" and statement.text.startswith("**Why:**"):
+            kind = "fact"
         elif self._is_basic_memory and block.kind == "item":
             kind = category[1] if (category := _CATEGORY.match(block.text)) else kind
             tags = tuple(dict.fromkeys((*tags, *_HASHTAG.findall(block.text))))
