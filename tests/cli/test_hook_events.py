@@ -11,7 +11,7 @@ import pytest
 
 from leangraph._cli import main
 from leangraph._hooks import log
-from leangraph._hooks.conversation import LONG_STRETCH, REMINDER
+from leangraph._hooks.conversation import INVITATION, LONG_STRETCH, REMINDER
 from tests.support.shop import CITED, FACT, PROMPT, RULE, fill
 
 START = {"hook_event_name": "SessionStart", "source": "startup"}
@@ -375,3 +375,18 @@ def test_the_record_holds_no_text_so_purge_leaves_nothing(hook, run, memory):
     run("purge", memory.find_fact("db", FACT).id, "--yes")
     assert b"migrations" not in log.log_path().read_bytes().lower()
     assert "not in this store any more" in run("hook-log")
+
+
+def test_only_a_typed_correction_gets_the_invitation_to_save(hook, memory):
+    said, stored = "No, never do that", memory.stats().facts
+    assert INVITATION in hook(ASK, prompt=said)
+    assert INVITATION not in hook(ASK, "claude-code", "--no-reminder", prompt=said)
+    for prompt in (
+        PROMPT,
+        f"<system-reminder>{said}</system-reminder>",
+        f"<task-notification>{said}",
+        f"{REMINDER} {said}",
+        f"<memory>\n- {said}\n</memory>",
+    ):
+        assert INVITATION not in hook(ASK, prompt=prompt)
+    assert memory.stats().facts == stored

@@ -201,7 +201,7 @@ def test_claude_codes_memory_folder_gives_rules_and_no_index(tmp_path):
         "---\nDo not mock it.\n\n**Why:** a mock hid a fault.\n"
     )
     graph = leangraph.open(":memory:")
-    graph.import_file(tmp_path)
+    leangraph.import_from(graph, tmp_path)
     assert {fact.text: fact.kind for fact in graph.facts()} == {
         "Build with make": "fact",
         "Real database, since PR #762": "rule",

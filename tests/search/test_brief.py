@@ -25,12 +25,17 @@ def test_pins_and_rules_go_first_and_the_brief_says_how_to_get_the_rest(graph):
     assert brief.omitted + len(brief.hits) == graph.stats().facts
     assert 'Search for: "rules", "preferences", "pending work"' in text
     assert graph.recall("rules").omitted == 490
-    assert len(graph.brief(max_tokens=None).hits) == 504
+    assert graph.brief(max_tokens=None).omitted == 0
 
 
 LONG_RULE = "Ask first, " + "and wait for the answer, " * 11 + "always"
 STANDING = {
-    "rule": {LONG_RULE, "no force push since 2020-01-01", "squash before merging"},
+    "rule": {
+        LONG_RULE,
+        "use make since 2020-01-01",
+        "no force push since 2020-01-01",
+        "squash before merging",
+    },
     "preference": {"likes tabs since 2020-01-01", "answers in Portuguese"},
     "pending": {"finish the lock of 2020-01-01", "waits for DNS since 2020-01-01"},
 }
@@ -39,6 +44,7 @@ STANDING = {
 def worked_in(graph):
     graph.remember(LONG_RULE, kind="rule")
     graph.remember("no force push since 2020-01-01", entity="shop", kind="convention")
+    graph.remember("use make since 2020-01-01", entity="git", before=["go test"])
     graph.create_entity("RULE git", "x", ["squash before merging"])
     graph.remember("likes tabs since 2020-01-01", entity="shop", kind="preference")
     graph.remember("answers in Portuguese", entity="user")

@@ -11,8 +11,10 @@ import attrs
 
 from leangraph._clients.events import Event, Moment
 from leangraph._hooks.log import TRIAL, Entry, HookLog, given_facts, refused_facts, since_compaction
+from leangraph._search.prompts import typed_by_user
 from leangraph._settings import Settings
 from leangraph._text.display import one_line
+from leangraph._text.instructions import looks_like_correction
 from leangraph._text.tokens import estimate_tokens
 from leangraph._workspace import Workspace
 from leangraph.protocols import Graph, Searcher
@@ -28,6 +30,10 @@ REFUSAL = (
     "{facts}\n"
     "Follow that. If it does not apply here, or the user asked for exactly this, run the same "
     "call again: it will go through."
+)
+INVITATION = (
+    "leangraph: this prompt may hold a correction. If it is a standing rule, "
+    "`remember` keeps it for later sessions."
 )
 BRIEF_TOKENS = 1_000
 LONG_STRETCH = 20
@@ -98,6 +104,7 @@ class Conversation:
         blocks = [self._brief(brief_tokens)]
         if event.moment is Moment.PROMPT:
             blocks.append(self.facts_for_prompt())
+            blocks.append(_invitation(event.prompt) if remind else NOTHING)
         elif event.moment in (Moment.BEFORE_TOOL, Moment.TOOL):
             blocks.append(self._facts_for_files())
         return "\n".join(filter(None, map(str, blocks)))
@@ -171,6 +178,15 @@ class Conversation:
         if self._scope == "*":
             return workspace.graph
         return workspace.graph.using(scope=self._scope) if self._scope else workspace.view
+
+
+def _invitation(prompt: str) -> Found[Hit]:
+    typed = typed_by_user(prompt)
+    # Some clients send what a hook said back as if the user had typed it.
+    is_ours = any(mark in typed for mark in ("leangraph: ", "leangraph stopped ", "<memory>"))
+    return (
+        NOTHING if is_ours or not looks_like_correction(typed) else Found(text=INVITATION, hits=())
+    )
 
 
 def _offline_searcher(model: str | None) -> Searcher:

@@ -15,7 +15,7 @@ from leangraph._text.display import counted, label, without_tags
 from leangraph._text.roles import ROLES, USER_NAMES, entity_role, kinds_of, role_of
 from leangraph._text.tokens import clip, cost
 from leangraph.protocols import Reader, Where
-from leangraph.protocols._terms import PROMINENT, name_term
+from leangraph.protocols._terms import BEFORE, PROMINENT, name_term
 from leangraph.results import Found, Hit
 from leangraph.results._lines import fact_text
 from leangraph.results._page import Page
@@ -135,7 +135,7 @@ def with_role(
         attrs.evolve(where, types=plain, entities=names),
     ]
     read = [fact for part in parts for fact in reader.scan(part, limit=limit, reverse=True)]
-    flagged = attrs.evolve(where, terms=[(PROMINENT,)])
+    flagged = attrs.evolve(where, terms=[(PROMINENT, BEFORE)])
     found = {fact.id: fact for fact in chain(read, reader.scan(flagged, limit=_READ, reverse=True))}
     unread = sum(reader.count(part) - sum(map(part.matches, found.values())) for part in parts)
     own = (f for f in found.values() if role_of(f, role if f.entity in names else None) == role)

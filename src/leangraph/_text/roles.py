@@ -38,6 +38,8 @@ def role_of(fact: Fact, of_entity: str | None) -> str | None:
     """What the brief calls a fact. Its own kind counts before the role of its entity."""
     if fact.kind == MESSAGE or fact.text.startswith(("[x] ", "[X] ")):
         return None
+    if fact.before:
+        return "rule"
     return next((role for role in ROLES if kinds_of(role, [fact.kind])), of_entity)
 
 
