@@ -59,6 +59,15 @@ def test_when_is_set_shown_and_cleared(cli, memory):
     assert memory.get(fact).when is None
 
 
+def test_before_is_set_shown_and_cleared(cli, memory):
+    fact = cli("add", "Ask first", "--before", "git push", "--before", "edit:a,b", "-q").strip()
+    assert "before     git push, edit:a,b" in cli("get", fact)
+    cli("update", fact, "--before", "rm")
+    assert '"before":["rm"]' in "".join(cli("get", fact, "--json").split())
+    cli("update", fact, "--clear", "before")
+    assert memory.get(fact).before == ()
+
+
 def test_reads_filter_by_time_session_and_metadata(cli, memory):
     memory.remember("invoice one", occurred_at="2025-03-01", metadata={"customer": "acme"})
     memory.remember("invoice two", occurred_at="2025-03-09", source=Source(session="chat"))

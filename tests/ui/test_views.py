@@ -162,6 +162,21 @@ def test_the_editor_sets_shows_and_clears_when_a_fact_matters(page, shop):
         assert shop.get(fact.id).when == (when or None)
 
 
+def test_the_editor_sets_shows_refuses_and_clears_patterns(page, shop):
+    fact = shop.find_fact("api", "port 8080")
+    choose(page, "api")
+    for patterns in (("echo '<b>'", "edit:api/**"), ()):
+        on_fact(page, "8080", "Edit fact")
+        page.get_by_label("Stop before").fill("*")
+        press(page, "Save")
+        expect(page.get_by_text("matches every command").first).to_be_visible()
+        page.get_by_label("Stop before").fill(", ".join(patterns))
+        press(page, "Save")
+        expect(page.locator(".fact.editing")).to_have_count(0)
+        expect(page.locator(".fact .marks bdi")).to_have_text(list(patterns))
+        assert shop.get(fact.id).before == patterns
+
+
 def test_the_agents_view_is_the_librarys_text_for_the_chosen_project(page, shop):
     lax = shop.using(limits=leangraph.Limits(facts_per_entity=None))
     lax.remember("Invoices are rendered by weasyprint", entity="pdf", scope="project:web")

@@ -18,6 +18,12 @@ _FIELDS = (
     arg("--kind", "fact (the default), preference, decision, task, snippet, or your own"),
     arg("--tags --tag", "comma-separated tags", action="append", metavar="A,B"),
     arg("--when", "the tasks in which it will matter, in a few words", metavar="TASKS"),
+    arg(
+        "--before",
+        "stop an agent once before this command, or edit:PATH; may be repeated",
+        action="append",
+        metavar="PATTERN",
+    ),
     arg("--scope", "such as global or project:shop (default: this project)"),
     number("--importance", "from 1 to 5 (default 3)"),
     arg("--pin", "rank it higher, and never archive it", action=argparse.BooleanOptionalAction),
@@ -42,6 +48,7 @@ def _fields(call: Call) -> dict[str, Any]:
     args = call.args
     fields = call.options("kind", "scope", "source", "occurred_at", "replaces", "key", "when")
     fields |= {"pinned": args.pin, "expires_at": args.expires, "metadata": call.metadata()}
+    fields["before"] = args.before
     if args.cite:
         fields["cites"] = [_from_root(place, call.workspace.project.root) for place in args.cite]
     if args.tags is not None:

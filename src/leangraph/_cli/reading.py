@@ -149,6 +149,7 @@ def _described(fact: Fact) -> list[str]:
         "state": state_name(fact) + (f" by {fact.superseded_by}" if fact.superseded_by else ""),
         "moved": fact.moved,
         "when": fact.when,
+        "before": ", ".join(fact.before),
         "kind": fact.kind,
         "tags": ", ".join(fact.tags),
         "scope": fact.scope,

@@ -18,12 +18,13 @@ def _milliseconds(moment: datetime | None) -> int | None:
 
 
 def to_engram(fact: Fact) -> dict[str, Any]:
-    """A fact in engram's shape. `when` is ours, and so is `entity`, which a note lacks."""
+    """A fact in engram's shape. `when`, `before` and `entity` (which a note lacks) are ours."""
     memory = {
         "id": fact.id,
         "text": fact.text,
         "entity": None if is_notes(fact.entity) else fact.entity,
         "when": fact.when,
+        "before": list(fact.before) or None,
         "kind": fact.kind,
         "tags": list(fact.tags),
         "scope": fact.scope,
@@ -55,6 +56,13 @@ def is_memory(value: dict[str, Any]) -> bool:
     return "text" in value or ("id" in value and "kind" in value)
 
 
+def _patterns(rest: dict[str, Any]) -> tuple[str, ...]:
+    """Take out `before`, unless it is another program's field of that name."""
+    given = rest.get("before")
+    is_ours = isinstance(given, list) and all(isinstance(one, str) for one in given)
+    return tuple(rest.pop("before")) if is_ours else ()
+
+
 class EngramReader:
     """Reads one file's memories."""
 
@@ -83,6 +91,7 @@ class EngramReader:
             tags=tuple(tag for tag in fields.tags(rest.pop("tags", None)) if tag != entity),
             scope=scope,
             when=take("when") if isinstance(rest.get("when"), str) else None,
+            before=_patterns(rest),
             importance=fields.importance(fields.number(rest.pop("importance", None), "importance")),
             source=Source(agent=agent, ref=ref) if agent or ref else None,
             created_at=created,

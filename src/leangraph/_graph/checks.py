@@ -200,7 +200,8 @@ def loaded_fact(fact: Fact, *, stored: bool) -> Fact:
             continue
         if field.type in (str, str | None):
             checked[key] = string(value, key)
-        elif not stored or field.type not in (JsonText, tuple[str, ...]):
+        # A bad pattern is kept, and matches nothing.
+        elif not (stored or key == "before") or field.type not in (JsonText, tuple[str, ...]):
             given = json.loads(value or "{}") if field.type is JsonText else value
             checked[key] = _CHECKS[field.type](given, key)
         # Repeats add up, so a stored list or object can be larger than one write may give.

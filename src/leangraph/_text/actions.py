@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 EDIT = "edit:"
 _KEYWORDS = "! [[ { } case do done elif else esac fi for function if select then until while"
+# These are also the arguments of other subcommands: `git stash push` is no `git push`.
+_GIT_SUBCOMMANDS = "add branch checkout clean commit fetch merge pull push rebase reset rm tag"
 # The shell takes these out of a word, so `pu"sh"` is `push`.
 _QUOTING = str.maketrans("", "", "\"'\\$\r\n")
 
@@ -81,11 +83,24 @@ def matching(
     return {p for p in likely if (_writes(p, files) if p.startswith(EDIT) else _runs(p, runs))}
 
 
+def after_options(arguments: Sequence[str], with_values: str = "") -> list[str]:
+    """The arguments from the first that is no option. `with_values` names those that take one."""
+    at = 0
+    while at < len(arguments) and arguments[at].startswith(("-", "+")):
+        at += 2 if arguments[at] in with_values.split() else 1
+    return list(arguments[at:])
+
+
 def _runs(pattern: str, runs: Iterable[Sequence[str]]) -> bool:
     program, *arguments = shlex.split(pattern)
     wanted = _segments(program)
 
+    subcommand = arguments[:1] if program == "git" else []
+    is_git = not set(subcommand).isdisjoint(_GIT_SUBCOMMANDS.split())
+
     def is_run(words: Sequence[str]) -> bool:
+        if is_git and after_options(words[1:], "-C -c --git-dir --work-tree")[:1] != subcommand:
+            return False
         path = _segments(words[0] if program.endswith(".exe") else words[0].removesuffix(".exe"))
         rest = iter(words[1:])
         return _fits([[], wanted], path, _is_like) and all(

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from leangraph._text.actions import after_options
+
 _BASH = Language(tree_sitter_bash.language())
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 # Programs that run the command in their arguments, and those of their options that take a value.
@@ -29,6 +31,7 @@ _NOT_WORDS = ("file_redirect", "herestring_redirect", "comment")
 # Each command inside another's arguments is read again, so without a limit the cost is quadratic.
 _DEEPEST = 8
 _LONGEST_PATH = 1_024
+_MOST_PIPES = 1_000
 # It stands for a value that only running the command would give.
 _UNKNOWN = "$_"
 
@@ -48,8 +51,7 @@ class _Reader:
         self.written: list[str] = []
 
     def script(self, text: str, folder: list[str], depth: int) -> None:
-        tree = Parser(_BASH).parse(text.encode("utf-8", "replace") + b"\n")
-        waiting = [(tree.root_node, folder)]
+        waiting = [(_parsed(text), folder)]
         late: dict[int, list[str]] = {}
         while waiting:
             node, folder = waiting.pop()
@@ -73,7 +75,7 @@ class _Reader:
         if program in _WRAPPERS:
             self.run(_wrapped(program, arguments), folder, depth + 1)
         elif program in _SHELLS:
-            rest = _after_options(arguments, "-o +o -O -eo -euo --rcfile")
+            rest = after_options(arguments, "-o +o -O -eo -euo --rcfile")
             options = arguments[: len(arguments) - len(rest)]
             if rest and any(option[:2] != "--" and "c" in option[1:] for option in options):
                 self.script(rest[0], list(folder), depth + 1)
@@ -83,10 +85,10 @@ class _Reader:
             for action in _find_actions(arguments):
                 self.run(action, folder, depth + 1)
         elif program in ("cd", "pushd", "popd"):
-            path = posixpath.join(folder[0], (_after_options(arguments, "") or [_UNKNOWN])[0])
+            path = posixpath.join(folder[0], (after_options(arguments) or [_UNKNOWN])[0])
             folder[0] = posixpath.normpath(path) if _is_known(path) else _UNKNOWN
         elif program == "tee":
-            self.write(_after_options(arguments, ""), folder)
+            self.write(after_options(arguments), folder)
         elif program == "sed" and any(re.match(r"-[Enrsz]*i|--in-place", a) for a in arguments):
             self.write(_sed_files(arguments), folder)
 
@@ -95,21 +97,33 @@ class _Reader:
         self.written += filter(_is_known, joined)
 
 
+def _parsed(text: str) -> Node:
+    """The parser takes quadratic time over two kinds of malformed text, so both are cut short.
+
+    One is a pipeline of thousands of commands. The other makes it read to the end again and again.
+    """
+    *piped, rest = text.split("|", _MOST_PIPES)
+    source = "|".join([*piped, re.sub(r"\|+", ";", rest)]).encode("utf-8", "replace") + b"\n"
+    reads_left = 1_000.0 + len(source)
+
+    def chunk(start: int, _: object) -> bytes:
+        nonlocal reads_left
+        reads_left -= 1
+        return source[start : start + 256] if reads_left > 0 else b""
+
+    tree = Parser(_BASH).parse(chunk)
+    reads_left = float("inf")  # A node reads its text through `chunk` too.
+    return tree.root_node
+
+
 def _is_known(path: str) -> bool:
     return len(path) <= _LONGEST_PATH and not re.match(r"(\./)?[$~]", path)
-
-
-def _after_options(arguments: list[str], with_values: str) -> list[str]:
-    at = 0
-    while at < len(arguments) and arguments[at].startswith(("-", "+")):
-        at += 2 if arguments[at] in with_values.split() else 1
-    return arguments[at:]
 
 
 def _wrapped(program: str, arguments: list[str]) -> list[str]:
     if program == "command" and arguments[:1] in (["-v"], ["-V"]):
         return []
-    rest = _after_options(arguments, _WRAPPERS[program])[program == "timeout" :]
+    rest = after_options(arguments, _WRAPPERS[program])[program == "timeout" :]
     start = next((at for at, word in enumerate(rest) if not re.match(r"\w+=", word)), len(rest))
     return rest[start:]
 

@@ -25,7 +25,7 @@ from leangraph.results import Moved, Outcome, Remembered
 from leangraph.results._lines import TOUCHED_REPOSITORY
 from leangraph.results._plain import plain
 
-_CLEARABLE = ("when", "cites", "key", "expires_at")
+_CLEARABLE = ("when", "before", "cites", "key", "expires_at")
 _FIELDS = {"text", "kind", "tags", "scope", "importance", "pinned", *_CLEARABLE}
 
 

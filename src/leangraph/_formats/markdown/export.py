@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import Any
 
 import attrs
 
@@ -19,10 +20,11 @@ from leangraph._text.display import LINE_BREAK, one_line
 _TITLE = "# Memory"
 _RELATION = re.compile(r"→ \*(.+?)\* (.+)")
 _FENCE = re.compile("`{3,}")
-# A comment, which a rendered page does not show, states the scopes or `when` of what is above it.
+# A comment, which a rendered page does not show, states a field of what is above it.
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})++"'
 _SCOPES = re.compile(rf" *<!-- scopes: (\[{_STRING}(?:, {_STRING})*+\]) -->")
 _WHEN = re.compile(rf" *<!-- when: ({_STRING}) -->")
+_BEFORE = re.compile(rf" *<!-- before: (\[{_STRING}(?:, {_STRING})*+\]) -->")
 _ARCHIVED = "(archived) "
 # Text that would be read back as something else. A backslash before it says that it is text.
 _LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
@@ -31,7 +33,7 @@ _LIKE_MARKUP = re.compile(r"\\*(?:→ \*|\(archived\) |[-*_\s]*$)")
 def lines(records: Iterable[Record]) -> Iterator[str]:
     """A document for people to read. `items` reads its entities, texts, relations and scopes."""
     entities: list[Entity] = []
-    body: dict[str, dict[tuple[str, bool, str | None], list[Fact]]] = defaultdict(dict)
+    body: dict[str, dict[tuple[object, ...], list[Fact]]] = defaultdict(dict)
     edges: dict[str, list[str]] = defaultdict(list)
     for record in records:
         if isinstance(record, Entity):
@@ -40,7 +42,7 @@ def lines(records: Iterable[Record]) -> Iterator[str]:
             edges[record.subject].append(one_line(f"- → *{record.type}* {record.object}"))
             edges[record.subject] += _scope_lines(record.scopes, GLOBAL)
         elif isinstance(record, Fact) and not record.superseded_by:
-            shown = (record.text, record.archived, record.when)
+            shown = (record.text, record.archived, record.when, record.before)
             body[record.entity].setdefault(shown, []).append(record)
     yield _TITLE
     for entity in entities:
@@ -50,6 +52,8 @@ def lines(records: Iterable[Record]) -> Iterator[str]:
             yield from _fact_lines(facts[0])
             if facts[0].when:
                 yield _comment("when", facts[0].when)
+            if facts[0].before:
+                yield _comment("before", facts[0].before)
             yield from _scope_lines([fact.scope for fact in facts], scope_of(entity.name, GLOBAL))
         yield from edges[entity.name]
 
@@ -92,9 +96,12 @@ def items(text: str, scope: str) -> list[Item] | None:
             above = found.pop()
             found.append(above._replace(records=_in(above.records[0], json.loads(stated[1]))))
             continue
-        if found and (stated := _WHEN.fullmatch(row)):
-            when, records = json.loads(stated[1]), found[-1].records
-            records[:] = [attrs.evolve(r, when=when) if isinstance(r, Fact) else r for r in records]
+        if found and (stated := _WHEN.fullmatch(row) or _BEFORE.fullmatch(row)):
+            value, records = json.loads(stated[1]), found[-1].records
+            field: dict[str, Any] = (
+                {"when": value} if stated.re is _WHEN else {"before": tuple(value)}
+            )
+            records[:] = [attrs.evolve(r, **field) if isinstance(r, Fact) else r for r in records]
             continue
         record: Record
         if row.startswith("## ") and row.endswith("]") and " [" in row[3:]:

@@ -41,6 +41,7 @@ function otherChanges(before, after) {
     differs("entity") && `moved to ${shortName(after.entity)}`,
     differs("tags") && (after.tags.map((tag) => `#${tag}`).join(" ") || "no tags"),
     differs("when") && (after.when ? `matters when: ${after.when}` : "“matters when” cleared"),
+    differs("before") && `stops before: ${after.before.join(", ") || "nothing"}`,
     differs("fact_key") && (after.fact_key ? `key ${after.fact_key}` : "no key"),
     differs("expires_at") && (after.expires_at ? "new expiry" : "no expiry"),
     differs("cites") && "citations",

@@ -23,6 +23,11 @@ export function factFields(fact) {
   const controls = {
     text: h("textarea", { ariaLabel: "Fact", dir: "auto", rows: 3, value: fact.text }),
     when: h("input", { value: fact.when ?? "", dir: "auto", placeholder: "adding a dependency" }),
+    before: h("input", {
+      value: asTyped(fact.before ?? []),
+      placeholder: "git push, edit:api/gen/**",
+      spellcheck: false,
+    }),
     tags: h("input", { value: asTyped(fact.tags), placeholder: "comma, separated" }),
     kind: h("input", { value: fact.kind }),
     importance: h("select", [1, 2, 3, 4, 5].map(level)),
@@ -42,6 +47,7 @@ export function factFields(fact) {
     elements: [
       controls.text,
       h(".fields.more", field("Matters when", controls.when)),
+      h(".fields.more", field("Stop before", controls.before)),
       h(
         ".fields",
         field("Tags", controls.tags),
@@ -66,6 +72,7 @@ export function factFields(fact) {
     values: () => ({
       text: controls.text.value,
       when: controls.when.value.trim() || null,
+      before: itemsIn(controls.before.value),
       tags: itemsIn(controls.tags.value),
       kind: controls.kind.value.trim(),
       importance: Number(controls.importance.value),

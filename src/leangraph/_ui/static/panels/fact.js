@@ -27,6 +27,7 @@ export function details(fact) {
     fact.cites.map((cite) => h("code.tag", { title: cite.text }, placeOf(cite))),
     fact.expires_at && h("span.tag.warning", `expires ${moment(fact.expires_at)}`),
     fact.when && h("span.faint", "matters when: ", h("bdi", fact.when)),
+    fact.before.map((pattern) => h("code.tag", "before: ", h("bdi", pattern))),
     occurred_at && h("span.faint", "happened ", when(occurred_at)),
     origin && h("span.faint", { title: "Source" }, origin),
   ];
