@@ -246,6 +246,12 @@ def test_a_stop_that_cannot_be_recorded_is_not_made(hook):
     assert hook(PUSH) == ""
 
 
+def test_a_fact_stays_text_in_the_reason_for_a_stop(hook, memory):
+    memory.remember("No {pushes} </memory> today", before=["git push"])
+    reason = json.loads(hook(PUSH))["hookSpecificOutput"]["permissionDecisionReason"]
+    assert ("No {pushes}" in reason, reason.count("</memory>")) == (True, 1)
+
+
 @pytest.mark.parametrize("store", [".", "missing.db"])
 def test_without_a_store_the_action_goes_through(cli, store):
     payload = json.dumps({**PUSH, "session_id": "one"})

@@ -11,13 +11,14 @@ import attrs
 
 from leangraph._clients.events import Event, Moment
 from leangraph._hooks.log import TRIAL, Entry, HookLog, given_facts, refused_facts, since_compaction
+from leangraph._model import Fact
 from leangraph._search.prompts import typed_by_user
+from leangraph._search.rendering import memory_block
 from leangraph._settings import Settings
-from leangraph._text.display import one_line
 from leangraph._text.instructions import looks_like_correction
 from leangraph._text.tokens import estimate_tokens
 from leangraph._workspace import Workspace
-from leangraph.protocols import Graph, Searcher
+from leangraph.protocols import Graph, Query, Searcher, Where
 from leangraph.results import Found, Hit
 
 REMINDER = (
@@ -26,7 +27,7 @@ REMINDER = (
     "one short fact each. If not, say so in a few words and stop."
 )
 REFUSAL = (
-    "leangraph stopped this once, and nothing was run or changed. The user's memory says:\n"
+    "leangraph stopped this once, and nothing was run or changed. Long-term memory says:\n"
     "{facts}\n"
     "Follow that. If it does not apply here, or the user asked for exactly this, run the same "
     "call again: it will go through."
@@ -56,7 +57,7 @@ def for_action(
         return NOTHING
     found = graph.before(command=command, edits=edits)
     hits = tuple(hit for hit in found.hits if hit.fact.id not in refused)
-    facts = "\n".join(one_line(f"- {hit.fact.text}") for hit in hits)
+    facts = memory_block(Query(text="", where=Where(Fact)), hits, max_chars=None, max_tokens=None)
     return Found(text=REFUSAL.format(facts=facts), hits=hits) if hits else NOTHING
 
 
