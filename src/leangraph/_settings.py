@@ -14,6 +14,7 @@ from leangraph.errors import InputError
 from leangraph.protocols import Searcher
 
 STORE_VARIABLES = ("LEANGRAPH_STORE", "MEMORY_FILE_PATH")
+INHERITED_STORE = "~/.claude/memory-graph/memory.jsonl"
 _BRACED = r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]{0,4096}))?\}"
 _BARE = r"|\$(?P<bare>[A-Za-z_]\w*)|%(?P<windows>[A-Za-z_]\w{2,})%"
 _OFF = ("off", "false", "no", "none", "0")
@@ -102,8 +103,8 @@ def _chosen_store() -> tuple[str, str]:
 
 
 def default_store() -> str:
-    inherited = "~/.claude/memory-graph/memory.jsonl"
-    return inherited if Path(inherited).expanduser().exists() else "~/.leangraph/memory.jsonl"
+    is_inherited = Path(INHERITED_STORE).expanduser().exists()
+    return INHERITED_STORE if is_inherited else "~/.leangraph/memory.jsonl"
 
 
 def expand_location(location: str) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from leangraph._folders import announced_folder, client_folder
 from leangraph._open import entity_named, kind_of
 from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._text.display import quoted
 from leangraph._text.tokens import estimate_tokens
-from leangraph._workspace import Place, Workspace, announced_folder, client_folder
+from leangraph._workspace import Place, Workspace
 from leangraph.errors import LeangraphError
 from leangraph.protocols import Graph
 

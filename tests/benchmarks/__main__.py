@@ -211,7 +211,7 @@ def plot(results, path):
 
 
 def main():
-    if sys.argv[1:2] in (["citations"], ["databases"], ["hook"]):
+    if sys.argv[1:2] in (["citations"], ["databases"], ["hook"], ["quiet"]):
         runpy.run_module(f"tests.benchmarks.{sys.argv.pop(1)}", run_name="__main__")
         return
     parts = {
@@ -227,7 +227,7 @@ def main():
     }
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="`citations`, `databases` and `hook` run alone, with their own options.",
+        epilog="`citations`, `databases`, `hook` and `quiet` run alone, with their own options.",
     )
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; default: all of them"

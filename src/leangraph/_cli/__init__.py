@@ -1,59 +1,49 @@
-"""The `leangraph` program."""
+"""The `leangraph` program. A hook starts it at every tool call, so this imports little."""
 
 import gc
+import io
 import os
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
-from leangraph._cli import catalog, terminal
-from leangraph._cli.call import Call
-from leangraph._cli.command import Exit
-from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
-
-_HOOKS = ("hook", "inject")
-_LOOK_UPS = ("brief", "context", "search")
-_BULK = ("import", "copy")
-_CODES = {InputError: Exit.USAGE, NotFoundError: Exit.NOT_FOUND, ConflictError: Exit.CONFLICT}
+HOOK_SECONDS = 10
+# More than the hook accepts, so that it can still report input that is too large.
+_MOST_BYTES = 32 << 20
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code. With no `argv`, a hook ends the process."""
-    terminal.use_utf8()
-    name, arguments = catalog.split(sys.argv[1:] if argv is None else argv)
-    # The hook runs before every prompt, so it saves the time of garbage collection and cleanup.
-    is_hook_process = name in _HOOKS and argv is None
-    is_short_process = is_hook_process or (name in _LOOK_UPS and argv is None)
-    if is_short_process:
-        gc.disable()
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting numpy's threads is slow.
-    elif name in _BULK and argv is None:
-        gc.set_threshold(100_000)  # These make millions of objects, and hardly any in a cycle.
-    try:
-        command = catalog.find(name)
-        with Call(command.parse(arguments)) as call:
-            code = command.run(call) or Exit.OK
-        sys.stdout.flush()
-    except (LeangraphError, OSError, KeyboardInterrupt, SystemExit) as stop:
-        code = _report(stop)
-    if is_hook_process:
-        terminal.flush_or_drop_output()
-        os._exit(0)
-    if is_short_process:
-        gc.freeze()  # Python collects once more as it exits, even so.
-    # A prompt hook that exits with 2 blocks the user's prompt.
-    return 0 if name in _HOOKS else int(code)
+    if argv is None and is_plain_hook():
+        _exit_if_quiet()
+    from leangraph._cli.running import run
+
+    return run(argv)
 
 
-def _report(stop: BaseException) -> Exit:
-    terminal.flush_or_drop_output()
-    if isinstance(stop, SystemExit):  # argparse has printed the help.
-        return Exit.FAILED if stop.code else Exit.OK
-    if isinstance(stop, KeyboardInterrupt):
-        return Exit.INTERRUPTED
-    if isinstance(stop, BrokenPipeError):
-        return Exit.OK
-    if isinstance(stop, OSError) and stop.filename:
-        terminal.complain(f"{stop.strerror}: {stop.filename}")
-    else:
-        terminal.complain(str(stop))
-    return next((code for kind, code in _CODES.items() if isinstance(stop, kind)), Exit.FAILED)
+def is_plain_hook() -> bool:
+    """Whether this process is `leangraph hook CLIENT`, with piped input and the usual timeout."""
+    is_hook = sys.argv[1:2] == ["hook"] and len(sys.argv) > 2
+    is_special = any(word.startswith(("-h", "--h", "--t")) for word in sys.argv[2:])
+    return is_hook and not is_special and sys.stdin is not None and not sys.stdin.isatty()
+
+
+def _exit_if_quiet() -> None:
+    gc.disable()
+    from leangraph._hooks import quick
+
+    data = bytearray()
+
+    def read() -> None:
+        with suppress(OSError):
+            while len(data) < _MOST_BYTES and (more := os.read(0, 1 << 16)):
+                data.extend(more)
+
+    # A client may never close the pipe.
+    (thread := threading.Thread(target=read, daemon=True)).start()
+    thread.join(HOOK_SECONDS)
+    with suppress(Exception):  # The command itself meets the same fault, and reports it.
+        if quick.passes(sys.argv[2], bytes(data)):
+            os._exit(0)
+    sys.stdin = io.TextIOWrapper(io.BytesIO(data), "utf-8")

@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import Any
 
 from leangraph._cli import terminal
+from leangraph._folders import working_folder
 from leangraph._model import GLOBAL
 from leangraph._settings import Settings
 from leangraph._text.display import as_json
-from leangraph._workspace import Workspace, working_folder
+from leangraph._workspace import Workspace
 from leangraph.errors import InputError
 from leangraph.protocols import Graph
 from leangraph.results import Answer, Outcome

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing, redirect_stderr
 from typing import TypeVar
 
-from leangraph._cli import terminal
+from leangraph._cli import HOOK_SECONDS, is_plain_hook, terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import BLOCK_OPTIONS, arg, command, flag, number
 from leangraph._clients import events
@@ -21,7 +21,7 @@ from leangraph.results import Found, Hit
 T = TypeVar("T")
 
 _PROMPT_KEYS = ("prompt", "user_prompt", "userPrompt", "text", "message", "query")
-_TIMEOUT = number("--timeout", "give up after this many seconds", 10, float)
+_TIMEOUT = number("--timeout", "give up after this many seconds", HOOK_SECONDS, float)
 
 
 @command(
@@ -49,6 +49,8 @@ def hook(call: Call) -> None:
         if (event := events.read_event(sender, payload)) is None:
             return None
         with _conversation(call, sender.name, event) as conversation:
+            if is_plain_hook():
+                conversation.watch()
             if reason := conversation.refusal():
                 return sender.answer(Moment.REFUSAL, reason, payload)
             if sender.only_refuses(event.moment):

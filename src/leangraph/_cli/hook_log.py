@@ -10,7 +10,7 @@ from typing import Any
 from leangraph._cli.call import Call
 from leangraph._cli.command import command, number
 from leangraph._clients.events import Moment
-from leangraph._hooks.log import KEPT_DAYS, Entry, HookLog, log_path
+from leangraph._hooks.log import KEPT_DAYS, Entry, HookLog, log_path, store_name
 from leangraph._text.display import counted, one_line
 from leangraph.errors import InputError, NotFoundError
 
@@ -34,7 +34,7 @@ def hook_log(call: Call) -> None:
     days, limit = min(call.args.days, KEPT_DAYS), call.args.limit
     if not days > 0 or limit < 0:
         raise InputError("--days must be over 0, and --limit must not be negative.")
-    with closing(HookLog(call.settings, on_disk=log_path().exists())) as log:
+    with closing(HookLog(store_name(call.settings), on_disk=log_path().exists())) as log:
         entries = log.since(time.time() - days * 86_400)
 
     @cache

@@ -13,7 +13,8 @@ import leangraph
 from leangraph._cli import catalog
 from leangraph._cli.call import Call
 from leangraph._cli.command import COMMON, arg, command, flag, number
-from leangraph._workspace import Workspace, working_folder
+from leangraph._folders import working_folder
+from leangraph._workspace import Workspace
 from leangraph.errors import InputError, LeangraphError
 
 

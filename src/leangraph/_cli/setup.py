@@ -26,9 +26,10 @@ from leangraph._cli.guidance import short_instructions
 from leangraph._clients.catalog import Client, clients
 from leangraph._clients.names import named
 from leangraph._clients.parts import Instructions, Part
+from leangraph._folders import working_folder
 from leangraph._formats.files import user_path
 from leangraph._text.display import counted
-from leangraph._workspace import Workspace, working_folder
+from leangraph._workspace import Workspace
 from leangraph.errors import InputError, LeangraphError
 from leangraph.tools import TOOLSETS
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leangraph._clients.touched_files import command_of, edited_files, touched_files
-from leangraph._workspace import client_folder
+from leangraph._folders import client_folder
 
 Payload = Mapping[str, Any]
 

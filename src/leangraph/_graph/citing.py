@@ -12,6 +12,7 @@ from leangraph._model import MESSAGE, Citation, Fact
 from leangraph._text.display import counted, label, one_line
 from leangraph.errors import InputError
 from leangraph.protocols import Where
+from leangraph.protocols._terms import CITES
 from leangraph.results import Checked, Outcome, Stale
 from leangraph.results._lines import record_line
 from leangraph.results._page import more, paged
@@ -58,6 +59,14 @@ def confirm(view: View, fact_ids: Sequence[str]) -> Outcome:
         facts = [view.need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
         facts = [draft.alter(fact, cites=checkout.confirm(fact)) for fact in facts]
         return draft.outcome(f"Confirmed {counted(len(facts), 'fact')}.", facts)
+
+
+def cited_paths(view: View) -> list[tuple[str, str]]:
+    """Each path that a current fact cites, with the fact's id."""
+    with view.reading() as reader:
+        terms = reader.terms(prefix=CITES, limit=2**31 - 1)
+        facts = reader.scan(Where(Fact, terms=[terms])) if terms else ()
+        return [(cite.path, fact.id) for fact in facts for cite in fact.cites]
 
 
 def checkout_of(view: View) -> "Checkout | None":

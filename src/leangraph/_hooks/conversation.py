@@ -3,14 +3,24 @@
 import os
 import time
 from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import Any
 
 import attrs
 
 from leangraph._clients.events import Event, Moment
-from leangraph._hooks.log import TRIAL, Entry, HookLog, given_facts, refused_facts, since_compaction
+from leangraph._hooks import quick, watching
+from leangraph._hooks.log import (
+    TRIAL,
+    Entry,
+    HookLog,
+    given_facts,
+    lacks_brief,
+    refused_facts,
+    since_compaction,
+    store_name,
+)
 from leangraph._model import Fact
 from leangraph._search.prompts import typed_by_user
 from leangraph._search.rendering import memory_block
@@ -18,6 +28,7 @@ from leangraph._settings import Settings
 from leangraph._text.instructions import looks_like_correction
 from leangraph._text.tokens import estimate_tokens
 from leangraph._workspace import Workspace
+from leangraph.errors import LeangraphError
 from leangraph.protocols import Graph, Query, Searcher, Where
 from leangraph.results import Found, Hit
 
@@ -73,12 +84,18 @@ class Conversation:
         self._settings, self._client, self._event, self._scope = settings, client, event, scope
         # Without a name from the client, each event is a conversation of its own.
         self._name = event.conversation or os.urandom(8).hex()
-        self._log = HookLog(settings, on_disk=self._name != TRIAL)
+        self._log = HookLog(store_name(settings), on_disk=self._name != TRIAL)
         self._closing = ExitStack()
         self._closing.callback(self._log.close)
 
     def close(self) -> None:
         self._closing.close()
+
+    def watch(self) -> None:
+        """Renew the list by which later tool calls pass quickly. Call this first."""
+        if quick.is_for_watchlist(self._event):
+            with suppress(OSError, LeangraphError):  # Without the list, they only take longer.
+                watching.refresh(self._workspace, self._event.folder)
 
     def refusal(self) -> str:
         """Why the tool call must not run. Each fact stops one call, until the next compaction."""
@@ -133,8 +150,8 @@ class Conversation:
         """Give the brief at the start, and at the first event after a compaction."""
         earlier = self._log.of(self._name)
         moments = {entry.moment for entry in since_compaction(earlier)}
-        is_due = self._event.moment is Moment.START or Moment.COMPACTION in moments
-        if not is_due or Moment.START in moments:
+        is_new = self._event.moment is Moment.START and Moment.START not in moments
+        if not (is_new or lacks_brief(earlier)):
             return NOTHING
         brief = self._graph.brief(max_tokens=max_tokens)
         is_first = self._log.add(self._entry(Moment.START, brief), after=earlier)
@@ -169,13 +186,17 @@ class Conversation:
         return Entry(time.time(), self._client, self._name, folder, moment, tokens, facts)
 
     @cached_property
-    def _graph(self) -> Graph:
+    def _workspace(self) -> Workspace:
         settings = self._settings
         # Only a prompt is searched for by meaning, and loading the model takes most of a second.
         by_meaning = settings.semantic and self._event.moment is Moment.PROMPT
         searcher = _offline_searcher(settings.embedding_model) if by_meaning else None
         workspace = Workspace(attrs.evolve(settings, semantic=False), self._event.folder, searcher)
-        self._closing.enter_context(workspace)
+        return self._closing.enter_context(workspace)
+
+    @cached_property
+    def _graph(self) -> Graph:
+        workspace = self._workspace
         if self._scope == "*":
             return workspace.graph
         return workspace.graph.using(scope=self._scope) if self._scope else workspace.view

@@ -10,11 +10,13 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leangraph._clients.events import Moment
-from leangraph._settings import Settings
 from leangraph._text.display import storable
+
+if TYPE_CHECKING:
+    from leangraph._settings import Settings
 
 KEPT_DAYS = 30
 KEPT_ENTRIES = 20_000
@@ -59,6 +61,17 @@ def refused_facts(entries: list[Entry]) -> set[str]:
     return given_facts([e for e in entries if e.moment in (Moment.COMPACTION, Moment.REFUSAL)])
 
 
+def lacks_brief(entries: list[Entry]) -> bool:
+    """Whether a compaction took the brief away, and it has not been given again."""
+    moments = {entry.moment for entry in since_compaction(entries)}
+    return Moment.COMPACTION in moments and Moment.START not in moments
+
+
+def store_name(settings: "Settings") -> str:
+    """A digest, because a location may hold a password."""
+    return sha256(repr((settings.store, settings.namespace)).encode()).hexdigest()[:16]
+
+
 def log_path() -> Path:
     return Path.home() / ".leangraph" / "hooks.db"
 
@@ -66,9 +79,8 @@ def log_path() -> Path:
 class HookLog:
     """The entries of one store. Hooks of any number of processes may use it at once."""
 
-    def __init__(self, settings: Settings, *, on_disk: bool = True) -> None:
-        # A digest, because a location may hold a password.
-        self._store = sha256(repr((settings.store, settings.namespace)).encode()).hexdigest()[:16]
+    def __init__(self, store: str, *, on_disk: bool = True) -> None:
+        self._store = store
         file = _open_file() if on_disk else None
         self.is_kept = file is not None
         self._db = file or _connect(":memory:")

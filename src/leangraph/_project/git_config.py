@@ -23,7 +23,7 @@ def spelled_out(url: str, git: Path) -> str:
     """
     if "://" in url or "." in url.partition(":")[0]:
         return url
-    rules = _values([*_users_files(), git / "config"], "url", "insteadof")
+    rules = _values([*users_files(), git / "config"], "url", "insteadof")
     matching = [(base, short) for base, short in rules if short and url.startswith(short)]
     base, short = max(matching, key=lambda rule: len(rule[1]), default=("", ""))
     return base + url.removeprefix(short)
@@ -34,7 +34,7 @@ def is_trusted(top: Path, *parts: Path) -> bool:
     if all(map(_is_own, parts)):
         return True
     trusted = False
-    for _, listed in _values(_users_files(), "safe", "directory"):
+    for _, listed in _values(users_files(), "safe", "directory"):
         folder = Path(os.path.realpath(os.path.expanduser(listed.removesuffix("*"))))  # noqa: PTH111
         covers = folder in top.parents if listed.endswith("/*") else folder == top
         # An empty value cancels those before it.
@@ -59,7 +59,7 @@ def _is_own(path: Path) -> bool:
     return owner == user or (user == 0 and str(owner) == os.environ.get("SUDO_UID"))
 
 
-def _users_files() -> list[Path]:
+def users_files() -> list[Path]:
     """Git's config files outside any repository. Later ones override earlier ones."""
     variable, home = os.environ.get, Path(os.path.expanduser("~"))  # noqa: PTH111
     system = Path(variable("GIT_CONFIG_SYSTEM") or "/etc/gitconfig")

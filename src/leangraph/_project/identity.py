@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import attrs
 
 from leangraph._model import GLOBAL
-from leangraph._project.git_config import is_trusted, read, remote_url, spelled_out
+from leangraph._project.git_config import is_trusted, read, remote_url, spelled_out, users_files
 
 # In a repository's git folder: the scopes that it has had when facts were saved, oldest first.
 _RECORD = "leangraph-scopes"
@@ -65,7 +65,7 @@ class Project:
     def sources(self, folder: Path) -> list[Path]:
         """The files whose change could make `find_project(folder)` give another answer."""
         files = [up / ".git" / "HEAD" for up in (folder, *folder.parents)]
-        files += [_home() / ".gitconfig", _claim_file("").parent]
+        files += [*users_files(), _claim_file("").parent]
         return [*files, self._git / "config", self._git / _RECORD] if self._git else files
 
     def claim(self, scope: str) -> None:

@@ -22,6 +22,7 @@ BEFORE = f"{FLAG}b"
 # A fact that has a `when` has this flag, and the same followed by the digest of its embedded text.
 WHEN = f"{FLAG}w"
 DIGEST = "#"
+CITES = f"{FLAG}c"
 
 
 def digest(value: str) -> str:
@@ -38,7 +39,7 @@ def key_term(key: str) -> str:
 
 
 def citation_term(path: str) -> str:
-    return f"{FLAG}c{derived_id(path)}"
+    return CITES + derived_id(path)
 
 
 def flags(record: Record) -> set[str]:

@@ -1,6 +1,7 @@
 """Where a team's store is, and which files it has."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from leangraph._project.git_config import is_trusted
@@ -34,18 +35,22 @@ def find(top: Path) -> Path | None:
 
     One that belongs to another account is ignored, as git ignores such a repository.
     """
-    if _has_store(top):
-        return top / NAME
+    return next((folder for folder in candidates(top) if _is_usable(folder)), None)
+
+
+def candidates(top: Path) -> Iterator[Path]:
+    """Where `find` looks, in order."""
+    yield top / NAME
     try:
         own = top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
         shared = (own / (own / "commondir").read_text("utf-8").strip()).resolve()
     except (OSError, ValueError):
-        return None
-    return shared.parent / NAME if _has_store(shared.parent) else None
+        return
+    yield shared.parent / NAME
 
 
-def _has_store(top: Path) -> bool:
-    return is_team_store(top / NAME) and is_trusted(top, top / NAME)
+def _is_usable(folder: Path) -> bool:
+    return is_team_store(folder) and is_trusted(folder.parent, folder)
 
 
 def create(folder: Path) -> None:

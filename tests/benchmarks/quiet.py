@@ -1,0 +1,75 @@
+"""What all the hooks around a quiet tool call cost, beside a Python that only starts."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import leangraph
+from leangraph._clients.events import DIALECTS, Moment
+from leangraph._stores.team import paths
+from tests.benchmarks.graphs import ZipfGraph
+from tests.support import program
+
+ROUNDS = 15
+CALLS = {
+    "Read": {"file_path": "app.py"},
+    "Edit": {"file_path": "app.py", "old_string": "1", "new_string": "2"},
+    "Bash": {"command": "git status && cat app.py | wc -l"},
+}
+# Each case has the store's name, its facts, and the facts in the team's folder.
+CASES = [("m.jsonl", 100, 0), ("m.jsonl", 100_000, 0), ("m.db", 10_000, 0), ("m.jsonl", 100, 1_000)]
+
+
+def _fill(home, name, size, shared):
+    (root := home / "shop").mkdir()
+    subprocess.run(["git", "init", "-q", root], check=True)
+    (root / "app.py").write_text("x = 1\n")
+    with leangraph.open(home / name, root=root) as graph:
+        leangraph.import_from(graph, ZipfGraph(size).write(home / "source.jsonl"))
+        with graph.transaction() as tx:
+            for n in range(100):
+                (root / f"part{n}.py").write_text(f"size = {n}\n")
+                before = [f"tool{n} --force", f"edit:gen{n}/**"] if n < 20 else []
+                tx.remember(f"Part {n} has a size", cites=[f"part{n}.py:1"], before=before)
+    if shared:
+        paths.create(root / paths.NAME)
+        with leangraph.open(root / paths.NAME) as team:
+            leangraph.import_from(team, ZipfGraph(shared).write(home / "source.jsonl"))
+    return root
+
+
+def ratios(home, name, size, shared):
+    """The bare Python's seconds, and each call's ratio to them. They take turns."""
+    root, seconds = _fill(home, name, size, shared), defaultdict(list)
+    env = {**os.environ, "HOME": str(home), "USERPROFILE": str(home)}
+    hook = [program("leangraph"), "hook", "claude-code", "--with-team", "--store", home / name]
+    events = DIALECTS["claude-code"].events
+    names = [events[moment] for moment in (Moment.BEFORE_TOOL, Moment.TOOL) if moment in events]
+    runs = {"bare": [([sys.executable, "-c", "import json, sqlite3"], {})]}
+    for tool, arguments in CALLS.items():
+        call = {"session_id": "one", "tool_name": tool, "tool_input": arguments}
+        runs[tool] = [(hook, {**call, "hook_event_name": event}) for event in names]
+    for _ in range(ROUNDS):
+        for label, steps in runs.items():
+            start = time.perf_counter()
+            for command, payload in steps:
+                data = json.dumps(payload).encode()
+                assert not subprocess.check_output(command, input=data, cwd=root, env=env)
+            seconds[label].append(time.perf_counter() - start)
+    bare, *others = map(statistics.median, seconds.values())
+    return bare, [other / bare for other in others]
+
+
+if __name__ == "__main__":
+    print(f"| Store | Facts | Team's facts | Bare Python | {' | '.join(CALLS)} |\n|{' --- |' * 7}")
+    for name, size, shared in CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            bare, each = ratios(Path(folder), name, size, shared)
+        cells = [name, f"{size:,}", f"{shared:,}", f"{bare * 1000:.0f} ms"]
+        print(f"| {' | '.join([*cells, *(f'{ratio:.1f}×' for ratio in each)])} |", flush=True)
