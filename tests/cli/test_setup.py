@@ -266,9 +266,9 @@ def test_a_hook_after_the_tool_is_moved_before_it(cli, setup):
 
 def test_other_options_replace_the_hooks_command(cli, setup):
     setup("cursor", "--write")
-    setup("cursor", "--write", "--no-semantic", "--no-reminder")
+    setup("cursor", "--write", "--no-semantic", "--no-reminder", "--brief-tokens", "500")
     [stop] = json.loads((cli.home / ".cursor" / "hooks.json").read_text())["hooks"]["stop"]
-    assert stop["command"].endswith("hook cursor --no-reminder")
+    assert stop["command"].endswith("hook cursor --brief-tokens 500 --no-reminder")
 
 
 def test_a_file_that_two_clients_read_gets_one_copy_which_stays_for_the_last(cli, setup):

@@ -128,6 +128,24 @@ def test_a_rule_stops_a_command_and_an_edit_once(shop, model, name):
     assert CITED in model.requests[-1]
 
 
+def test_copilot_is_stopped_once_where_it_also_runs_claude_codes_hooks(shop, model):
+    forbid(shop)
+    model.calls = [RUN["copilot-cli"](f"mkdir {name}") for name in ("first", "second")]
+    client = set_up("copilot-cli", shop, model, "--project")
+    client.run("leangraph", "setup", "claude", "--write", "--project", "--no-semantic", cwd=shop)
+    client.ask("hello", *PERMIT["copilot-cli"], cwd=shop)
+    assert [(shop / name).exists() for name in ("first", "second")] == [False, True]
+
+
+def test_copilot_runs_a_command_though_the_hooks_program_is_gone(shop, model):
+    model.calls = [RUN["copilot-cli"]("mkdir first")]
+    client = set_up("copilot-cli", shop, model)
+    hooks = shop.parent / "home" / ".copilot" / "hooks" / "leangraph.json"
+    hooks.write_text(hooks.read_text().replace("leangraph hook", "gone hook"))
+    client.ask("hello", *PERMIT["copilot-cli"], cwd=shop)
+    assert (shop / "first").exists()
+
+
 @pytest.mark.parametrize("name", DELEGATE)
 def test_a_subagent_gets_the_rules_and_is_stopped_itself(shop, model, name):
     forbid(shop)

@@ -59,10 +59,11 @@ class Commands:
         beside = shutil.which("leangraph", path=sysconfig.get_path("scripts"))
         here = [beside] if beside else [sys.executable, "-m", "leangraph"]
         quiet = ["--no-reminder"] * (args.no_reminder or args.read_only)
+        budget = [] if args.brief_tokens is None else ["--brief-tokens", str(args.brief_tokens)]
         program = ["leangraph"] if args.project else here
         own = self._server_store
         store = ["--with-team", "--store", _without_password(own)] if own else []
-        return [*program, "hook", client, *store, *self._shared, *quiet]
+        return [*program, "hook", client, *store, *self._shared, *budget, *quiet]
 
 
 def _has_semantic_extra() -> bool:

@@ -41,6 +41,7 @@ from leangraph.tools import TOOLSETS
     flag("--remove", "take them out again"),
     flag("--project", "use this folder's files, which are fit to commit, not the user's"),
     flag("--no-hooks", "leave the hooks out"),
+    arg("--brief-tokens", "the most tokens that the hooks' brief may take", type=int, metavar="N"),
     flag("--no-reminder", "let the hooks never remind the agent to save"),
     flag("--no-semantic", "search by words alone, even with the extra semantic installed"),
     arg("--config", "put only the server into this file", metavar="FILE"),
