@@ -11,6 +11,7 @@ from leangraph._graph.citing import checkout_of, marker
 from leangraph._graph.filters import Filters, of_kind, where_of
 from leangraph._graph.reading import emptiness
 from leangraph._graph.view import View
+from leangraph._model import Fact
 from leangraph._search import prompts
 from leangraph._search.brief import brief as brief_of
 from leangraph._search.brief import with_role
@@ -62,14 +63,15 @@ def recall(
     asked = prompts.role_asked_for(text)
     role = asked if filters.kind is None else role_named(checks.string(filters.kind, "kind"))
     with searching(view, text, prepare=bool(text)) as search:
-        reader, listed = search.reader, []
+        reader = search.reader
+        listed: list[Fact] = []
         where = where_of(view, reader, filters)
         if role and (role == asked or not text or prompts.asks_to_resume(text)):
             listed, _ = with_role(reader, attrs.evolve(where, types=None), role)
         elif not text:
             listed = list(reader.scan(where, reverse=True))
         found = search.recall(
-            text,
+            text or filters.kind or "",
             of_kind(reader, where, filters.kind),
             listed=listed,
             offset=offset,
