@@ -133,6 +133,7 @@ ARGUMENTS = {
     "text": "zebra deploys",
     "content": "zebra deploys",
     "replaces": "ONE",
+    "fact": "ONE",
     "id": "ONE",
     "ids": ["ONE", "TWO"],
     "source_id": "TWO",
