@@ -22,8 +22,15 @@ CALLS = {
     "Edit": {"file_path": "app.py", "old_string": "1", "new_string": "2"},
     "Bash": {"command": "git status && cat app.py | wc -l"},
 }
-# Each case has the store's name, its facts, and the facts in the team's folder.
-CASES = [("m.jsonl", 100, 0), ("m.jsonl", 100_000, 0), ("m.db", 10_000, 0), ("m.jsonl", 100, 1_000)]
+GEMINI_TOOLS = {"Read": "read_file", "Edit": "replace", "Bash": "run_shell_command"}
+# Each case has the client, the store's name, its facts, and the facts in the team's folder.
+CASES = [
+    ("claude-code", "m.jsonl", 100_000, 0),
+    ("claude-code", "m.db", 10_000, 0),
+    ("claude-code", "m.jsonl", 100, 1_000),
+    ("claude-code", "m.jsonl", 100, 10_000),
+    ("gemini", "m.jsonl", 100, 0),
+]
 
 
 def _fill(home, name, size, shared):
@@ -44,17 +51,22 @@ def _fill(home, name, size, shared):
     return root
 
 
-def ratios(home, name, size, shared):
+def ratios(home, client, name, size, shared):
     """The bare Python's seconds, and each call's ratio to them. They take turns."""
     root, seconds = _fill(home, name, size, shared), defaultdict(list)
     env = {**os.environ, "HOME": str(home), "USERPROFILE": str(home)}
-    hook = [program("leangraph"), "hook", "claude-code", "--with-team", "--store", home / name]
-    events = DIALECTS["claude-code"].events
-    names = [events[moment] for moment in (Moment.BEFORE_TOOL, Moment.TOOL) if moment in events]
+    hook = [program("leangraph"), "hook", client, "--with-team", "--store", home / name]
+    dialect = DIALECTS[client]
     runs = {"bare": [([sys.executable, "-c", "import json, sqlite3"], {})]}
-    for tool, arguments in CALLS.items():
+    for label, arguments in CALLS.items():
+        tool = GEMINI_TOOLS[label] if client == "gemini" else label
         call = {"session_id": "one", "tool_name": tool, "tool_input": arguments}
-        runs[tool] = [(hook, {**call, "hook_event_name": event}) for event in names]
+        runs[label] = [
+            (hook, {**call, "hook_event_name": dialect.events[moment]})
+            for moment in (Moment.BEFORE_TOOL, Moment.TOOL)
+            if tool in dialect.matchers.get(moment, "").split("|")
+        ]
+        assert runs[label]
     for _ in range(ROUNDS):
         for label, steps in runs.items():
             start = time.perf_counter()
@@ -67,9 +79,10 @@ def ratios(home, name, size, shared):
 
 
 if __name__ == "__main__":
-    print(f"| Store | Facts | Team's facts | Bare Python | {' | '.join(CALLS)} |\n|{' --- |' * 7}")
-    for name, size, shared in CASES:
+    print(f"| Client | Store | Facts | Team's facts | Python | {' | '.join(CALLS)} |")
+    print(f"|{' --- |' * 8}")
+    for client, name, size, shared in CASES:
         with tempfile.TemporaryDirectory() as folder:
-            bare, each = ratios(Path(folder), name, size, shared)
-        cells = [name, f"{size:,}", f"{shared:,}", f"{bare * 1000:.0f} ms"]
+            bare, each = ratios(Path(folder), client, name, size, shared)
+        cells = [client, name, f"{size:,}", f"{shared:,}", f"{bare * 1000:.0f} ms"]
         print(f"| {' | '.join([*cells, *(f'{ratio:.1f}×' for ratio in each)])} |", flush=True)

@@ -93,7 +93,7 @@ class Conversation:
 
     def watch(self) -> None:
         """Renew the list by which later tool calls pass quickly. Call this first."""
-        if quick.is_for_watchlist(self._event):
+        if quick.is_for_watchlist(self._event) and self._log.is_kept:
             with suppress(OSError, LeangraphError):  # Without the list, they only take longer.
                 watching.refresh(self._workspace, self._event.folder)
 

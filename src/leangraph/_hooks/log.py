@@ -91,6 +91,11 @@ class HookLog:
     def of(self, conversation: str) -> list[Entry]:
         return self._select("conversation = ?", storable(conversation))
 
+    def without_steps(self, conversation: str) -> list[Entry]:
+        """`of`, less the tool calls that got no answer, of which there may be thousands."""
+        is_step = f"moment IN ('{Moment.TOOL}', '{Moment.EDIT}') AND facts = '{{}}'"
+        return self._select(f"conversation = ? AND NOT ({is_step})", storable(conversation))
+
     def since(self, start: float) -> list[Entry]:
         return self._select("time >= ?", start)
 

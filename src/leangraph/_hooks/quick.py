@@ -5,6 +5,7 @@ imports, so it must not import attrs or the stores.
 """
 
 import json
+import marshal
 import os
 import sys
 import time
@@ -17,7 +18,6 @@ from typing import NamedTuple
 from leangraph import __version__
 from leangraph._clients import events
 from leangraph._clients.events import Event, Moment
-from leangraph._hooks import log
 from leangraph._text.actions import may_match
 
 # No stamp covers a file that a git config includes, or the config of a local clone's origin.
@@ -83,9 +83,13 @@ def passes(client: str, data: bytes) -> bool:
         return False
     if dialect.only_refuses(event.moment):
         return True
+    from leangraph._hooks import log  # The answers above save the import of sqlite3.
+
+    if event.conversation == log.TRIAL:
+        return False
     citing = {fact for file in event.files for fact in watched.cited.get(real_name(file), ())}
     with closing(log.HookLog(watched.store)) as hook_log:
-        earlier = hook_log.of(event.conversation)
+        earlier = hook_log.without_steps(event.conversation)
         if log.lacks_brief(earlier) or citing - log.given_facts(earlier):
             return False
         folder = str(event.folder)
@@ -95,7 +99,7 @@ def passes(client: str, data: bytes) -> bool:
 
 def is_for_watchlist(event: Event) -> bool:
     is_tool_call = event.moment in (Moment.BEFORE_TOOL, Moment.TOOL)
-    return is_tool_call and event.conversation not in ("", log.TRIAL)
+    return is_tool_call and bool(event.conversation)
 
 
 def real_name(file: Path) -> str:
@@ -119,7 +123,8 @@ def encode(watched: Watchlist, sources: Sources, stamps: Stamps) -> bytes:
 
 def _masked(data: bytes, stamps: Stamps) -> bytes:
     """Mask or unmask. The stamps are not saved, so a list is unreadable after a write or purge."""
-    mask = shake_256(ascii(stamps).encode()).digest(len(data))
+    # From version 3 on, marshal can give other bytes for an equal value.
+    mask = shake_256(marshal.dumps(stamps, 2)).digest(len(data))
     return (int.from_bytes(data) ^ int.from_bytes(mask)).to_bytes(len(data))
 
 
@@ -127,7 +132,7 @@ def file_of(folder: Path) -> Path:
     """There is a list for each folder, and for each way in which the hook is started."""
     started = [__version__, sys.argv[1:], str(Path.cwd()), real_name(folder), str(folder)]
     key = ascii([started, sorted(_variables())])
-    return log.log_path().with_name("watchlists") / sha256(key.encode()).hexdigest()[:32]
+    return Path.home() / ".leangraph" / "watchlists" / sha256(key.encode()).hexdigest()[:32]
 
 
 def _variables() -> list[tuple[str, str]]:
