@@ -11,7 +11,8 @@ from pathlib import Path
 
 import attrs
 
-from leangraph._clients import events
+from leangraph._clients import events, folders
+from leangraph._clients.folders import from_variable
 from leangraph._clients.json_edit import JsonFile
 from leangraph._clients.parts import (
     OVERRIDE,
@@ -92,28 +93,24 @@ def _rule_names(settings: Path, in_project: str, project: Path | None) -> list[s
     return []
 
 
-def _path(variable: str, default: Path) -> Path:
-    return Path(os.environ.get(variable) or default)
-
-
 def clients() -> dict[str, Client]:
     home = Path.home()
-    xdg = _path("XDG_CONFIG_HOME", home / ".config")
+    xdg = from_variable("XDG_CONFIG_HOME", home / ".config")
     apps = {
         "darwin": home / "Library" / "Application Support",
-        "win32": _path("APPDATA", home / "AppData" / "Roaming"),
+        "win32": from_variable("APPDATA", home / "AppData" / "Roaming"),
     }.get(sys.platform, xdg)
-    claude = _path("CLAUDE_CONFIG_DIR", home / ".claude")
+    claude = folders.claude_folder()
     # Claude Desktop from the Windows store has a private copy of %APPDATA%.
-    packages = _path("LOCALAPPDATA", home / "AppData" / "Local") / "Packages"
+    packages = from_variable("LOCALAPPDATA", home / "AppData" / "Local") / "Packages"
     desktop = next(packages.glob("Claude_*/LocalCache/Roaming/Claude"), apps / "Claude")
-    cline = _path("CLINE_DATA_DIR", _path("CLINE_DIR", home / ".cline") / "data")
+    cline = from_variable("CLINE_DATA_DIR", from_variable("CLINE_DIR", home / ".cline") / "data")
     code = apps / "Code" / "User"
     older_cline = code / "globalStorage" / "saoudrizwan.claude-dev"
     cline = older_cline if older_cline.is_dir() and not cline.is_dir() else cline
-    codex = _path("CODEX_HOME", home / ".codex")
-    copilot = _path("COPILOT_HOME", home / ".copilot")
-    gemini = _path("GEMINI_CLI_HOME", home) / ".gemini"
+    codex = folders.codex_folder()
+    copilot = folders.copilot_folder()
+    gemini = folders.gemini_folder()
     mimo = Path(own, "config") if (own := os.environ.get("MIMOCODE_HOME")) else xdg / "mimocode"
     opencode = xdg / "opencode"
     windsurf = home / ".codeium" / "windsurf"
@@ -138,7 +135,7 @@ def clients() -> dict[str, Client]:
             program="claude",
             folder=claude,
             server=Server(
-                user=(_path("CLAUDE_CONFIG_DIR", home) / ".claude.json",),
+                user=(from_variable("CLAUDE_CONFIG_DIR", home) / ".claude.json",),
                 project=(".mcp.json",),
                 entry=_typed,
             ),
@@ -164,7 +161,11 @@ def clients() -> dict[str, Client]:
             program="cline",
             folder=cline,
             server=Server(
-                user=(_path("CLINE_MCP_SETTINGS_PATH", cline / "settings/cline_mcp_settings.json"),)
+                user=(
+                    from_variable(
+                        "CLINE_MCP_SETTINGS_PATH", cline / "settings/cline_mcp_settings.json"
+                    ),
+                )
             ),
         ),
         "codex": Client(
