@@ -68,6 +68,16 @@ class Project:
         files += [*users_files(), _claim_file("").parent]
         return [*files, self._git / "config", self._git / _RECORD] if self._git else files
 
+    def working_trees(self) -> list[Path]:
+        """The repository's working trees, with the deleted ones that git still lists."""
+        if self._git is None or self.root is None:
+            return []
+        pointers = (
+            (file.parent, read(file).strip()) for file in self._git.glob("worktrees/*/gitdir")
+        )
+        trees = [self.root, *(_real(folder / to).parent for folder, to in pointers if to)]
+        return [*trees, self._git.parent] if self._git.name == ".git" else trees
+
     def claim(self, scope: str) -> None:
         """Assign an `unclaimed` scope to this project, unless another project took it first."""
         with suppress(OSError):

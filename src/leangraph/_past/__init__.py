@@ -1,0 +1,1 @@
+"""Earlier conversations with coding clients: indexing and searching them."""
