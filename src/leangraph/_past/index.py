@@ -105,7 +105,7 @@ class Index:
                 return self._update(deadline, progress, first)
 
     def erase(self, session: str) -> bool:
-        """Erase a conversation for good, with its copies in resumed ones. False if it is unknown."""
+        """Erase a conversation for good, with its copies in resumed ones. False if unknown."""
         self.update()
         with self._erasing() as run:
             found = run("SELECT message FROM occurrences WHERE session = ?", (storable(session),))

@@ -46,8 +46,8 @@ class Writer:
 
     def add(self, transcript: int, client: str, said: Said) -> None:
         run, session = self._db.execute, storable(said.session)
-        time = said.time.timestamp() if said.time else None
-        if self.erased.until and (time or 0) <= self.erased.until:
+        time = said.time
+        if self.erased.until and time <= self.erased.until:
             return
         text = masked(storable(said.text))
         # A resumed conversation copies messages under a new id, and keeps their times.
@@ -58,7 +58,7 @@ class Writer:
         run("INSERT OR IGNORE INTO occurrences VALUES (?, ?, ?)", (message, transcript, session))
         if known:
             return
-        place = self._place_of(str(said.cwd or ""))
+        place = self._place_of(said.cwd)
         branch = storable(said.branch) if said.branch else None
         [(conversation, last)] = run(
             "INSERT INTO conversations"
