@@ -6,9 +6,9 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import attrs
 
@@ -18,14 +18,15 @@ from leangraph._past import database, erasures
 from leangraph._past.database import is_enabled, set_enabled
 from leangraph._past.projects import in_project, storable
 from leangraph._past.writing import Writer
-from leangraph._text.credentials import masked
 from leangraph.errors import StoreError
 
 __all__ = ["Index", "Indexed", "in_project", "is_enabled", "set_enabled"]
 
-# A kill loses this much work at most, and other processes see the rest.
+# Other processes see what is committed, and a kill loses only the rest.
 _COMMIT_SECONDS = 0.5
 _RETRY_SECONDS = 0.01
+# No file has this stamp, so each update tries the file again.
+_UNREADABLE = "unreadable"
 
 
 @attrs.frozen(kw_only=True)
@@ -220,11 +221,12 @@ class Index:
         total, done, files = sum(one.size for one in changed), 0, 0
         if self._erased_size() != erasures.size():
             self._lock(writer, deadline)
-        committed = time.monotonic()
+        committed, turn = time.monotonic(), _COMMIT_SECONDS
         while files < len(changed) and time.monotonic() < deadline and self._lock(writer, deadline):
-            if self._read(writer, changed[files], min(deadline, committed + _COMMIT_SECONDS)):
-                done += changed[files].size
-                files += 1
+            if self._read(writer, changed[files], min(deadline, time.monotonic() + turn)):
+                done, files, turn = done + changed[files].size, files + 1, _COMMIT_SECONDS
+            else:
+                turn *= 2  # Finding the place in a compressed file can take a whole turn.
             if time.monotonic() >= committed + _COMMIT_SECONDS:
                 self.db.commit()
                 committed = time.monotonic()
@@ -253,26 +255,26 @@ class Index:
         )
         if stamp == _stamp(transcript):
             return True  # Another process read it while this one waited.
-        state: dict[str, Any] = json.loads(saved)
-        stamp = _stamp(transcript)
-        with closing(read(transcript, state)) as messages:
-            for said in messages:
+        state, stamp, is_kept = json.loads(saved), _stamp(transcript), True
+        try:
+            for said in read(transcript._replace(deadline=deadline), state):
                 if state.pop("restarted", False):
                     writer.drop(number)
-                writer.add(number, transcript.client, said)
+                is_kept = writer.add(number, transcript.client, said, state.get("project"))
                 empty = False
                 if time.monotonic() >= deadline:
-                    stamp = None
                     break
-        if state.pop("restarted", False) or state.get("skipped"):
+        except OSError:
+            stamp = _UNREADABLE
+        else:
+            stamp = stamp if time.monotonic() < deadline else None
+        if (state.pop("restarted", False) or state.get("skipped")) and not empty:
             writer.drop(number)
-        if title := state.pop("title", None):
-            title = masked(storable(title))
-            # The title of an erased conversation must not be written again.
-            if run(
-                "UPDATE conversations SET title = ? WHERE transcript = ?", (title, number)
-            ).rowcount:
-                state["title"] = title
+        writer.set_title(number, state)
+        if state.get("skipped"):
+            state = {"skipped": True}
+        elif stamp and not is_kept:
+            state = {}  # It names the erased conversation's folder and branch.
         run(
             "UPDATE transcripts SET stamp = ?, state = ?, empty = ? WHERE id = ?",
             (stamp, json.dumps(state), empty, number),

@@ -19,14 +19,16 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", " ")
 
 
-def place_of(cwd: str) -> Place:
+def place_of(cwd: str, recorded: str | None) -> Place:
+    """`recorded` is the project by the client's account, which places a deleted worktree."""
     if not Path(cwd).is_absolute() or "\0" in cwd:
         # Resolving it would give the conversation to whichever project happens to index it.
         return Place("", storable(cwd), "")
     folder = os.path.realpath(storable(cwd))
     project = find_project(Path(folder))
     repository = str(project.root) if project.working_trees() else ""
-    return Place(storable(project.scope), storable(folder), storable(repository))
+    scope = recorded if recorded and project.root is None else project.scope
+    return Place(storable(scope), storable(folder), storable(repository))
 
 
 def in_project(folder: Path, table: str = "conversations") -> tuple[str, list[str]]:

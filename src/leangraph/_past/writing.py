@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from leangraph._clients.transcripts import Said
+from leangraph._clients.transcripts import Said, State
 from leangraph._past.erasures import Erasures
 from leangraph._past.projects import place_of, storable
 from leangraph._text.credentials import masked
@@ -44,21 +44,22 @@ class Writer:
         self.erased = Erasures()
         self.added = 0
 
-    def add(self, transcript: int, client: str, said: Said) -> None:
+    def add(self, transcript: int, client: str, said: Said, project: str | None) -> bool:
+        """False if the message was erased."""
         run, session = self._db.execute, storable(said.session)
         time = said.time
         if self.erased.until and time <= self.erased.until:
-            return
+            return False
         text = masked(storable(said.text))
         # A resumed conversation copies messages under a new id, and keeps their times.
         message = _digest(client, time or session, said.cwd, said.role, text)
         if session in self.erased.sessions or message in self.erased.messages:
-            return
+            return False
         known = run("SELECT 1 FROM occurrences WHERE message = ?", (message,)).fetchone()
         run("INSERT OR IGNORE INTO occurrences VALUES (?, ?, ?)", (message, transcript, session))
         if known:
-            return
-        place = self._place_of(said.cwd)
+            return True
+        place = self._place_of(said.cwd, project)
         branch = storable(said.branch) if said.branch else None
         [(conversation, last)] = run(
             "INSERT INTO conversations"
@@ -79,25 +80,38 @@ class Writer:
             ).lastrowid
             run("INSERT INTO passages_fts (rowid, text) VALUES (?, ?)", (row, passage))
         self.added += 1
+        return True
+
+    def set_title(self, transcript: int, state: State) -> None:
+        """Give the conversation its title, and mask or remove the titles in `state`."""
+        titles = {
+            key: masked(storable(state.pop(key))) for key in [*state] if key.endswith("title")
+        }
+        changed = self._db.execute(
+            "UPDATE conversations SET title = coalesce(?, title) WHERE transcript = ?",
+            (titles.get("title") or None, transcript),
+        )
+        if changed.rowcount:
+            state.update(titles)
 
     def drop(self, transcript: int) -> None:
         """Remove the messages that no other transcript has."""
-        run = self._db.execute
-        if not run("SELECT empty = 0 FROM transcripts WHERE id = ?", (transcript,)).fetchone()[0]:
-            return
-        run("DELETE FROM occurrences WHERE transcript = ?", (transcript,))
+        self._db.execute("DELETE FROM occurrences WHERE transcript = ?", (transcript,))
         self._delete("message NOT IN (SELECT message FROM occurrences)")
 
     def remove_erased(self) -> None:
         run, many = self._db.execute, self._db.executemany
         many("DELETE FROM occurrences WHERE message = ?", zip(self.erased.messages))
         many("DELETE FROM occurrences WHERE session = ?", zip(self.erased.sessions))
-        run("UPDATE transcripts SET state = json_remove(state, '$.title')")
         self._delete(
             "message NOT IN (SELECT message FROM occurrences) OR coalesce(time, 0) <= ?",
             (self.erased.until,),
         )
         run("DELETE FROM occurrences WHERE message NOT IN (SELECT message FROM passages)")
+        run(
+            "UPDATE transcripts SET state = '{}'"
+            " WHERE NOT empty AND id NOT IN (SELECT transcript FROM occurrences)"
+        )
         # A deleted passage's words stay in the full-text index until its segments are merged.
         run("INSERT INTO passages_fts (passages_fts) VALUES ('optimize')")
 

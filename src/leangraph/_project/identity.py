@@ -176,12 +176,18 @@ def _scopes(root: Path, git: Path, depth: int = 0) -> list[str]:
     return [*(s for one in spellings for s in _scopes_of_remote(one, root, depth)), *recorded]
 
 
+def scope_of_address(url: str) -> str | None:
+    """The scope of a remote's clones, unless the remote is a local path."""
+    if _LOCAL.match(url):
+        return None
+    address = _address(url)
+    readable = re.fullmatch(r"[\w.~/-]{1,60}", address)
+    return f"project:{address}" if readable else _hashed(address.rpartition("/")[2], address)
+
+
 def _scopes_of_remote(url: str, root: Path, depth: int) -> list[str]:
-    if not _LOCAL.match(url):
-        address = _address(url)
-        readable = re.fullmatch(r"[\w.~/-]{1,60}", address)
-        name = address.rpartition("/")[2]
-        return [f"project:{address}" if readable else _hashed(name, address)]
+    if scope := scope_of_address(url):
+        return [scope]
     path = unquote(re.sub(r"^file://(?:/(?=\w:))?", "", url)) if url.startswith("file:") else url
     origin = _real(root / path)
     origin = origin.parent if origin.name == ".git" else origin

@@ -18,9 +18,10 @@ def transcripts() -> list[Transcript]:
 def read(transcript: Transcript, state: State) -> Iterator[Said]:
     """What was said since `state`, which starts empty and can be stored as JSON after any item.
 
-    Three of its keys are for the caller:
+    Four of its keys are for the caller:
 
     - "title": the client's name for the conversation, if it has one.
+    - "project": the scope of the repository's remote, if the client recorded one.
     - "skipped": true if no person drove the conversation.
     - "restarted": true if the items of earlier calls are void, and this call yields from the
       start. It is set before the first item, and stays until it is popped or the next call begins.

@@ -22,6 +22,7 @@ from leangraph._clients.transcripts.records import (
     said,
     text_of,
 )
+from leangraph._project.identity import scope_of_address
 
 CLIENT = "codex"
 _WANTED = re.compile(
@@ -60,6 +61,8 @@ def _parse(record: Record, state: State) -> list[Said]:
             state["has_meta"] = True
             branch = mapping(payload.get("git")).get("branch")
             note(state, session=payload.get("id"), cwd=payload.get("cwd"), branch=branch)
+            if isinstance(url := mapping(payload.get("git")).get("repository_url"), str):
+                note(state, project=scope_of_address(url.encode(errors="replace").decode()))
             source = payload.get("source")
             if source in ("exec", "mcp") or mapping(source).keys() - {"custom"}:
                 state["skipped"] = True

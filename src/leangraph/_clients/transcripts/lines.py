@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -38,11 +39,11 @@ def read_lines(transcript: Transcript, state: State, form: Format) -> Iterator[S
     with _opened(transcript.path) as file:
         before = _seek(file, state)
         if before is not None:
-            yield from _read_on(file, before, state, form)
+            yield from _read_on(file, before, state, form, transcript.deadline)
             return
     restart(transcript, state)
     with _opened(transcript.path) as file:
-        yield from _read_on(file, b"", state, form)
+        yield from _read_on(file, b"", state, form, transcript.deadline)
 
 
 def restart(transcript: Transcript, state: State) -> None:
@@ -74,7 +75,9 @@ def _seek(file: IO[bytes], state: State) -> bytes | None:
     return before if zlib.crc32(before) == state["checksum"] else None
 
 
-def _read_on(file: IO[bytes], before: bytes, state: State, form: Format) -> Iterator[Said]:
+def _read_on(
+    file: IO[bytes], before: bytes, state: State, form: Format, deadline: float
+) -> Iterator[Said]:
     offset, given = state["offset"], state["given"]
     while not state.get("skipped") and (line := file.readline(_LONGEST)):
         if not line.endswith(b"\n") and len(line) < _LONGEST and not _is_whole(line):
@@ -92,6 +95,8 @@ def _read_on(file: IO[bytes], before: bytes, state: State, form: Format) -> Iter
             if len(items) <= given:
                 state.update(after)
         offset, before, given = offset + len(line), line, 0
+        if time.monotonic() >= deadline:
+            break
     state.update(_place(offset, before, given))
 
 

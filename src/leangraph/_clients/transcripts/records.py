@@ -1,5 +1,6 @@
 """What all readers return, and the fields that all clients write alike."""
 
+import math
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,8 @@ class Transcript(NamedTuple):
     path: Path
     modified: float
     size: int
+    # Reading may stop once `time.monotonic()` is past this, since much of a file yields nothing.
+    deadline: float = math.inf
 
 
 class Said(NamedTuple):
