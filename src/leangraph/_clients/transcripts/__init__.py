@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from leangraph._clients.transcripts import claude_code, codex
+from leangraph._clients.transcripts import claude_code, codex, copilot, gemini, opencode
 from leangraph._clients.transcripts.records import Said, State, Transcript
 
 __all__ = ["Said", "State", "Transcript", "read", "transcripts"]
 
-_READERS = {reader.CLIENT: reader for reader in (claude_code, codex)}
+_READERS = {reader.CLIENT: reader for reader in (claude_code, codex, copilot, gemini, opencode)}
 
 
 def transcripts() -> list[Transcript]:

@@ -23,7 +23,8 @@ CLIENT = "claude-code"
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "planContent")
 _COMMAND_TAG = re.compile(r"\s*<(?:command|local-command|bash)-")
 _SHELL_INPUT = re.compile(r"<bash-input>(.*)</bash-input>", re.DOTALL)
-_SIGNS = (b'"text"', b'"user"', b'"command"', b'"queued_command"', b'Title"')
+_OPENING = re.compile(rb'\{"parentUuid"')
+_SIGNS = (b'"assistant"', b'"user"', b'"queued_command"', b'Title"')
 
 
 def transcripts() -> Iterator[Transcript]:
@@ -32,7 +33,7 @@ def transcripts() -> Iterator[Transcript]:
 
 
 def read(transcript: Transcript, state: State) -> Iterator[Said]:
-    return read_lines(transcript, state, Format(b'{"parentUuid"', _is_wanted, _parse))
+    return read_lines(transcript, state, Format(_OPENING, _is_wanted, _parse))
 
 
 def _is_wanted(line: bytes) -> bool:

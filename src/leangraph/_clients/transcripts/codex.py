@@ -29,6 +29,7 @@ _WANTED = re.compile(
     rb'"(?:session_meta|turn_context|(?:user|agent)_message|item_completed|thread_name_updated'
     rb'|(?:function|custom_tool|local_shell)_call)"'
 )
+_OPENING = re.compile(rb'\{"timestamp"')
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("user_message", "UserMessage"), "user"),
     **dict.fromkeys(("agent_message", "AgentMessage", "Plan"), "assistant"),
@@ -50,7 +51,7 @@ def transcripts() -> Iterator[Transcript]:
 
 
 def read(transcript: Transcript, state: State) -> Iterator[Said]:
-    return read_lines(transcript, state, Format(b'{"timestamp"', _WANTED.search, _parse))
+    return read_lines(transcript, state, Format(_OPENING, _WANTED.search, _parse))
 
 
 def _parse(record: Record, state: State) -> list[Said]:
@@ -68,10 +69,10 @@ def _parse(record: Record, state: State) -> list[Said]:
                 state["skipped"] = True
         case "turn_context":
             note(state, cwd=payload.get("cwd"))
-        case "event_msg" if not state.get("skipped"):
+        case "event_msg":
             note(state, title=payload.get("thread_name"))
             return _message(payload, state)
-        case "response_item" if not state.get("skipped"):
+        case "response_item":
             return [item for text in _commands(payload) for item in said(state, "command", text)]
     return []
 

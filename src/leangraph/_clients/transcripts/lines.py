@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from leangraph._clients.transcripts.records import Record, Said, State, Transcript
+from leangraph._clients.transcripts.records import Record, Said, State, Transcript, unplaced
 
 # A longer line is read in pieces, none of which parses. This bounds the memory used.
 _LONGEST = 32 << 20
 _CHECKED_BYTES = 256
 _DECODER = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"[\s\0\ufeff]*")
+_BRACE = re.compile(r"\{")
 
 
 class Format(NamedTuple):
@@ -28,33 +28,23 @@ class Format(NamedTuple):
         parse: What a record says. It keeps in the state whatever later records need.
     """
 
-    opening: bytes
+    opening: re.Pattern[bytes]
     is_wanted: Callable[[bytes], object]
     parse: Callable[[Record, State], list[Said]]
 
 
 def read_lines(transcript: Transcript, state: State, form: Format) -> Iterator[Said]:
     if not state:
-        _begin(transcript, state)
+        state.update(unplaced(transcript), **_place(0, b""))
     with _opened(transcript.path) as file:
         before = _seek(file, state)
         if before is not None:
             yield from _read_on(file, before, state, form, transcript.deadline)
             return
-    restart(transcript, state)
+    state.clear()
+    state.update(unplaced(transcript), **_place(0, b""), restarted=True)
     with _opened(transcript.path) as file:
         yield from _read_on(file, b"", state, form, transcript.deadline)
-
-
-def restart(transcript: Transcript, state: State) -> None:
-    state.clear()
-    state["restarted"] = True
-    _begin(transcript, state)
-
-
-def _begin(transcript: Transcript, state: State) -> None:
-    state.update(session=transcript.path.stem, time=transcript.modified, cwd="", branch="")
-    state.update(_place(0, b""))
 
 
 def _place(offset: int, before: bytes, given: int = 0) -> State:
@@ -82,10 +72,11 @@ def _read_on(
     while not state.get("skipped") and (line := file.readline(_LONGEST)):
         if not line.endswith(b"\n") and len(line) < _LONGEST and not _is_whole(line):
             break
-        if form.is_wanted(line) or line.find(form.opening, 1) > 0:
-            # Until its last item is out, the line has to be parsed again from the same state.
+        if form.is_wanted(line) or form.opening.search(line, 1):
+            # Until its last item is out, the line may be parsed again, and from the same state.
             after = dict(state)
-            items = [item for r in records_in(line, form.opening) for item in form.parse(r, after)]
+            records = (r for r in records_in(line, form.opening) if not after.get("skipped"))
+            items = [item for record in records for item in form.parse(record, after)]
             for count, item in enumerate(items[given:], given + 1):
                 if count < len(items):
                     state.update(_place(offset, before, count))
@@ -106,17 +97,24 @@ def _is_whole(line: bytes) -> bool:
     return False
 
 
-def records_in(line: bytes, opening: bytes) -> Iterator[Record]:
+def all_records(path: Path, opening: re.Pattern[bytes]) -> Iterator[Record]:
+    with _opened(path) as file:
+        while line := file.readline(_LONGEST):
+            yield from records_in(line, opening)
+
+
+def records_in(line: bytes, opening: re.Pattern[bytes]) -> Iterator[Record]:
     """A line has several records where two writers met, or where one was killed in mid-line."""
     text, at = line.decode(errors="replace"), 0
-    while at >= 0 and (space := _SPACE.match(text, at)) and (at := space.end()) < len(text):
+    while start := _BRACE.search(text, at):
         try:
-            record, at = _DECODER.raw_decode(text, at)
+            record, at = _DECODER.raw_decode(text, start.start())
         except (ValueError, RecursionError):
-            at = text.find(opening.decode(), at + 1)
+            if not (following := re.compile(opening.pattern.decode()).search(text, start.end())):
+                return
+            at = following.start()
         else:
-            if isinstance(record, dict):
-                yield record
+            yield record
 
 
 @contextmanager

@@ -53,6 +53,11 @@ def files(client: str, paths: Iterable[Path]) -> Iterator[Transcript]:
                 yield Transcript(client, str(path), path, status.st_mtime, status.st_size)
 
 
+def unplaced(transcript: Transcript) -> State:
+    """The fields of an item, until the records give better ones."""
+    return {"session": transcript.path.stem, "time": transcript.modified, "cwd": "", "branch": ""}
+
+
 def said(state: State, role: Role, text: str) -> list[Said]:
     """The text as an item, placed and dated by `state`. There is none if no words are left."""
     text = _typed(text) if role == "user" else text.strip()
