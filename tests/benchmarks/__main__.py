@@ -10,7 +10,17 @@ from functools import partial
 from pathlib import Path
 
 import leangraph
-from tests.benchmarks import assistants, quality, ranking, scaling, speed, team, tokens, weights
+from tests.benchmarks import (
+    assistants,
+    past_cost,
+    quality,
+    ranking,
+    scaling,
+    speed,
+    team,
+    tokens,
+    weights,
+)
 from tests.benchmarks.stdio import StdioServer
 from tests.support import SHARED
 from tests.support.reference import NOT_INSTALLED, reference_command
@@ -188,6 +198,10 @@ def run_team(args, folder):
     )
 
 
+def run_past(args, folder):
+    table(*past_cost.rows(args.data, folder))
+
+
 def plot(results, path):
     from matplotlib.figure import Figure
 
@@ -224,6 +238,7 @@ def main():
         "cold": run_cold,
         "scaling": run_scaling,
         "team": run_team,
+        "past": run_past,
     }
     parser = argparse.ArgumentParser(
         description=__doc__,
