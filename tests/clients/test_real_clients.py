@@ -6,10 +6,12 @@ their programs. docs/development.md says how to install them.
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import leangraph
+from leangraph._clients.transcripts import read, transcripts
 from leangraph._hooks.conversation import LONG_STRETCH
 from tests.support import ROOT, program
 from tests.support.real_clients import PREPARE, RealClient
@@ -205,3 +207,23 @@ def test_claude_code_runs_the_plugin(shop, model):
     client.run("claude", "plugin", "install", "leangraph@leangraph", cwd=shop)
     client.ask(PROMPT, cwd=shop)
     assert all(text in model.requests[-1] for text in (RULE, FACT, "memory-graph"))
+
+
+@pytest.mark.parametrize("name", PREPARE)
+def test_the_conversation_is_read_back_without_hooks_and_subagents(shop, model, name):
+    forbid(shop)
+    subagent = [DELEGATE[name]] if name in DELEGATE else []
+    model.calls = [RUN[name]("mkdir made"), *subagent]
+    client = set_up(name, shop, model)
+    client.ask(PROMPT, *PERMIT[name], cwd=shop)
+    with mock.patch.dict(os.environ, client.env, clear=True):
+        found = transcripts()
+    if name in ("claude-code", "codex"):  # These two mark a run without a terminal as a script's.
+        assert not list(read(*found, {}))
+        text = found[0].path.read_bytes().replace(b'"sdk-cli"', b'"cli"')
+        found[0].path.write_bytes(text.replace(b'"source":"exec"', b'"source":"cli"'))
+    said = [item for transcript in found for item in read(transcript, {})]
+    # `opencode run` puts quotes around its argument.
+    texts = [(item.role, item.text.strip('"')) for item in said]
+    assert texts == [("user", PROMPT), ("command", "mkdir made"), ("assistant", "Done.")]
+    assert {Path(item.cwd) for item in said} == {shop}
