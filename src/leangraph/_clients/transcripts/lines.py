@@ -127,6 +127,6 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 
         try:
             reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            yield io.BufferedReader(reader)  # type: ignore[type-var]
+            yield io.BufferedReader(reader)
         except zstandard.ZstdError as error:
             raise OSError(f"{path} cannot be unpacked: {error}") from error
