@@ -30,7 +30,7 @@ def texts(path):
 
 def elsewhere(path, call):
     script = (
-        "import sys, leangraph; leangraph._limits.LOCK_SECONDS = 0.2; "
+        "import sys, leangraph._limits; leangraph._limits.LOCK_SECONDS = 0.2; "
         f"leangraph.open(sys.argv[1]).{call}"
     )
     return subprocess.run([sys.executable, "-c", script, path], capture_output=True).returncode == 0
