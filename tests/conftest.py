@@ -1,4 +1,7 @@
 import os
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +16,28 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+_CLIENTS_FOLDERS = (
+    "CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME XDG_DATA_HOME OPENCODE_DB"
+)
+
+
+def pytest_configure(config):
+    """No test may read the developer's conversations, or write to their ~/.leangraph."""
+    patch, home = pytest.MonkeyPatch(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    config.add_cleanup(home.cleanup)
+    config.add_cleanup(patch.undo)
+    # The embedding model and the browser stay where they were downloaded.
+    caches = {"XDG_CACHE_HOME": ".cache"}
+    if sys.platform == "darwin":
+        caches["PLAYWRIGHT_BROWSERS_PATH"] = "Library/Caches/ms-playwright"
+    for name, default in caches.items():
+        patch.setenv(name, os.environ.get(name) or str(Path.home() / default))
+    for name in ("HOME", "USERPROFILE"):
+        patch.setenv(name, home.name)
+    for name in _CLIENTS_FOLDERS.split():
+        patch.delenv(name, raising=False)
 
 
 @pytest.fixture(autouse=True)

@@ -50,7 +50,7 @@ def test_every_method_tool_and_limit_is_documented():
     library, server = (TEXT[ROOT / "docs" / name] for name in ("library.md", "server.md"))
     for method in (name for name in vars(Graph) if not name.startswith("_")):
         assert re.search(rf"`{method}[(`]", library), method
-    for tool in (tool for name in TOOLSETS for tool in Toolbox(name, open_ui=str).tools):
+    for tool in (tool for name in TOOLSETS for tool in Toolbox(name, open_ui=str, past=str).tools):
         assert f"`{tool.name}" in server, tool.name
     for limit in (
         _limits.QUERY_CHARS,

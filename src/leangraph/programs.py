@@ -7,6 +7,9 @@ from pathlib import Path
 
 from leangraph._folders import announced_folder, client_folder
 from leangraph._open import entity_named, kind_of
+from leangraph._past import asking
+from leangraph._past.asking import Past
+from leangraph._past.database import is_offered as offers_past
 from leangraph._project.identity import find_project
 from leangraph._settings import Settings
 from leangraph._text.display import quoted
@@ -16,6 +19,7 @@ from leangraph.errors import LeangraphError
 from leangraph.protocols import Graph
 
 __all__ = [
+    "Past",
     "Place",
     "Settings",
     "Workspace",
@@ -23,6 +27,7 @@ __all__ = [
     "briefing",
     "client_folder",
     "instructions",
+    "offers_past",
     "open_ui",
 ]
 
@@ -94,7 +99,11 @@ def briefing(settings: Settings, tools: Sequence[str], workspace: Workspace | No
         return ""
     brief = None
     if workspace and (seconds := _patience(settings.store)):
-        brief = _within(seconds, lambda: str(workspace.view.brief()))
+        if "past" in tools and (folder := workspace.folder):
+            seconds += asking.BRIEF_WAIT
+            brief = _within(seconds, lambda: str(asking.brief(workspace.view, folder)))
+        else:
+            brief = _within(seconds, lambda: str(workspace.view.brief()))
     return f'Start a conversation with {search}("where were we?").' if brief is None else brief
 
 

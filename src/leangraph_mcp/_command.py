@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -124,6 +125,12 @@ def _serve(args: argparse.Namespace) -> None:
     # HTTP clients may be on other machines, so this folder and this browser mean nothing to them.
     folder = named or (None if args.http or args.no_project else programs.client_folder())
 
+    has_past = folder is not None and not args.http and programs.offers_past(settings)
+    started = time.time()
+
+    def past_at(place: programs.Place) -> programs.Past:
+        return programs.Past(place.project.root or Path.home(), started)
+
     def open_ui(graph: leangraph.Graph) -> str:
         # The agent gets the link, so under --project the page opens on the agent's own view.
         return programs.open_ui(graph if by_project else memories.default.workspace)
@@ -140,6 +147,7 @@ def _serve(args: argparse.Namespace) -> None:
             share=place.can_share,
             search_limit=settings.search_limit,
             open_ui=None if args.http else open_ui,
+            past=past_at(place) if has_past else None,
             hide_paths=args.http,
         )
 
@@ -173,7 +181,11 @@ def _serve(args: argparse.Namespace) -> None:
         else:
             from leangraph_mcp._stdio import serve_stdio
 
-            serve_stdio(memories, instructions, follow_roots=asks_client)
+            def corrections() -> str:
+                return past_at(memories.default.workspace.look(claim=False)).corrections()
+
+            prompt = corrections if {"past", "remember"} <= {*tools} else None
+            serve_stdio(memories, instructions, follow_roots=asks_client, corrections=prompt)
 
 
 def _import_sdk() -> None:

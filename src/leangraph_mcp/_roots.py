@@ -18,7 +18,7 @@ from leangraph_mcp._folders import if_folder
 
 _log = logging.getLogger("leangraph")
 _ROOTS_SECONDS = 3
-_CAN_ASK_FOR_INPUT = ("tools/call", "resources/read")
+_CAN_ASK_FOR_INPUT = ("tools/call", "resources/read", "prompts/get")
 _NEED_THE_PROJECT = (*_CAN_ASK_FOR_INPUT, "resources/subscribe")
 _KEY = "roots"
 

@@ -25,6 +25,9 @@ Request = ServerRequestContext[TaskGroup]
 _log = logging.getLogger("leangraph")
 _JSON = "application/json"
 _PROJECT = {"type": "string", "description": "Absolute path of the folder that you work in"}
+_CORRECTIONS = types.Prompt(
+    name="corrections", description="Propose rules from your corrections in earlier conversations"
+)
 
 
 class Caller(NamedTuple):
@@ -199,6 +202,30 @@ class _Handlers:
         return await self._identify(request).memory.updates.listen(request, params)
 
 
+class _Prompts:
+    """The one prompt, whose text `corrections` gives."""
+
+    def __init__(
+        self, corrections: Callable[[], str], identify: Callable[[Request], Caller]
+    ) -> None:
+        self._corrections, self._identify = corrections, identify
+
+    async def list(self, request: Request, _: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[_CORRECTIONS])
+
+    async def get(
+        self, request: Request, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        if params.name != _CORRECTIONS.name:
+            raise MCPError(types.INVALID_PARAMS, f"The only prompt is {_CORRECTIONS.name}.")
+        try:
+            text = await self._identify(request).run(self._corrections)
+        except leangraph.LeangraphError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+        content = types.TextContent(type="text", text=text)
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
+
+
 @asynccontextmanager
 async def _background_tasks(_: Server[TaskGroup]) -> AsyncIterator[TaskGroup]:
     async with anyio.create_task_group() as tasks:
@@ -207,9 +234,13 @@ async def _background_tasks(_: Server[TaskGroup]) -> AsyncIterator[TaskGroup]:
 
 
 def make_server(
-    memories: Memories, instructions: str | None, identify: Callable[[Request], Caller]
+    memories: Memories,
+    instructions: str | None,
+    identify: Callable[[Request], Caller],
+    corrections: Callable[[], str] | None = None,
 ) -> Server[TaskGroup]:
     handlers = _Handlers(memories, identify)
+    prompts = _Prompts(corrections, identify) if corrections else None
     return Server(
         "leangraph",
         version=leangraph.__version__,
@@ -217,6 +248,8 @@ def make_server(
         lifespan=_background_tasks,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
+        on_list_prompts=prompts.list if prompts else None,
+        on_get_prompt=prompts.get if prompts else None,
         on_list_resources=handlers.list_resources,
         on_list_resource_templates=handlers.list_templates,
         on_read_resource=handlers.read_resource,

@@ -8,7 +8,7 @@ import asyncio
 import signal
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -137,7 +137,11 @@ def _cancelled_by_signals(received: list[int]) -> Iterator[None]:
 
 
 def serve_stdio(
-    memories: Memories, instructions: str | None, *, follow_roots: bool = False
+    memories: Memories,
+    instructions: str | None,
+    *,
+    follow_roots: bool = False,
+    corrections: Callable[[], str] | None = None,
 ) -> None:
     signals: list[int] = []
 
@@ -147,6 +151,7 @@ def serve_stdio(
             memories,
             instructions,
             lambda _: Caller(memories.default, False, session, order=order),
+            corrections,
         )
         server.middleware.clear()  # The SDK's default is OpenTelemetry, and we have no telemetry.
         if follow_roots:

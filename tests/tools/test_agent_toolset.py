@@ -22,7 +22,9 @@ def test_the_definitions_fit_2600_characters_as_a_client_gets_them():
     types = pytest.importorskip("mcp_types")
     from leangraph_mcp._server import _mcp_tool
 
-    tools = [_mcp_tool(tool, with_project=False) for tool in Toolbox("agent", share=True).tools]
+    toolbox = Toolbox("agent", share=True, past=print)
+    tools = [_mcp_tool(tool, with_project=False) for tool in toolbox.tools]
+    assert len(tools) == 4
     listed = types.ListToolsResult(tools=tools).model_dump(by_alias=True, exclude_none=True)
     assert len(json.dumps(listed["tools"], separators=(",", ":"))) <= 2_600
 

@@ -26,6 +26,7 @@ _REVISION = r"#?(repo:)?\d{1,18}"
 _OPTIONS = {
     "offset=": "--offset ",
     "before=": "--before ",
+    "around=": "--around ",
     "max_tokens": "--max-tokens",
     "query": "--query",
     "entityType": "--type",
@@ -89,8 +90,8 @@ class Call(ExitStack):
         logger.addHandler(handler)
         self.callback(logger.removeHandler, handler)
 
-    def progress(self, doing: str) -> terminal.Progress:
-        progress = terminal.Progress(doing, quiet=self.args.quiet)
+    def progress(self, doing: str, *, as_bar: bool = False) -> terminal.Progress:
+        progress = terminal.Progress(doing, quiet=self.args.quiet, as_bar=as_bar)
         self.callback(progress.clear)
         return progress
 

@@ -9,7 +9,10 @@ from leangraph.errors import InputError
 
 # The modules of each heading in the overview, with their commands.
 GROUPS = {
-    "Look up": {"reading": "search context brief list get similar related stats scopes"},
+    "Look up": {
+        "reading": "search context brief list get similar related stats scopes",
+        "past": "past",
+    },
     "Write facts": {"facts": "add update rm archive merge link unlink", "messages": "add-messages"},
     "Entities": {
         "entities": "show entities create relate unrelate rename merge-entities rm-entity"
@@ -32,7 +35,7 @@ MODULES = {
     for module, names in modules.items()
     for name in names.split()
 }
-_DAILY = "setup add search list show update rm brief history undo doctor ui"
+_DAILY = "setup add search past list show update rm brief history undo doctor ui"
 DAILY = _DAILY.split()
 ALIASES = {
     "delete": "rm",

@@ -16,7 +16,10 @@ from leangraph._cli.command import (
     number,
 )
 from leangraph._model import GLOBAL, Citation, Fact
+from leangraph._past.database import is_offered
+from leangraph._search.prompts import asks_to_resume
 from leangraph._text.display import LINE_BREAK, as_json, label, one_line
+from leangraph._text.tokens import estimate_tokens
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
 from leangraph.results._lines import record_line, state_name
@@ -55,9 +58,25 @@ def search(call: Call) -> None:
         call.answer(call.browsing().search_entities(query, **paging))
         return
     found = call.scoped().recall(query, explain=args.explain, ids=True, **filters, **paging)
+    is_plain = not any(filters.values()) and _reads_the_present(call)
+    if is_plain and asks_to_resume(query) and not args.offset:
+        from leangraph._cli.past import last_ending
+
+        room = (args.max_tokens or 2_000) - estimate_tokens(f"{found}\n")
+        if room >= 100 and (ending := last_ending(call, room)):
+            text = f"{found}\n{ending}" if found else ending
+            call.answer(attrs.evolve(found, text=text), last_conversation=ending)
+            return
     call.answer(found)
     if not found.hits:
         _mention_other_scopes(call)
+        if is_plain and not args.json:
+            call.note("`leangraph past QUERY` may find it in earlier conversations.")
+
+
+def _reads_the_present(call: Call) -> bool:
+    """Whether the answer is about this project today, so that its conversations belong to it."""
+    return not (call.args.as_of or call.args.read_scope) and is_offered(call.settings)
 
 
 def _mention_other_scopes(call: Call) -> None:
@@ -82,7 +101,12 @@ def context(call: Call) -> None:
 @command("", number("--max-tokens", "the brief's budget", 1_000), *SCOPE_OPTIONS, AS_OF)
 def brief(call: Call) -> None:
     """Print what an agent must know before it acts: pins, rules, pending work."""
-    found = call.scoped().brief(max_tokens=call.args.max_tokens)
+    if (folder := call.workspace.folder) and _reads_the_present(call):
+        from leangraph._past import asking
+
+        found = asking.brief(call.scoped(), folder, call.args.max_tokens)
+    else:
+        found = call.scoped().brief(max_tokens=call.args.max_tokens)
     call.answer(found, text=str(found))
     if not str(found) and not call.args.json:
         call.note("No fact fits; raise the budget." if found.omitted else "Nothing is stored here.")

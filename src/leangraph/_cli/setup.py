@@ -1,5 +1,6 @@
 """Connects a client: the server, the hooks and the instructions."""
 
+import argparse
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from leangraph._cli import terminal
+from leangraph._cli import past, terminal
 from leangraph._cli.call import Call
 from leangraph._cli.client_checks import (
     installed,
@@ -44,6 +45,11 @@ from leangraph.tools import TOOLSETS
     arg("--brief-tokens", "the most tokens that the hooks' brief may take", type=int, metavar="N"),
     flag("--no-reminder", "let the hooks never remind the agent to save"),
     flag("--no-semantic", "search by words alone, even with the extra semantic installed"),
+    arg(
+        "--past",
+        "turn the search of earlier conversations on or off, for every program, until changed",
+        action=argparse.BooleanOptionalAction,
+    ),
     arg("--config", "put only the server into this file", metavar="FILE"),
     arg("--name", "the server's name in the client (default leangraph)", default="leangraph"),
     arg("--tools", f"the toolsets to serve, from: {', '.join(TOOLSETS)}", metavar="A,B"),
@@ -60,14 +66,17 @@ def setup(call: Call) -> int:
         raise InputError("--name may hold only letters, digits, - and _.")
     if args.write and args.remove:
         raise InputError("Give --write or --remove, not both.")
+    switched = "" if args.past is None else past.switch(call)
     if args.write:
         return _install(call, _chosen(call))
     if args.remove:
         _remove(call, _chosen(call))
-    elif args.client is None:
-        _list(call)
-    else:
+    elif args.client is not None:
         _print(call, named(args.client, clients()))
+    elif not switched:
+        _list(call)
+    if switched:
+        call.note(switched)
     return Exit.OK
 
 
@@ -184,6 +193,7 @@ def _install(call: Call, chosen: list[Client]) -> int:
     if any(file.changed for file in saved):
         _say(call, f"Restart {', '.join(client.title for client in chosen)}.")
         _say(call, "\n".join(client.afterwards for client, _ in hooked if client.afterwards))
+    _say(call, past.introduction(call))
     works = all(worked for worked, _ in trials)
     _print_data(call, saved, works=works)
     return Exit.OK if works else Exit.ATTENTION

@@ -116,8 +116,8 @@ def ask(question: str) -> bool | None:
 class Progress:
     """A count on stderr, once work has taken a second: in place on a terminal, else in lines."""
 
-    def __init__(self, doing: str, *, quiet: bool) -> None:
-        self._doing, self._quiet = doing, quiet
+    def __init__(self, doing: str, *, quiet: bool, as_bar: bool = False) -> None:
+        self._doing, self._quiet, self._as_bar = doing, quiet, as_bar
         self._due = time.monotonic() + 1
         self._width = 0
 
@@ -126,6 +126,8 @@ class Progress:
             self.clear()
         elif not self._quiet and time.monotonic() >= self._due:
             line = f"{self._doing}: {done:,}" + (f" of {total:,}" if total else "")
+            if self._as_bar and total:
+                line = f"{self._doing}: [{'#' * (20 * done // total):<20}] {done / total:.0%}"
             in_place = _is_terminal(sys.stderr)
             print(line, end="\r" if in_place else "\n", file=sys.stderr, flush=True)
             self._width = len(line) if in_place else 0

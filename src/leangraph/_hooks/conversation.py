@@ -22,6 +22,7 @@ from leangraph._hooks.log import (
     store_name,
 )
 from leangraph._model import Fact
+from leangraph._past.database import is_offered
 from leangraph._search.prompts import typed_by_user
 from leangraph._search.rendering import memory_block
 from leangraph._settings import Settings
@@ -153,9 +154,18 @@ class Conversation:
         is_new = self._event.moment is Moment.START and Moment.START not in moments
         if not (is_new or lacks_brief(earlier)):
             return NOTHING
-        brief = self._graph.brief(max_tokens=max_tokens)
+        brief = self._new_brief(max_tokens)
         is_first = self._log.add(self._entry(Moment.START, brief), after=earlier)
         return brief if is_first else self._brief(max_tokens)
+
+    def _new_brief(self, max_tokens: int) -> Found[Hit]:
+        session = self._event.conversation
+        # A subagent, whose name is empty or has a slash, takes over no work from the past.
+        if session in ("", TRIAL) or "/" in session or not is_offered(self._settings):
+            return self._graph.brief(max_tokens=max_tokens)
+        from leangraph._past import asking
+
+        return asking.brief(self._graph, self._event.folder, max_tokens, session)
 
     def _give(self, moment: Moment, look_up: Callable[[set[str]], Found[Hit]]) -> Found[Hit]:
         # Clients run hooks side by side. Where another has answered meanwhile, look again.

@@ -4,6 +4,8 @@ import os
 import sqlite3
 from pathlib import Path
 
+from leangraph._open import DEFAULT_NAMESPACE
+from leangraph._settings import Settings
 from leangraph.errors import StoreError
 
 _VERSION = 1
@@ -67,6 +69,11 @@ def create(path: Path) -> None:
 def is_enabled() -> bool:
     """Whether conversations may be indexed and searched."""
     return not os.path.lexists(folder() / "off")
+
+
+def is_offered(settings: Settings) -> bool:
+    """Another namespace is another person's memory, and the conversations are this user's."""
+    return settings.namespace == DEFAULT_NAMESPACE and is_enabled()
 
 
 def set_enabled(enabled: bool) -> None:

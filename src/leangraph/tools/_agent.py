@@ -4,14 +4,16 @@ from contextlib import suppress
 
 import attrs
 
+from leangraph._graph import checks
 from leangraph._model import MESSAGE, Fact
+from leangraph._search.prompts import asks_to_resume
 from leangraph._text.credentials import redacted
 from leangraph._text.display import label, listed, one_line, quoted
-from leangraph.errors import InputError, NotFoundError
+from leangraph.errors import InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
 from leangraph.tools._arguments import arg
 from leangraph.tools._shapes import CITES, given
-from leangraph.tools._tool import Context, tool
+from leangraph.tools._tool import ALL_SCOPES, Context, tool
 
 _ID_OR_PART = "id, or a unique part of its text"
 
@@ -37,7 +39,34 @@ def recall(context: Context, args: Recall) -> object:
         **given(args, "kind"),
     )
     context.used(*(hit.fact.id for hit in found.hits))
-    return found
+    if context.past is None or args.kind or args.offset:
+        return found
+    texts = [] if found else [f"{found}\n`past` may find it in earlier conversations."]
+    if asks_to_resume(args.query):
+        texts = [f"{found}\n`past` tells how the last conversation ended."]
+        with suppress(LeangraphError):  # `past` reports it.
+            ending = context.past(args.query, None, False, 0)
+            texts.insert(0, f"{found}\n{ending}" if found or found.omitted else ending)
+    return next((t for t in texts if context.graph.count_tokens(t) <= args.max_tokens), found)
+
+
+@attrs.frozen(kw_only=True)
+class Past:
+    query: str = arg("Empty: list the latest", default="")
+    around: str | None = arg("An excerpt's reference, to read on", default=None)
+    scope: str | None = arg("*: all projects, only if asked", default=None)
+    offset: int = arg(default=0, listed=False)
+
+
+@tool(read_only=True)
+def past(context: Context, args: Past) -> object:
+    """Search this project's earlier conversations with any coding agent: what was asked, answered
+    and run. "where were we?" gives how the last one ended."""
+    assert context.past is not None
+    if args.scope not in (None, "", "project", context.scope, ALL_SCOPES):
+        raise InputError('scope must be "*" for all projects, or left out for this one.')
+    checks.paging(None, offset=args.offset)
+    return context.past(args.query, args.around, args.scope == ALL_SCOPES, args.offset)
 
 
 @attrs.frozen(kw_only=True)
@@ -117,4 +146,4 @@ def _plain(text: str) -> str:
     return " ".join(one_line(text).casefold().split())
 
 
-TOOLS = (recall, remember, forget)
+TOOLS = (recall, remember, forget, past)

@@ -17,6 +17,9 @@ from leangraph.tools._arguments import schema_of
 
 T = TypeVar("T")
 
+# From a query, a place to read around, whether to read all projects, and an offset, to an answer.
+AskPast = Callable[[str, str | None, bool, int], str]
+
 ALL_SCOPES = "*"
 _LINES_SHOWN = 20
 
@@ -54,6 +57,7 @@ class Context:
     revisions: bool
     counts_uses: bool
     open_ui: Callable[[Graph], str] | None
+    past: AskPast | None
 
     @property
     def scope(self) -> str | None:

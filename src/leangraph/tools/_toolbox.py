@@ -23,7 +23,7 @@ from leangraph.tools import (
     _paths,
     _reference,
 )
-from leangraph.tools._tool import Context, Reply, Resource, Tool
+from leangraph.tools._tool import AskPast, Context, Reply, Resource, Tool
 
 _TOOLSETS = {
     "agent": _agent.TOOLS,
@@ -49,6 +49,7 @@ class Toolbox:
         share: Offer the argument `share`, for a graph that was opened with a `team`.
         search_limit: The default `limit` of `search_nodes`.
         open_ui: Shows a graph to the user and returns the link. `visualize` needs it.
+        past: Answers from the user's earlier conversations. The tool `past` needs it.
         hide_paths: Keep the store's location, and the host's other paths, out of answers,
             errors, warnings and resources. Stored text is not changed.
     """
@@ -63,12 +64,14 @@ class Toolbox:
         share: bool = False,
         search_limit: int = 10,
         open_ui: Callable[[Graph], str] | None = None,
+        past: AskPast | None = None,
         hide_paths: bool = False,
     ) -> None:
         names = [n.strip() for n in ",".join(checks.strings(toolsets, "toolsets")).split(",")]
         checks.strings(() if scope is None else scope, "scope")
         checks.whole(search_limit, "search_limit")
         checks.callback(open_ui, "open_ui")
+        checks.callback(past, "past")
         for name in names:
             if name not in _TOOLSETS:
                 raise InputError(f"No toolset {quoted(name)}. Choose from: {', '.join(TOOLSETS)}.")
@@ -80,13 +83,15 @@ class Toolbox:
         self._tools = {tool.name: tool for tool in chosen if tool.read_only or not read_only}
         if open_ui is None:
             self._tools.pop(_notes.visualize.name, None)
+        if past is None:
+            self._tools.pop(_agent.past.name, None)
         self._names, self._read_only = names, read_only
         self._scopes = tuple(filter(None, [scope] if isinstance(scope, str) else scope or ()))
         self._share = share
         omitted = () if share else ("share",)
         self._offered = tuple(attrs.evolve(t, omitted=omitted) for t in self._tools.values())
         self._isolate, self._search_limit, self._open_ui = isolate, search_limit, open_ui
-        self._hide_paths = hide_paths
+        self._past, self._hide_paths = past, hide_paths
         self._warned: set[tuple[str, str]] = set()
 
     @property
@@ -153,6 +158,7 @@ class Toolbox:
             revisions="history" in self._names,
             counts_uses=not self._read_only,
             open_ui=self._open_ui,
+            past=self._past,
         )
         # Programs parse the JSON that some tools answer with, so it gets no warning in front.
         notice = ""
