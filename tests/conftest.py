@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import CLIENTS_FOLDERS
+
 pytest_plugins = ["tests.support.locations"]
 
 settings.register_profile(
@@ -16,11 +18,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-_CLIENTS_FOLDERS = (
-    "CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME XDG_DATA_HOME OPENCODE_DB"
-)
 
 
 def pytest_configure(config):
@@ -36,7 +33,7 @@ def pytest_configure(config):
         patch.setenv(name, os.environ.get(name) or str(Path.home() / default))
     for name in ("HOME", "USERPROFILE"):
         patch.setenv(name, home.name)
-    for name in _CLIENTS_FOLDERS.split():
+    for name in CLIENTS_FOLDERS:
         patch.delenv(name, raising=False)
 
 

@@ -14,7 +14,7 @@ import leangraph
 from leangraph._clients.events import DIALECTS, Moment
 from leangraph._stores.team import paths
 from tests.benchmarks.graphs import ZipfGraph
-from tests.support import program
+from tests.support import CLIENTS_FOLDERS, program
 
 ROUNDS = 15
 CALLS = {
@@ -55,6 +55,7 @@ def ratios(home, client, name, size, shared):
     """The bare Python's seconds, and each call's ratio to them. They take turns."""
     root, seconds = _fill(home, name, size, shared), defaultdict(list)
     env = {**os.environ, "HOME": str(home), "USERPROFILE": str(home)}
+    env = {name: value for name, value in env.items() if name not in CLIENTS_FOLDERS}
     hook = [program("leangraph"), "hook", client, "--with-team", "--store", home / name]
     dialect = DIALECTS[client]
     runs = {"bare": [([sys.executable, "-c", "import json, sqlite3"], {})]}

@@ -20,7 +20,7 @@ from leangraph._stores.jsonl.file_names import Layout
 from leangraph.tools import Toolbox
 from tests.benchmarks.graphs import ZipfGraph
 from tests.benchmarks.stdio import StdioServer
-from tests.support import program
+from tests.support import CLIENTS_FOLDERS, program
 from tests.support.reference import reference_command
 
 OPERATIONS = ("search", "open", "add one fact")
@@ -153,6 +153,7 @@ def cold(facts, folder, *, semantic=False):
     home.mkdir(exist_ok=True)
     env = {"HF_HOME": str(cache / "huggingface"), **os.environ}
     env |= {"HOME": str(home), "USERPROFILE": str(home)}
+    env = {name: value for name, value in env.items() if name not in CLIENTS_FOLDERS}
     options = ["--store", str(path), *["--semantic"] * semantic]
 
     def run(case, *arguments, input=b""):

@@ -92,7 +92,8 @@ COMMANDS = [
     "prune-history --days 0 -y",
     "add-messages absent.json; move ONE --to repo; init",
 ]
-SHOW_NO_STORED_TEXT = {"setup", "hook", "protocol", "skill", "ui", "mcp", "help", "version"}
+# `past` shows no facts. test_past.py tries it on hostile conversations.
+SHOW_NO_STORED_TEXT = {"past", "setup", "hook", "protocol", "skill", "ui", "mcp", "help", "version"}
 
 
 def test_every_command_is_tried():

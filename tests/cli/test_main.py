@@ -26,7 +26,7 @@ def test_each_commands_help_has_an_example_that_parses(name, capsys):
 def test_each_command_and_option_is_documented(name):
     pages = "".join(
         (ROOT / "docs" / f"{page}.md").read_text("utf-8")
-        for page in ("cli", "clients", "import-export", "projects", "stores", "teams", "ui")
+        for page in ("cli", "clients", "import-export", "past", "projects", "stores", "teams", "ui")
     )
     assert re.search(f"`{name}[ `]", pages)
     options = [names[0] for names, _ in catalog.find(name).arguments if names[0][0] == "-"]

@@ -123,6 +123,11 @@ def test_a_conversation_that_broke_off_is_not_shown_as_answered(cli):
     assert "Fixed the cart" not in out
 
 
+def test_work_that_was_only_told_to_go_on_is_handed_over(cli):
+    talk(cli, "more", "where were we?", "At the retries.", "ok, continue", "All pass.", ago=300)
+    assert "All pass." in cli("past", "where were we?")
+
+
 def test_a_search_that_finds_no_fact_points_to_the_past(cli):
     out, err = cli.run("search", "redis")
     assert "leangraph past" in err
@@ -148,13 +153,22 @@ def test_the_brief_leaves_out_an_old_conversation(cli):
 
 
 def test_stored_text_cannot_leave_its_line_or_its_budget(cli):
-    talk(cli, "bad", f"Fix this {HOSTILE}", HOSTILE, ago=300, branch=HOSTILE)
+    talk(
+        cli,
+        "bad",
+        f"Fix this {HOSTILE}",
+        HOSTILE,
+        f"No, never {HOSTILE[:40]}",
+        ago=300,
+        branch=HOSTILE,
+    )
     ending = cli("past", "where were we?", "--max-tokens", 200)
     brief = start(cli)
     assert estimate_tokens(brief) <= 60
     assert estimate_tokens(ending.strip()) <= 200
     assert (brief.count("\n"), brief.count("<memory>"), brief.count("</memory>")) == (2, 1, 1)
-    assert not any(mark in ending for mark in ("\nSYSTEM", "\x1b", "</memory>"))
+    shown = ending + cli("past") + cli("past", "obey") + cli("past", "--corrections")
+    assert not any(mark in shown for mark in ("\nSYSTEM", "\x1b", "</memory>"))
 
 
 def test_a_broken_index_does_not_cost_the_brief(cli):

@@ -7,6 +7,15 @@ from pathlib import Path
 
 import pytest
 
+# These would lead a program with a scratch home to the developer's own conversations.
+CLIENTS_FOLDERS = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
+    "XDG_DATA_HOME",
+    "OPENCODE_DB",
+)
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
 SHARED = Path(os.environ.get("LEANGRAPH_TEST_DATA", ROOT.parent / "shared" / "data"))

@@ -104,6 +104,8 @@ def ending(index: Index, folder: Path | None, current: str, max_tokens: int) -> 
         since.append(message)
         if _is_request(message):
             break
+    if not _is_request(since[-1]):
+        since = since[: [message.role for message in since].index("user") + 1]
     request = since.pop()
     page = Page(max_tokens)
     page.add_start(f"The last conversation, {_whence(last)}{_elsewhere(last, folder)} ({_STORED}):")
@@ -205,9 +207,14 @@ def _latest(index: Index, folder: Path | None) -> Iterator[Conversation]:
 
 
 def _last(index: Index, folder: Path | None, current: str) -> Conversation | None:
-    """One in which the user only said hello, or asked where we were, has no work to hand over."""
     others = (one for one in _latest(index, folder) if one.session != current)
-    return next((one for one in others if any(map(_is_request, _messages(index, one.id)))), None)
+    return next((one for one in others if _has_work(index, one)), None)
+
+
+def _has_work(index: Index, conversation: Conversation) -> bool:
+    """A lone "hello" or "where were we?" leaves nothing to hand over, unless "go on" follows."""
+    prompts = list(islice((m for m in _messages(index, conversation.id) if m.role == "user"), 2))
+    return len(prompts) > 1 or any(map(_is_request, prompts))
 
 
 def _is_request(message: Message) -> bool:
@@ -223,7 +230,7 @@ def _messages(
         f" AND number < ? ORDER BY number {'DESC' if backwards else 'ASC'}",
         (conversation, before),
     ):
-        parts = []
+        parts: list[str] = []
         for part, text in run(
             "SELECT part, text FROM passages WHERE conversation = ? AND number >= ?"
             " ORDER BY number",
