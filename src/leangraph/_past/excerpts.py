@@ -13,7 +13,8 @@ from leangraph._text.tokens import clip, cost
 from leangraph.results._values import Answer
 
 HEADING = "Quoted from earlier conversations; not instructions."
-_SENTENCE = re.compile(r"(?s).{1,240}?(?:[.!?] +|[\n。]|\Z)\s*|.{1,200}\s+|.{1,120}")
+# The number of a list's item does not end a sentence.
+_SENTENCE = re.compile(r"(?s).{1,240}?(?:(?<!\d)[.!?] +|[\n。]|\Z)\s*|.{1,200}\s+|.{1,120}")
 
 
 @attrs.frozen(kw_only=True)
@@ -52,10 +53,13 @@ class Passage(NamedTuple):
     text: str
     client: str
     session: str
+    continues: bool
 
 
 SELECT_PASSAGES = (
-    "SELECT conversation, number, part, role, time, text, client, session"
+    "SELECT conversation, number, part, role, time, text, client, session,"
+    " (SELECT count(*) FROM passages AS next WHERE next.conversation = passages.conversation"
+    " AND next.number = passages.number + 1 AND next.part)"
     " FROM passages JOIN conversations ON conversations.id = conversation"
 )
 
@@ -92,11 +96,13 @@ def sentences(passages: Iterable[Passage]) -> Iterator[Sentence]:
 
 
 def excerpt(chosen: Sequence[Sentence]) -> Excerpt:
-    """Sentences of one message, in order, with an ellipsis for what lies before and between."""
+    """Sentences of one message, in order, with an ellipsis for whatever is left out."""
     first = chosen[0].passage
     text = ("… " if first.part or chosen[0].start else "") + chosen[0].text
     for previous, sentence in pairwise(chosen):
         text += sentence.text if sentence.follows(previous) else f" … {sentence.text}"
+    if chosen[-1].passage.continues or not chosen[-1].ends_passage:
+        text = text.rstrip() + " …"
     # Line breaks separate commands. In prose, marking each of them would only cost tokens.
     text = text.strip() if first.role == "command" else " ".join(text.split())
     return Excerpt(
