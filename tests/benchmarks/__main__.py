@@ -13,6 +13,7 @@ import leangraph
 from tests.benchmarks import (
     assistants,
     past_cost,
+    past_ranking,
     quality,
     ranking,
     scaling,
@@ -67,7 +68,8 @@ def _searchers():
     }
 
 
-def run_ranking(args, _):
+def run_ranking(args, folder):
+    table(*past_ranking.rows(args.data, folder))
     table(*ranking.rows(args.data, leangraph.LocalEmbedder()))
 
 

@@ -23,7 +23,7 @@ def index():
 
 @pytest.fixture
 def talk(index, tmp_path):
-    """Indexes a conversation in which the user and the assistant take turns. "$ " runs a command."""
+    """Indexes a conversation whose two speakers take turns. "$ " runs a command."""
 
     def write(session, *texts, project="shop"):
         folder = tmp_path / project

@@ -44,7 +44,7 @@ _PASSAGE_CHARS = 600
 # A word counts half this many characters after its sentence, and half this many before it.
 _HALF_AFTER, _HALF_BEFORE = 600, 300
 # The share of the question's weight at the best place, times the share that is found anywhere.
-_LEAST_SHARE = 0.24
+_LEAST_SHARE = 0.2
 _USUAL_SENTENCE = 100
 
 
