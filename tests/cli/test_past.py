@@ -80,6 +80,12 @@ def test_a_search_keeps_to_the_project_and_can_be_read_on(cli):
     assert "blog" in sessions(cli, "feed", "--all-scopes")
 
 
+def test_the_question_that_is_being_asked_does_not_hide_its_answer(cli):
+    question = "why does redis evict the cache keys?"
+    talk(cli, "now", question, f"$ leangraph past '{question}'", ago=1)
+    assert "Redis evicts" in cli("past", question)
+
+
 def test_without_a_query_the_latest_conversations_are_listed(cli):
     assert sessions(cli) == ["tuesday", "monday"]
     assert "--offset 1" in cli("past", "--limit", 1)

@@ -153,7 +153,8 @@ def test_an_entry_that_replaces_a_remote_server_loses_its_address(setup, config)
     old = {"type": "http", "url": "http://localhost:1/mcp", "headers": {"a": "b"}, "timeout": 5}
     config.write_text(json.dumps({"mcpServers": {"memory": old}}))
     setup("cursor", "--write", "--name", "memory", "--config", config)
-    assert json.loads(config.read_text())["mcpServers"] == {"memory": {"timeout": 5, **PLAIN}}
+    entry = {"timeout": 5, "command": SERVER, "args": ARGS[:-2]}
+    assert json.loads(config.read_text())["mcpServers"] == {"memory": entry}
 
 
 def test_an_entry_that_stands_twice_is_removed_twice(cli, config):

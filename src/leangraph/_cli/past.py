@@ -5,6 +5,7 @@ from pathlib import Path
 from leangraph._cli import terminal
 from leangraph._cli.call import Call
 from leangraph._cli.command import OFFSET, arg, command, flag, number
+from leangraph._clients.transcripts import transcripts
 from leangraph._folders import working_folder
 from leangraph._graph import checks
 from leangraph._past import asking, recent
@@ -131,9 +132,11 @@ def introduction(call: Call) -> str:
     """The last words of `setup --write`."""
     if not is_offered(call.settings):
         return "" if is_enabled() else asking.OFF
+    indexed = Indexed()
     try:
-        with Index() as index:
-            indexed = _update(call, index, _SETUP_SECONDS)
+        if transcripts():  # Otherwise `setup --remove` would leave an empty index behind.
+            with Index() as index:
+                indexed = _update(call, index, _SETUP_SECONDS)
     except LeangraphError as error:
         return str(error)
     found = counted(indexed.conversations, "earlier conversation")
