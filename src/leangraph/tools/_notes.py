@@ -1,8 +1,14 @@
 """The `notes` toolset: claude-memory's tools. Argument names follow its table's columns."""
 
+from contextlib import suppress
+
 import attrs
 
 from leangraph._model import Source
+from leangraph._search.similarity import NEAR_DUPLICATE
+from leangraph.errors import LeangraphError
+from leangraph.results import Correction
+from leangraph.results._lines import hint_line
 from leangraph.results._page import Page
 from leangraph.tools._arguments import arg
 from leangraph.tools._graph import recall
@@ -31,20 +37,25 @@ def remember(context: Context, args: Remember) -> object:
     """Store something worth knowing later. The answer names similar memories."""
     source = Source(project=args.source_project, session=args.source_session, file=args.source_file)
     scope = context.note_scope(args.scope, is_placed=bool(args.entity or args.replaces))
-    return context.did(
-        context.writing(context.graph, args.scope, args.share).remember(
-            args.content,
-            entity=args.entity or None,
-            kind=args.category,
-            tags=split_tags(args.tags) or (),
-            scope=scope,
-            importance=args.importance,
-            pinned=args.pinned,
-            source=source,
-            replaces=args.replaces or None,
-            **args.validity(),
-        )
+    saved = context.writing(context.graph, args.scope, args.share).remember(
+        args.content,
+        entity=args.entity or None,
+        kind=args.category,
+        tags=split_tags(args.tags) or (),
+        scope=scope,
+        importance=args.importance,
+        pinned=args.pinned,
+        source=source,
+        replaces=args.replaces or None,
+        **args.validity(),
     )
+    # claude-memory also names the memories that say nearly the same.
+    twins = []
+    with suppress(LeangraphError):
+        if saved.created and not saved.corrections:
+            found = context.graph.similar(saved.fact.id, limit=3, threshold=NEAR_DUPLICATE)
+            twins = [Correction(fact=saved.fact, older=hit.fact) for hit in found]
+    return context.did(saved) + hint_line(twins)
 
 
 @attrs.frozen(kw_only=True)
