@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import tempfile
@@ -44,3 +45,8 @@ def _no_settings_of_the_developer(monkeypatch):
             monkeypatch.delenv(name)
     for name in ("CLAUDE_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS"):
         monkeypatch.delenv(name, raising=False)
+
+
+def pytest_collection_finish():
+    # The frameworks' modules are a million objects, which every full collection would visit.
+    gc.freeze()
