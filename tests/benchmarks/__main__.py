@@ -12,6 +12,7 @@ from pathlib import Path
 import leangraph
 from tests.benchmarks import (
     assistants,
+    filters,
     past_cost,
     past_ranking,
     quality,
@@ -200,6 +201,10 @@ def run_team(args, folder):
     )
 
 
+def run_filters(args, folder):
+    table(*filters.rows(folder))
+
+
 def run_past(args, folder):
     table(*past_cost.rows(args.data, folder))
 
@@ -240,6 +245,7 @@ def main():
         "cold": run_cold,
         "scaling": run_scaling,
         "team": run_team,
+        "filters": run_filters,
         "past": run_past,
     }
     parser = argparse.ArgumentParser(
@@ -257,7 +263,10 @@ def main():
         parser.error(f"no part {min(unknown)}")
     if {"quality", "tokens", "speed"} & set(chosen) and not reference_command():
         parser.error(NOT_INSTALLED)
-    if set(chosen) - {"speed", "scaling", "team"} and not (args.data / "graphs").is_dir():
+    if (
+        set(chosen) - {"speed", "scaling", "team", "filters"}
+        and not (args.data / "graphs").is_dir()
+    ):
         parser.error(f"the public data is not at {args.data}; see docs/benchmarks.md")
     for part in chosen:
         with tempfile.TemporaryDirectory() as folder:

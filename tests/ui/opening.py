@@ -22,10 +22,7 @@ READS = {
         outline.opening(graph),
         views.stats(graph, Project()),
     ),
-    "a page of facts": listing.facts,
-    "filtered by kind": lambda graph: listing.facts(graph, kind="fact"),
-    "filtered by time": lambda graph: listing.facts(graph, since="2020-01-01"),
-    "filtered by words": lambda graph: listing.facts(graph, text="ba"),
+    "a page of facts": lambda graph: listing.facts(graph, Project()),
 }
 
 

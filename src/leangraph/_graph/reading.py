@@ -10,6 +10,7 @@ from leangraph._graph import checks, lookup, purged
 from leangraph._graph.citing import follower, marker
 from leangraph._graph.expiry import WITH_EXPIRY
 from leangraph._graph.filters import Filters, where_of
+from leangraph._graph.selecting import select
 from leangraph._graph.view import View
 from leangraph._model import ARCHIVED, CURRENT, SUPERSEDED, Entity, Fact, Link, Relation, State
 from leangraph._search.analysis import analyse
@@ -76,14 +77,7 @@ def facts(
         where = where_of(view, reader, filters, "archived" if archived else "current")
         if expiring:
             where = attrs.evolve(where, terms=WITH_EXPIRY.terms)
-        if containing:
-            parts = checks.query(containing).casefold().split()
-            found = reader.scan(where, reverse=True)
-            kept = [fact for fact in found if all(p in fact.text.casefold() for p in parts)]
-            total, items = len(kept), kept[offset:end]
-        else:
-            total = reader.count(where)
-            items = list(islice(reader.scan(where, limit=end, reverse=True), offset, None))
+        items, total, _ = select(reader, where, containing, offset, end)
         empty = "" if total else emptiness(view, reader)
     items = list(map(follower(view), items))
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 TOKENISER_VERSION = 3
 
-_LONGEST = 64
+LONGEST = 64
 # Versions, addresses and ISO dates mean something only as a whole.
 _DATE = r"\d{4}-\d\d-\d\d"
 # A version starts at a number's first digit, or after a date. Trying every digit is quadratic.
@@ -91,9 +91,9 @@ def _script(char: str) -> str:
 
 
 def _token(run: str) -> Token:
-    whole = run.casefold()[:_LONGEST]
+    whole = run.casefold()[:LONGEST]
     parts = _PART.findall(run) if run.isascii() else []
-    return Token(whole, tuple(p.lower()[:_LONGEST] for p in parts) if len(parts) > 1 else ())
+    return Token(whole, tuple(p.lower()[:LONGEST] for p in parts) if len(parts) > 1 else ())
 
 
 def _runs(chunk: str) -> Iterator[tuple[str, bool]]:
@@ -112,7 +112,7 @@ def query_tokens(text: str) -> list[Token]:
     """The distinct words of a query, in order. A version or a date stays in one piece."""
     found: list[Token] = []
     for chunk in _plain(text).split():
-        found.extend(Token(dotted[:_LONGEST]) for dotted in _DOTTED.findall(chunk))
+        found.extend(Token(dotted[:LONGEST]) for dotted in _DOTTED.findall(chunk))
         found.extend(Token(signed.lower()) for signed in _SIGNED.findall(chunk))
         for run, unspaced in _runs(_SIGNED.sub(" ", _DOTTED.sub(" ", chunk))):
             parts = tuple(_pairs_and_characters(run)) if unspaced else ()
@@ -122,9 +122,9 @@ def query_tokens(text: str) -> list[Token]:
 
 def _chunk_words(chunk: str) -> tuple[str, ...]:
     if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
-        return (chunk.lower()[:_LONGEST],)
+        return (chunk.lower()[:LONGEST],)
     chunk = _plain(chunk)
-    found = {dotted[:_LONGEST] for dotted in _DOTTED.findall(chunk)}
+    found = {dotted[:LONGEST] for dotted in _DOTTED.findall(chunk)}
     if "+" in chunk or "#" in chunk:
         found.update(map(str.lower, _SIGNED.findall(chunk)))
         chunk = _SIGNED.sub(" ", chunk)
@@ -147,7 +147,7 @@ def _has_unspaced(text: str) -> bool:
 def chunk_words(chunk: str) -> tuple[str, ...]:
     """The distinct words of a run of text without spaces, in no particular order."""
     # A long chunk or an unspaced sentence seldom comes again, and its words take much memory.
-    if len(chunk) > _LONGEST or (not chunk.isascii() and _has_unspaced(chunk)):
+    if len(chunk) > LONGEST or (not chunk.isascii() and _has_unspaced(chunk)):
         return _chunk_words(chunk)
     return _cached_chunk_words(chunk)
 
@@ -155,7 +155,7 @@ def chunk_words(chunk: str) -> tuple[str, ...]:
 def words(text: str) -> set[str]:
     """Every word of a text, with the parts of its identifiers, paths and versions."""
     chunks = text.split()
-    all_cached = text.isascii() and max(map(len, chunks), default=0) <= _LONGEST
+    all_cached = text.isascii() and max(map(len, chunks), default=0) <= LONGEST
     return set().union(*map(_cached_chunk_words if all_cached else chunk_words, chunks))
 
 

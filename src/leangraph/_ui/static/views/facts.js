@@ -55,18 +55,19 @@ export function mountFacts() {
   };
 
   function showPicked() {
-    const [facts, { total }] = [picked(), found];
+    const [facts, { total, more }] = [picked(), found];
     for (const box of list.querySelectorAll(".pick"))
       box.checked = state.picked.includes(box.value);
     all.checked = facts.length > 0 && onPage().length === found.facts.length;
     all.indeterminate = facts.length > 0 && !all.checked;
-    const most = Math.min(total, MOST_PICKED);
-    const rest = `Select ${most < total ? "the newest" : "all"} ${number(most)}`;
-    show(summary, [total, all.checked, facts.map((fact) => [fact.stamp, fact.layer])], () => [
+    const most = more ? MOST_PICKED : Math.min(total, MOST_PICKED);
+    const counts = more ? `${number(total)}+ facts` : counted(total, "fact");
+    const rest = `Select ${more ? "up to" : most < total ? "the newest" : "all"} ${number(most)}`;
+    show(summary, [counts, all.checked, facts.map((fact) => [fact.stamp, fact.layer])], () => [
       h(
         "b",
         { role: "status" },
-        facts.length ? `${number(facts.length)} selected` : counted(total, "fact"),
+        facts.length ? `${number(facts.length)} selected` : counts,
       ),
       all.checked && facts.length < most && button(rest, pickEverything, "link"),
       facts.length > 0 && h(".buttons", bulkActions(facts)),
@@ -81,11 +82,11 @@ export function mountFacts() {
       );
       return h("button.repeats", { onclick, disabled: to < 1 || to > last }, label);
     };
-    show(pages, [page, last, found.total], () => [
+    show(pages, [page, last, found.total, found.more], () => [
       found.total === 0 && hint("No fact passes these filters."),
       last > 1 && [
         turn("Newer", page - 1),
-        h("span.faint", `Page ${number(page)} of ${number(last)}`),
+        h("span.faint", `Page ${number(page)} of ${number(last)}${found.more ? "+" : ""}`),
         turn("Older", page + 1),
       ],
     ]);
@@ -101,7 +102,7 @@ export function mountFacts() {
     const [{ filters }, page] = [state, pageNumber()];
     const answer = await get("facts", { ...filterQuery(), offset: (page - 1) * PAGE, limit: PAGE });
     if (filters !== state.filters) return;
-    const last = Math.max(1, Math.ceil(answer.total / PAGE));
+    const last = Math.max(1, Math.ceil((answer.total + answer.more) / PAGE));
     if (page > last) return filterBy({ page: last > 1 && String(last) });
     [found, everything] = [answer, null];
     wait(false);
