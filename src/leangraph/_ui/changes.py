@@ -50,16 +50,21 @@ def activity(graph: Graph, *, limit: int = 10) -> dict[str, Any]:
         if change.revision not in undone:
             undone.update(_undid(change))
     return {
-        "conversations": [_conversation(graph, change) for change in newest.values()],
+        "conversations": [_conversation(graph, change, undone) for change in newest.values()],
         "undone": sorted(undone, key=str),
         "more": more,
     }
 
 
-def _conversation(graph: Graph, last: Change) -> dict[str, Any]:
-    if last.session is None:
-        return {"session": None, "changes": [_change(graph, last)], "more": False}
-    return {"session": last.session, **history(graph, session=last.session, limit=_CHANGES_SHOWN)}
+def _conversation(graph: Graph, last: Change, undone: set[Revision]) -> dict[str, Any]:
+    changes: Iterable[Change] = [last]
+    shown = {"changes": [_change(graph, last)], "more": False}
+    if last.session is not None:
+        shown = history(graph, session=last.session, limit=_CHANGES_SHOWN)
+        if last.revision in undone:
+            changes = _all_changes(graph, last.session)
+    is_undone = all(change.revision in undone for change in changes)
+    return {"session": last.session, "is_undone": is_undone, **shown}
 
 
 def reversal(

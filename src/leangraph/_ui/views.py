@@ -1,18 +1,20 @@
 """What the page's panels read. A `stamp` names a value as it was sent, to detect conflicts."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import blake2b
-from typing import Any
+from typing import Any, cast
 
+from leangraph._graph.graph import StoredGraph
 from leangraph._model import Entity, Fact, is_notes
 from leangraph._project.identity import Project
 from leangraph._text.display import quoted
 from leangraph._ui import agent_text
 from leangraph._ui.outline import edge, relations_of
 from leangraph.errors import NotFoundError
-from leangraph.protocols import Graph
+from leangraph.protocols import Graph, Where
 from leangraph.results._plain import plain
 
 _PAGE = 100
@@ -68,10 +70,23 @@ def stats(graph: Graph, here: Project, /) -> dict[str, Any]:
         **plain(graph.stats()),
         "limits": plain(graph.limits),
         "warnings": graph.warnings(),
-        "project": {"name": here.name, "scope": here.scope},
+        "project": {"name": here.name, "scope": here.scope, "scopes": here.scopes},
+        "past": _past_names(graph),
         "layers": graph.layers,
         "tools": agent_text.search_tools(),
     }
+
+
+def _past_names(graph: Graph) -> dict[str, list[str]]:
+    """The kinds, tags and scopes of the facts that `Graph.stats` leaves out, commonest first."""
+    past = Where(Fact, states=("archived", "superseded"))
+    with cast(StoredGraph, graph)._view.reading() as reader:
+        tallies = {
+            "kinds": reader.tally(past, "type"),
+            "tags": reader.tally(past, "tag"),
+            "scopes": reader.tally(past, "scope"),
+        }
+    return {name: list(dict(Counter(one).most_common())) for name, one in tallies.items()}
 
 
 def entity(

@@ -76,7 +76,7 @@ export function sync(parent, items, keyOf, build) {
     else if (!editing({ element })) parent.insertBefore(element, next);
   }
   shown.set(parent, rows);
-  if (refocus) controls(rows.get(refocus[0]).element)[refocus[1]]?.focus();
+  if (refocus) controls(rows.get(refocus[0]).element)[refocus[1]]?.focus({ preventScroll: true });
   if (hadFocus && document.activeElement === document.body) {
     parent.closest("[role=tabpanel], .view")?.focus({ preventScroll: true });
   }
@@ -105,6 +105,8 @@ export const withCode = (text) =>
 
 function ago(time) {
   const minutes = (Date.now() - new Date(time)) / 60_000;
+  // Another machine's clock may be a little ahead.
+  if (minutes < -1) return moment(time);
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${Math.floor(minutes)} min ago`;
   if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
@@ -115,6 +117,12 @@ export const moment = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const when = (time) => h("time", { dateTime: time, title: moment(time) }, ago(time));
+
+/** When something happened. A day without a time is stored as its midnight in UTC. */
+export function occurred(time) {
+  if (!/T00:00:00(Z|\+00:00)$/.test(time)) return when(time);
+  return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" });
+}
 
 setInterval(() => {
   for (const time of document.querySelectorAll("time")) time.textContent = ago(time.dateTime);

@@ -30,6 +30,7 @@ function entry([type, count]) {
 }
 
 function render() {
+  if (!state.graph) return;
   const types = [...state.graph.types];
   const fold = () => ((unfolded = !unfolded), render());
   show(byId("legend"), [types, [...state.hiddenTypes], unfolded], () => [

@@ -53,8 +53,11 @@ export class Scene {
     return this.nodes.filter((node) => !node.group);
   }
 
-  arrange(kind, aspect) {
+  arrange(kind, aspect, hiddenTypes) {
     this.layout = this.nodes.length ? LAYOUTS[kind](this.nodes, this.edges, aspect) : null;
+    // The types that are shown share the whole ring.
+    const shown = this.nodes.filter((node) => !hiddenTypes.has(node.type));
+    if (kind === "radial" && shown.length) this.layout = radial(shown);
     this.#settle();
   }
 

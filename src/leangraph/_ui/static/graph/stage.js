@@ -24,6 +24,8 @@ let moving = false;
 let settling;
 // Whether the state has a graph that the scene could not take in, for want of a size.
 let isBehind = false;
+// The viewpoint to take once there is a scene.
+let firstViewpoint = null;
 
 function look() {
   const selected = scene.byName.get(state.selected) ?? null;
@@ -84,9 +86,24 @@ function fit() {
 
 function arrange() {
   const first = !scene.layout;
-  scene.arrange(state.layout, camera.width / Math.max(camera.height - 130, 100));
+  scene.arrange(state.layout, camera.width / Math.max(camera.height - 130, 100), state.hiddenTypes);
   fit();
-  if (first) camera.glide(1);
+  if (first) lookFrom(firstViewpoint);
+}
+
+/** Where the user has moved the camera, or null if it shows the whole graph. */
+export function viewpoint() {
+  if (!scene.layout) return firstViewpoint;
+  const { x, y, scale } = camera.goal ?? camera;
+  return camera.fitted ? null : { x, y, scale };
+}
+
+export function lookFrom(point) {
+  firstViewpoint = scene.layout ? null : point;
+  if (!scene.layout) return;
+  fit();
+  if (point) Object.assign(camera, { goal: point, fitted: false });
+  camera.glide(1);
 }
 
 /** Zoom in on an entity and its neighbours, bringing in any that are not drawn. */
@@ -157,6 +174,7 @@ export function mountStage() {
   const choose = (layout) => (layout === state.layout ? arrange() : update({ layout }));
   const press = segments(byId("layouts"), layouts, state.layout, choose);
   watch(["layout"], () => (press(state.layout), scene.layout && arrange()));
+  watch(["hiddenTypes"], () => scene.layout?.kind === "radial" && arrange());
   listen(canvas, { scene, camera, moved, fit, focusOn });
   new ResizeObserver(resize).observe(canvas);
   watch(["graph"], takeGraph);

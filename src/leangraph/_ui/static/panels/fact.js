@@ -1,6 +1,6 @@
 // A fact's card, which turns into its editor.
 
-import { fill, h, iconButton, moment, when } from "../dom.js";
+import { fill, h, iconButton, moment, occurred } from "../dom.js";
 import { attempt } from "../edit.js";
 import { icon } from "../icons.js";
 import { linkFact } from "./dialogs.js";
@@ -28,7 +28,7 @@ export function details(fact) {
     fact.expires_at && h("span.tag.warning", `expires ${moment(fact.expires_at)}`),
     fact.when && h("span.faint", "matters when: ", h("bdi", fact.when)),
     fact.before.map((pattern) => h("code.tag", "before: ", h("bdi", pattern))),
-    occurred_at && h("span.faint", "happened ", when(occurred_at)),
+    occurred_at && h("span.faint", "happened ", occurred(occurred_at)),
     origin && h("span.faint", { title: "Source" }, origin),
   ];
   return h(".marks", marks);

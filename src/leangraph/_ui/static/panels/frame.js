@@ -142,6 +142,10 @@ function shortcut(event) {
     event.preventDefault();
     busy.parentElement.closest("[tabindex]").focus();
   }
+  // A view's own keys work while the focus is in no view, as after a reload.
+  if (!busy && !event.target.closest("main") && /^(j|k|ArrowUp|ArrowDown)$/.test(event.key)) {
+    byId(`${state.view}-view`).onkeydown?.(event);
+  }
   if (busy || !Object.hasOwn(SHORTCUTS, event.key)) return;
   event.preventDefault();
   SHORTCUTS[event.key][1]();

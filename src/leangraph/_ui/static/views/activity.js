@@ -18,7 +18,7 @@ export function mountActivity() {
   // For each conversation that the user asked to see more of, how many changes.
   const lengths = new Map();
 
-  function card({ session, changes, more, undone }) {
+  function card({ session, changes, more, undone, is_undone }) {
     const agents = [...new Set(changes.map((change) => change.agent))];
     const lines = changeList();
     lines.show(changes, null, new Set(undone));
@@ -30,7 +30,7 @@ export function mountActivity() {
         agents.map(agentName),
         session && h("code", { title: session }, session),
         h("span.faint", when(changes[0].time)),
-        undone.length === changes.length
+        is_undone
           ? h("span.tag", "undone")
           : session && button([icon("undo"), "Undo conversation"], () => undoSession(session)),
       ),
@@ -43,11 +43,11 @@ export function mountActivity() {
     const found = await get("activity", { limit });
     const undone = new Set(found.undone);
     const items = [];
-    for (const { session, ...newest } of found.conversations) {
+    for (const { session, is_undone, ...newest } of found.conversations) {
       const limit = lengths.get(session);
       const { changes, more } = limit ? await get("history", { session, limit }) : newest;
-      const revisions = changes.map((change) => change.revision);
-      items.push({ session, changes, more, undone: revisions.filter((one) => undone.has(one)) });
+      const revisions = changes.map((change) => change.revision).filter((one) => undone.has(one));
+      items.push({ session, changes, more, is_undone, undone: revisions });
     }
     sync(list, items, (item) => item.session ?? item.changes[0].revision, card);
     [none.hidden, older.hidden] = [items.length > 0, !found.more];

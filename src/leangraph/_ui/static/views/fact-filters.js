@@ -20,16 +20,28 @@ const TIMES = {
 };
 const MOST_OPTIONS = 300;
 
-const named = (counts) =>
-  Object.keys(counts)
-    .slice(0, MOST_OPTIONS)
-    .map((name) => [name, name]);
+/** The kinds or tags in use, first those of the facts that the State filter shows. */
+function named(field) {
+  const [current, past] = [Object.keys(state.stats[field]), state.stats.past[field]];
+  const isPast = ["archived", "superseded"].includes(state.filters.state);
+  const names = new Set(isPast ? [...past, ...current] : [...current, ...past]);
+  return [...names].slice(0, MOST_OPTIONS).map((name) => [name, name]);
+}
+
+/** A time with the browser's offset, from which the server can tell its day. */
+function moment(date) {
+  if (Number.isNaN(date.getTime())) return null;
+  const east = -Math.round(date.getTimezoneOffset());
+  const offset = new Date(Math.abs(east) * 60_000).toISOString().slice(11, 16);
+  const local = new Date(date.getTime() + east * 60_000).toISOString();
+  return local.replace("Z", (east < 0 ? "-" : "+") + offset);
+}
 
 const CHOICES = {
   scope: ["Project", () => [["", "All"], ...projects()]],
   layer: ["Layer", () => [["", "All"], ...state.stats.layers.map((name) => [name, name])]],
-  kind: ["Kind", () => [["", "All"], ...named(state.stats.kinds)]],
-  tag: ["Tag", () => [["", "All"], ...named(state.stats.tags)]],
+  kind: ["Kind", () => [["", "All"], ...named("kinds")]],
+  tag: ["Tag", () => [["", "All"], ...named("tags")]],
   state: ["State", () => Object.entries(STATES)],
   time: ["Time", () => Object.entries(TIMES)],
 };
@@ -43,13 +55,13 @@ export function filterBy(patch) {
 /** The filters as the server takes them. Days are the browser's. */
 export function filterQuery() {
   const { text, scope, layer, kind, tag, time, from, to } = state.filters;
-  const moment = (date) => (Number.isNaN(date.getTime()) ? null : date.toISOString());
   const start = new Date();
+  const end = new Date(new Date().setHours(23, 59, 59, 999));
   start.setHours(-24 * (time - 1), 0, 0, 0);
   const span =
     time === "dates"
       ? { since: moment(new Date(`${from}T00:00`)), until: moment(new Date(`${to}T23:59:59.999`)) }
-      : { since: moment(start) };
+      : { since: moment(start), until: time ? moment(end) : null };
   return { text, scope, layer, kind, tag, state: state.filters.state, ...span };
 }
 
@@ -58,7 +70,9 @@ export function filterBar() {
     h(tag, { name, oninput: ({ target }) => filterBy({ [name]: target.value }), ...properties });
   const text = control("input", "text", { type: "search", placeholder: "Words in the fact" });
   const selects = Object.keys(CHOICES).map((name) => control("select", name));
-  const days = ["from", "to"].map((name) => control("input", name, { type: "date" }));
+  const days = ["from", "to"].map((name) =>
+    control("input", name, { type: "date", max: "9999-12-31" }),
+  );
   const dayFields = [field("From", days[0]), field("To", days[1])];
   const clear = button("Clear", () => (update({ filters: {}, picked: [] }), text.focus()), "link");
   watch(["stats", "filters"], () => {

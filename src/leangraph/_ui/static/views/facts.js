@@ -76,10 +76,12 @@ export function mountFacts() {
 
   function showPages(page, last) {
     const turn = (label, to) => {
-      const onclick = () => (
-        filterBy({ page: to > 1 && String(to) }),
-        byId("facts-view").scrollTo(0, 0)
-      );
+      const onclick = () => {
+        filterBy({ page: to > 1 && String(to) });
+        // Left on this button, the focus would pull the next page down to it.
+        view.focus();
+        view.scrollTo(0, 0);
+      };
       return h("button.repeats", { onclick, disabled: to < 1 || to > last }, label);
     };
     show(pages, [page, last, found.total, found.more], () => [

@@ -39,8 +39,10 @@ export const entityOf = (fact) => ({ name: fact.entity, notes: fact.notes });
 
 /** Each known project's scope and name. The server's own project comes first. */
 export function projects() {
-  const { project, scopes } = state.stats;
-  const named = Object.keys(scopes).map((scope) => [scope, scope.replace(/^project:/, "")]);
+  const { project, scopes, past } = state.stats;
+  const named = [...Object.keys(scopes), ...past.scopes]
+    .filter((scope) => !project.scopes.includes(scope))
+    .map((scope) => [scope, scope.replace(/^project:/, "")]);
   const own = project.name ? [[project.scope, `${project.name} (this folder)`]] : [];
   return new Map([...own, ...named, ["global", "No project (global)"], ...own]);
 }
