@@ -30,7 +30,7 @@ def test_a_day_is_the_same_day_in_every_zone_and_filters_offer_archived_names(vi
     shop.remember("Had a late deploy", entity="db", occurred_at="2020-12-31T03:00Z")
     shop.remember("Will close", entity="db", occurred_at=datetime.now(UTC) + timedelta(days=9))
     shop.remember("Was on tape", entity="db", kind="legend", tags=["tape"])
-    shop.archive(shop.find_fact("db", "on tape").id)
+    shop.archive(shop.find_fact("db", "Was on tape").id)
     view = open_view(visit(shop), "Facts")
     expect(view.locator(".fact", has_text="Moved house")).to_contain_text("Dec 30, 2020")
     expect(view.locator(".fact", has_text="Will close").locator(".marks time")).to_contain_text(":")
