@@ -124,17 +124,14 @@ def test_names_the_ring_fields_and_messages_have_room(visit, tab, shop):
     choose(page, "db")
     on_fact(page, "Holds the orders", "Edit fact")
     assert page.evaluate(_CUT_FIELDS) == []
-    page.screenshot(path="/tmp/place1.png")
     press(page, "Cancel")
 
     view = open_view(page, "Facts")
     view.locator("[name=time]").select_option("dates")
     assert page.evaluate(_CUT_FIELDS) == []
-    page.screenshot(path="/tmp/place2.png")
     page.set_viewport_size({"width": 375, "height": 700})
     on_fact(page, "Serves the shop", "Pin fact")
     message, room = page.locator(".toast").bounding_box(), view.bounding_box()
     assert message["y"] >= room["y"] + room["height"]
     on_fact(page, "Holds the orders", "Edit fact")
-    page.screenshot(path="/tmp/place3.png")
     assert page.evaluate(_CUT_FIELDS) == []
