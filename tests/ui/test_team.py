@@ -85,6 +85,7 @@ def test_facts_are_filtered_by_layer_and_moved_between_layers(visit, workspace, 
     expect(listed(page)).to_have_text(["Prefers tabs"])
     view.get_by_label("Select this page").check()
     press(view, "Move to repo")
+    press(page, "Share")
     expect(view).to_contain_text("No fact passes")
     assert both.find_fact("ada", "Prefers tabs").layer == "repo"
     press(page.locator(".toast"), "Undo")

@@ -51,6 +51,7 @@ def test_many_facts_are_retagged_moved_archived_and_deleted_at_once(page, shop):
     with shop.transaction() as tx:
         for number in range(55):
             tx.remember(f"Draft {number}", kind="draft", tags=["old", "mine"])
+        tx.remember("Uses vite", scope="project:web")
     view = open_view(page, "Facts")
     view.get_by_label("Kind").select_option("draft")
     expect(view).to_contain_text("55 facts")
@@ -67,7 +68,8 @@ def test_many_facts_are_retagged_moved_archived_and_deleted_at_once(page, shop):
     answer_dialog(page, "Retag", add="new", remove="old")
     expect(view.locator(".fact").first).to_contain_text("#new")
     with_all("Move")
-    answer_dialog(page, "Move", project="project:web")
+    page.get_by_label("To the project").select_option("project:web")
+    answer_dialog(page, "Move")
     expect(view.locator(".fact").first).to_contain_text("project:web")
     drafts = shop.facts(kind="draft", limit=None)
     assert {(f.tags, f.scope) for f in drafts} == {(("mine", "new"), "project:web")}

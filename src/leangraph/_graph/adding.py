@@ -85,6 +85,11 @@ def archive_note(archived: Sequence[Fact]) -> str:
     return f" Over the cap, so archived {len(archived):,}: {texts}." if archived else ""
 
 
+def fold_note(folded: Sequence[Fact]) -> str:
+    texts = listed([quoted(fact.text, 50) for fact in folded], 3)
+    return f" Merged {counted(len(folded), 'duplicate')}: {texts}." if folded else ""
+
+
 def archive_overflow(
     view: View, draft: Draft, entity: str, scope: str, spare: Collection[str] = ()
 ) -> list[Fact]:

@@ -98,6 +98,8 @@ class Draft(Overlay):
         self.commit_if_empty = False
         self.actions: dict[str, None] = {}
         self.merged: list[tuple[str, str]] = []
+        self.superseded: list[Fact] = []
+        self.folded: list[Fact] = []
         self.undone: list[int] = []
         self.reverses = self.in_repository = False
 
@@ -135,6 +137,8 @@ class Draft(Overlay):
             revision=revision,
             facts=tuple(map(self.shown, facts)),
             archived=tuple(map(self.shown, archived)),
+            superseded=tuple(map(self.shown, self.superseded)),
+            folded=tuple(map(self.shown, self.folded)),
         )
 
     def shown(self, fact: Fact) -> Fact:
@@ -199,7 +203,7 @@ class Draft(Overlay):
         added = self.ensure(link)
         target = fact_by_id(self, link.target) if link.type == SUPERSEDES else None
         if target and target.superseded_by is None:
-            self.alter(target, superseded_by=link.source)
+            self.superseded.append(self.alter(target, superseded_by=link.source))
         return added
 
     def drop_link(self, link: Link, *, revive: bool) -> None:
@@ -241,6 +245,7 @@ class Draft(Overlay):
         """Replace a stored fact by the keeper, which takes over its attributes and links."""
         self.absorb(keeper, other)
         self.merged.append((other.id, keeper.id))
+        self.folded.append(other)
         for link in list(self.scan(Where(Link, ends=(other.id,)))):
             source, target = (keeper.id if e == other.id else e for e in (link.source, link.target))
             # A fact that superseded the other one does not supersede the keeper too.

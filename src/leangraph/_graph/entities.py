@@ -120,7 +120,10 @@ def merge_entities(view: View, source: str, into: str) -> Outcome:
         ]
         text = f"Merged {label(gone.name)} into {label(kept.name)}: {counted(moved, 'fact')}."
         return draft.outcome(
-            text + adding.archive_note(archived) + _elsewhere(view, draft, source),
+            text
+            + adding.fold_note(draft.folded)
+            + adding.archive_note(archived)
+            + _elsewhere(view, draft, source),
             archived=archived,
         )
 

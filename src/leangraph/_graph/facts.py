@@ -106,7 +106,7 @@ def update(
         details.setdefault("cites", cite_anew(view, fact, text, cites))
         fact = _rewrite(view, draft, fact, text, details)
         verb = "Updated" if draft.new_revision() or old else "Nothing to change in"
-        return _finish(view, draft, verb, fact, old)
+        return _finish(view, draft, verb, fact, old, note=adding.fold_note(draft.folded))
 
 
 def merge(view: View, fact_ids: Sequence[str], text: str | None) -> Remembered:
@@ -160,7 +160,7 @@ def restore(view: View, fact_ids: Sequence[str]) -> Outcome:
             if fact.archived:
                 twin, fact = twin_of(draft, fact), draft.alter(fact, **revival(fact))
                 facts.append(draft.fold(twin, fact) if twin else fact)
-        return draft.outcome(f"Restored {_described(facts)}", facts)
+        return draft.outcome(f"Restored {_described(facts)}{adding.fold_note(draft.folded)}", facts)
 
 
 def link(view: View, source: str, type: str, target: str) -> Outcome:
@@ -274,10 +274,17 @@ def _rewrite(
 
 
 def _finish(
-    view: View, draft: Draft, verb: str, fact: Fact, old: Fact | None, *, created: bool = False
+    view: View,
+    draft: Draft,
+    verb: str,
+    fact: Fact,
+    old: Fact | None,
+    *,
+    created: bool = False,
+    note: str = "",
 ) -> Remembered:
     """Supersede the old fact and any with the same key, apply the count cap, and answer."""
-    text = f"{verb} {label(fact.id)} on {label(fact.entity)}."
+    text = f"{verb} {label(fact.id)} on {label(fact.entity)}.{note}"
     replaced = dict.fromkeys(f.id for f in (old, *_with_same_key(draft, fact)) if f)
     for old_id in replaced:
         if old_id != fact.id and fact_by_id(draft, old_id):

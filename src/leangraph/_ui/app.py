@@ -29,6 +29,7 @@ _READS: dict[str, Callable[..., object]] = {
     "version": views.version,
     "stats": views.stats,
     "entity": views.entity,
+    "placement": edits.placement,
     "search": views.search,
     "recall": views.recall,
     "facts": listing.facts,
@@ -93,6 +94,7 @@ def application(memory: Callable[[], Workspace | Graph], key: str) -> Guard:
     routes = [
         *(route("GET", path, read) for path, read in _READS.items()),
         route("POST", "graph", outline.part),
+        route("POST", "unshareable", bulk.unshareable),
         # A prompt can be longer than a URL may be.
         route("POST", "context", agent_text.context),
         route("POST", "answer", agent_text.answer),

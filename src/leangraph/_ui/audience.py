@@ -1,13 +1,50 @@
 """Which store an edit from the page goes to, and which scope a new record gets."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 
-from leangraph._model import GLOBAL, REPOSITORY, scopes_of
+from leangraph._model import GLOBAL, REPOSITORY, Entity, Fact, scopes_of
 from leangraph._project.identity import Project
 from leangraph._text.display import listed, quoted
 from leangraph.errors import InputError, NotFoundError
 from leangraph.protocols import Graph
+
+_CHANGES_FOLLOWED = 1000
+
+
+def is_read_only(graph: Graph, location: str) -> bool:
+    """Whether the only store is a file that cannot be written."""
+    return (
+        len(stores(graph)) == 1
+        and os.access(location, os.F_OK)
+        and not os.access(location, os.W_OK)
+    )
+
+
+def entity_now(graph: Graph, name: str, id: str | None) -> Entity | None:
+    """The entity that had this name, and this id if one is given, after renames and merges."""
+    if (found := graph.entity(name)) and id in (None, found.id):
+        return found
+    if id is None:
+        with suppress(NotFoundError):
+            edits = (e for change in graph.history(entity=name).changes for e in change.edits)
+            past = (edit.before for edit in edits if isinstance(edit.before, Entity))
+            id = next((entity.id for entity in past if entity.name == name), None)
+    if id is None:
+        return None
+    alive = {
+        record.id: record
+        for store in stores(graph)
+        for record in takewhile(lambda record: not isinstance(record, Fact), store.records())
+        if isinstance(record, Entity)
+    }
+    changes = reversed(graph.history(limit=_CHANGES_FOLLOWED).changes)
+    merged = dict(pair for change in changes for pair in change.effects.merged)
+    while id not in alive and id in merged:
+        id = merged.pop(id)
+    return alive.get(id)
 
 
 def stores(graph: Graph) -> list[Graph]:

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
-from leangraph._model import Fact, is_for
+import attrs
+
+from leangraph._graph import sharing
+from leangraph._model import GLOBAL, MESSAGE, REPOSITORY, Fact, is_for
 from leangraph._project.identity import Project
-from leangraph._text.display import counted, label, quoted
+from leangraph._text.display import counted, listed, quoted
 from leangraph._ui import audience, edits, views
 from leangraph.errors import ConflictError, InputError
 from leangraph.protocols import Graph
@@ -41,11 +45,14 @@ def _each(
         # Writing one fact can merge another into it.
         outcomes = [write(tx, tx.get(id)) for id in seen if views.stamp_now(tx, id)]
     written = [outcome.revision for outcome in outcomes if outcome.revision is not None]
-    return Outcome(
-        text=f"{verb} {counted(len(written), 'fact')}.",
+    whole = Outcome(
+        text=f"{verb} {counted(len(written), 'fact')}." if written else "No fact had to change.",
         revision=written[-1] if written else None,
         archived=tuple(fact for outcome in outcomes for fact in outcome.archived),
+        superseded=tuple(fact for outcome in outcomes for fact in outcome.superseded),
+        folded=tuple(fact for outcome in outcomes for fact in outcome.folded),
     )
+    return attrs.evolve(whole, text=whole.text + edits.side_effects(whole))
 
 
 def archive_facts(graph: Graph, *, seen: dict[str, str]) -> Outcome:
@@ -66,30 +73,40 @@ def forget_facts(graph: Graph, *, seen: dict[str, str]) -> Outcome:
 def retag_facts(
     graph: Graph, *, seen: dict[str, str], add: Sequence[str] = (), remove: Sequence[str] = ()
 ) -> Outcome:
-    if not all(isinstance(tags, list | tuple) for tags in (add, remove)):
-        raise InputError("add and remove must be lists of tags.")
-
     def retag(tx: Graph, fact: Fact) -> Outcome:
-        tags = [tag for tag in (*fact.tags, *add) if tag not in remove]
+        added, removed = (edits.tags_meant(tags, fact.tags) for tags in (add, remove))
+        tags = [tag for tag in (*fact.tags, *added) if tag not in removed]
         edits.refuse_rewording_a_record(fact, {"tags": tags})
         return tx.update(fact.id, tags=tags)
 
     return _each(graph, seen, "Retagged", retag)
 
 
-def move_facts(graph: Graph, *, seen: dict[str, str], scope: str) -> Outcome:
+def move_facts(graph: Graph, here: Project, /, *, seen: dict[str, str], scope: str) -> Outcome:
+    if scope not in (known := sorted({GLOBAL, *here.scopes, *graph.stats().scopes})):
+        raise InputError(
+            f"No project has the scope {quoted(str(scope))}. There are {listed(known)}."
+        )
     return _each(graph, seen, "Moved", lambda tx, fact: tx.update(fact.id, scope=scope))
+
+
+def unshareable(graph: Graph, here: Project, /, *, seen: dict[str, str]) -> dict[str, str]:
+    """The personal facts among these that must not go to the repository, each with its reason."""
+    facts = [fact for fact in map(graph.get, _ids(seen)) if fact.layer != REPOSITORY]
+    # To choose a single fact is to name it, which lets a preference be shared.
+    if len(seen) == 1 and all(is_for(f, here.scopes) and f.kind != MESSAGE for f in facts):
+        return {}
+    reasons = sharing.unfit(facts, here.scopes, here.root or Path.cwd())
+    return {fact.id: why for fact, why in zip(facts, reasons, strict=True) if why}
 
 
 def move_to_layer(graph: Graph, here: Project, /, *, seen: dict[str, str], layer: str) -> Outcome:
     # A move cannot be part of a transaction.
     _check_unchanged(graph, seen)
-    for fact in map(graph.get, seen):
-        if not is_for(fact, here.scopes):
-            raise InputError(
-                f"The fact {quoted(fact.text, 60)} belongs to {label(fact.scope)}. Move it to "
-                "this project first, or leave it out. Nothing was written."
-            )
+    for id, why in unshareable(graph, here, seen=seen).items() if layer == REPOSITORY else ():
+        raise InputError(
+            f"The fact {quoted(graph.get(id).text, 60)} {why}. Leave it out. Nothing was written."
+        )
     return graph.using(scope=here.scopes).move(*seen, to=layer)
 
 

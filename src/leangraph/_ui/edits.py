@@ -7,8 +7,10 @@ from typing import Any
 
 import attrs
 
+from leangraph._graph.adding import archive_note, fold_note
 from leangraph._model import (
     NOTES_PREFIX,
+    REPOSITORY,
     Fact,
     Relation,
     Revision,
@@ -17,7 +19,7 @@ from leangraph._model import (
     scopes_of,
 )
 from leangraph._project.identity import Project
-from leangraph._text.display import quoted
+from leangraph._text.display import listed, quoted
 from leangraph._ui import audience, outline, views
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
@@ -74,6 +76,38 @@ def _fields(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def tags_meant(typed: Sequence[str], stored: Sequence[str] = ()) -> list[str]:
+    """The page shows a tag after a "#", which is not part of it."""
+    if not isinstance(typed, list | tuple) or not all(isinstance(tag, str) for tag in typed):
+        raise InputError("Tags must be given as a list of texts.")
+    return [tag if tag in stored else tag.removeprefix("#") or tag for tag in typed]
+
+
+def side_effects(outcome: Outcome) -> str:
+    """What a write did to facts other than its own."""
+    texts = listed([quoted(fact.text, 60) for fact in outcome.superseded], 3)
+    superseded = f" Superseded {texts}." if outcome.superseded else ""
+    return superseded + fold_note(outcome.folded) + archive_note(outcome.archived)
+
+
+def placement(
+    graph: Graph, here: Project, /, *, entity: str = "", relation: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The scopes and layer of a stored relation, or of a new fact on an entity."""
+    if not relation:
+        return {"scopes": [_scope_on(graph, here, entity)], "layer": None}
+    for store, layer in zip(audience.stores(graph), (None, REPOSITORY), strict=False):
+        if found := _relation(store, list(relation), layers=False):
+            return {"scopes": scopes_of(found), "layer": layer}
+    raise NotFoundError("This relation is not in a memory that can be changed from here.")
+
+
+def _scope_on(graph: Graph, here: Project, entity: str) -> str:
+    if isinstance(entity, str) and is_notes(entity):
+        return entity.removeprefix(NOTES_PREFIX)
+    return audience.scope_for(graph, here, entity)
+
+
 def add_fact(
     graph: Graph,
     here: Project,
@@ -83,26 +117,35 @@ def add_fact(
     text: str,
     entity_id: str | None = None,
     replaces: str | None = None,
+    layer: str | None = None,
     **fields: Any,
 ) -> Outcome:
-    """A new fact is personal, but a correction goes to the store of what it replaces."""
-    with audience.holding(graph, [replaces] if replaces else []).transaction() as tx:
-        if entity_id is not None:
-            # `remember` would quietly make a new entity of one that was deleted or renamed.
-            found = tx.entity(entity)
-            if found is None or found.id != entity_id:
-                raise StaleError(f"The entity {quoted(entity)}", None)
-            entity = found.name
+    """A new fact goes to `layer`, but a correction goes to the store of what it replaces."""
+    store = (
+        audience.holding(graph, [replaces]) if replaces else graph.using(share=layer == REPOSITORY)
+    )
+    # `remember` would quietly make a new entity of one that was deleted, renamed or merged.
+    found, note = audience.entity_now(graph, entity, entity_id), ""
+    if found and found.name != entity:
+        entity, note = found.name, f" {quoted(entity)} is now {quoted(found.name)}."
+    elif not found and entity_id is not None:
+        raise StaleError(f"The entity {quoted(entity)}", None)
+    elif not found:
+        note = f" Created the entity {quoted(entity)}."
+    with store.transaction() as tx:
+        if found and tx.entity(entity) is None:
+            raise StaleError(f"The entity {quoted(entity)}", None)
         scope = fields.pop("scope", None) or (tx.get(replaces).scope if replaces else None)
-        if isinstance(entity, str) and is_notes(entity):
-            scope = scope or entity.removeprefix(NOTES_PREFIX)
+        scope = scope or _scope_on(tx, here, entity)
+        if is_notes(entity):
             entity = f"{NOTES_PREFIX}{scope}"
-        scope = scope or audience.scope_for(tx, here, entity)
+        fields["tags"] = tags_meant(fields.get("tags", ()))
         saved = audience.writing_for(tx, here, scope).remember(
             text, entity=entity, replaces=replaces, scope=scope, **_fields(fields)
         )
         _refuse_lost_citations(fields, saved.fact, None)
-        return saved
+    opening = "Fact added." if saved.created else "That fact was already there."
+    return attrs.evolve(saved, text=opening + note + side_effects(saved))
 
 
 def update_fact(
@@ -111,6 +154,8 @@ def update_fact(
     """An empty value clears its field. `restore` brings back an archived or expired fact."""
     with _same_fact(graph, id, seen) as tx:
         fact = tx.get(id)
+        if fields.get("tags") is not None:
+            fields["tags"] = tags_meant(fields["tags"], fact.tags)
         refuse_rewording_a_record(fact, _fields(fields))
         if restore and fact.has_expired():
             fields.setdefault("expires_at", None)
@@ -118,7 +163,12 @@ def update_fact(
         given = {name: value for name, value in fields.items() if name not in clear}
         saved = tx.update(id, clear=clear, **given)
         _refuse_lost_citations(fields, saved.fact, fact)
-        return tx.restore(saved.fact.id) if restore and saved.fact.archived else saved
+        if not (restore and saved.fact.archived):
+            return saved
+        back = tx.restore(saved.fact.id)
+        return attrs.evolve(
+            saved, text=back.text, revision=back.revision, fact=back.facts[0], folded=back.folded
+        )
 
 
 def refuse_rewording_a_record(fact: Fact, fields: dict[str, Any]) -> None:
@@ -320,6 +370,8 @@ def _answering(edit: Callable[..., Outcome]) -> Callable[..., dict[str, Any]]:
             "shared": shared,
             "revision": revision,
             "arrival": arrival,
+            "also": side_effects(outcome) + TOUCHED_REPOSITORY * shared,
+            "fact": views.stamped(outcome.fact) if isinstance(outcome, Remembered) else None,
             "archived": len(outcome.archived),
             "similar": plain(outcome.similar if isinstance(outcome, Remembered) else ()),
         }

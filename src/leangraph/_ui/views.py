@@ -11,7 +11,7 @@ from leangraph._graph.graph import StoredGraph
 from leangraph._model import Entity, Fact, is_notes
 from leangraph._project.identity import Project
 from leangraph._text.display import quoted
-from leangraph._ui import agent_text
+from leangraph._ui import agent_text, audience
 from leangraph._ui.outline import edge, relations_of
 from leangraph.errors import NotFoundError
 from leangraph.protocols import Graph, Where
@@ -66,8 +66,10 @@ def version(graph: Graph, here: Project, /) -> dict[str, Any]:
 
 
 def stats(graph: Graph, here: Project, /) -> dict[str, Any]:
+    counts = graph.stats()
     return {
-        **plain(graph.stats()),
+        **plain(counts),
+        "read_only": audience.is_read_only(graph, counts.location),
         "limits": plain(graph.limits),
         "warnings": graph.warnings(),
         "project": {"name": here.name, "scope": here.scope, "scopes": here.scopes},

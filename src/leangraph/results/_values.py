@@ -52,12 +52,16 @@ class Outcome(Answer):
             repository's memory is text, such as "repo:7".
         facts: The facts that were written or removed.
         archived: The facts that the count cap moved to the archive.
+        superseded: The facts that this write superseded, by name or by their key.
+        folded: The facts that were merged into another one, and are gone.
         corrections: The older facts that the new ones may outdate. A transaction leaves them out.
     """
 
     revision: Revision | None
     facts: tuple[Fact, ...] = ()
     archived: tuple[Fact, ...] = ()
+    superseded: tuple[Fact, ...] = ()
+    folded: tuple[Fact, ...] = ()
     corrections: "tuple[Correction, ...]" = ()
 
     def __iter__(self) -> Iterator[Fact]:

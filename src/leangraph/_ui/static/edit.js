@@ -1,8 +1,9 @@
 // Sends edits, and says what came of them.
 
 import { post } from "./api.js";
-import { button, byId, counted, h, iconButton, withCode } from "./dom.js";
+import { button, byId, h, iconButton, withCode } from "./dom.js";
 import { refresh } from "./live.js";
+import { state } from "./state.js";
 
 const TOAST_MS = 7000;
 
@@ -23,13 +24,9 @@ export function toast(content, action = null, style = "") {
 /** Make an edit, and offer to undo it. A refusal is thrown, for the caller's form to show. */
 export async function edit(action, body, done = null) {
   const outcome = await post(`edit/${action}`, body);
-  // Only the server's message says that nothing was written, or that the repository was.
-  if (outcome.revision === null || outcome.shared) done = null;
+  // `done` stands only for the write itself. The server says what else came of it.
   const notes = [
-    done ?? outcome.message,
-    done &&
-      outcome.archived &&
-      `The entity is full: archived ${counted(outcome.archived, "fact")}.`,
+    done && outcome.revision !== null ? done + outcome.also : outcome.message,
     outcome.similar.length && `It is much like “${outcome.similar[0].text}”.`,
   ];
   const undoable = outcome.revision !== null && action !== "purge";
@@ -37,6 +34,12 @@ export async function edit(action, body, done = null) {
   const offer = undoable && { label: action.startsWith("undo") ? "Redo" : "Undo", run };
   toast(notes.filter(Boolean).join(" "), offer);
   return outcome;
+}
+
+/** Say so if nothing can be saved, before the user types anything. */
+export function isReadOnly() {
+  if (state.stats?.read_only) toast("This memory is read-only.", null, "error");
+  return state.stats?.read_only;
 }
 
 const underWay = new Set();

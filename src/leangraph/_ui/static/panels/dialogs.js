@@ -5,7 +5,7 @@ import { counted, fill, h } from "../dom.js";
 import { edit } from "../edit.js";
 import { refresh } from "../live.js";
 import { select, state } from "../state.js";
-import { ask, entityNames, field, globalBox, textField } from "./forms.js";
+import { ask, audienceLine, entityNames, field, globalBox, textField } from "./forms.js";
 import { hint } from "./parts.js";
 
 const LINK_TYPES = ["related", "supersedes", "caused_by", "contradicts", "supports", "depends_on"];
@@ -94,7 +94,7 @@ export function editRelation({ subject, type, object }, exists) {
       textField("From", "subject", subject, entityNames),
       textField("Relation, such as depends_on", "type", type, relationTypes),
       textField("To", "object", object, entityNames),
-      !exists && globalBox(),
+      exists ? audienceLine({ relation: [subject, type, object] }) : globalBox(),
     ],
     confirm: "Save",
     submit: (given) =>

@@ -3,7 +3,7 @@
 import { get, loader } from "../api.js";
 import { typeHue } from "../colours.js";
 import { button, counted, fill, h, iconButton, number, show, sync } from "../dom.js";
-import { attempt } from "../edit.js";
+import { attempt, isReadOnly } from "../edit.js";
 import { icon } from "../icons.js";
 import { expand } from "../live.js";
 import { select, state } from "../state.js";
@@ -98,7 +98,7 @@ export class EntityPanel {
       heading(
         "Facts",
         number(total),
-        button([icon("plus"), "Add fact"], () => this.addFact(), "link"),
+        button([icon("plus"), "Add fact"], () => this.addFact(), "link.writes"),
       ),
       total === 0 && hint("No facts yet. Start with one that says what this is."),
       total > shown && hint(`Showing ${number(shown)} of them. `, more()),
@@ -121,7 +121,7 @@ export class EntityPanel {
       heading(
         "Relations",
         number(total),
-        button([icon("plus"), "Add relation"], () => this.addRelation(), "link"),
+        button([icon("plus"), "Add relation"], () => this.addRelation(), "link.writes"),
       ),
       total === 0 && hint("Not related to anything yet."),
       undrawn > 0 &&
@@ -188,6 +188,7 @@ export class EntityPanel {
   }
 
   addFact(text = "") {
+    if (isReadOnly()) return;
     this.#openAdding(text).querySelector("textarea").focus();
   }
 

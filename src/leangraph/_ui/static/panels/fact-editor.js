@@ -6,7 +6,7 @@ import { edit } from "../edit.js";
 import { refresh } from "../live.js";
 import { state } from "../state.js";
 import { BLANK, factFields } from "./fact-fields.js";
-import { confirmDiscard, globalBox } from "./forms.js";
+import { audienceLine, audienceText, confirmDiscard, globalBox } from "./forms.js";
 
 // The form that holds each draft. A draft is in one form at a time.
 const editors = new Map();
@@ -21,14 +21,13 @@ export const isWaiting = (key) => key in state.drafts && !editorOf(key);
  * `fact` is null for a new one. `entity()` gives the `name`, `id` and `notes` of the entity that
  * a new fact goes to. `close` is called once the form is no longer needed.
  */
-export function factEditor({ fact, entity, close, text = "" }) {
-  const key = draftKey(fact, entity());
+export function factEditor({ fact, entity, close, text = "", key = draftKey(fact, entity()) }) {
   const draft = state.drafts[key];
   editorOf(key)?.close();
   // A draft goes on from the fact as it was then, so that a change since is still a conflict.
   if (draft) fact = draft.fact;
   const fields = factFields(fact ?? BLANK);
-  const initial = fields.values();
+  let initial = fields.values();
   fields.type(draft?.typed ?? (text ? { text } : {}));
   const counter = h("output.counter", { ariaLabel: "Characters" });
   const problem = h(".problem", { role: "alert" });
@@ -52,8 +51,16 @@ export function factEditor({ fact, entity, close, text = "" }) {
     counter.classList.toggle("over", most !== null && length > most);
   }
 
+  const audience = h("");
+  const usual = !fact && audienceLine({ entity: entity().name });
+  function showAudience() {
+    const place = { scopes: [scope()], layer: fact?.layer };
+    fill(audience, scope() ? h("p.hint.audience", audienceText(place)) : usual);
+  }
+
   function oninput() {
     count();
+    showAudience();
     keepDraft(key, isDirty() ? { fact, entity: entity(), typed: fields.typed() } : null);
   }
 
@@ -66,11 +73,13 @@ export function factEditor({ fact, entity, close, text = "" }) {
   const cancel = () => (isDirty() ? confirmDiscard(done) : done());
   const scope = () => fact?.scope ?? new FormData(form).get("scope");
   const add = (more) => () =>
-    edit(
-      "add_fact",
-      { entity: entity().name, scope: scope(), ...fields.values(), ...more },
-      "Fact added.",
-    );
+    edit("add_fact", {
+      entity: entity().name,
+      scope: scope(),
+      layer: fact?.layer,
+      ...fields.values(),
+      ...more,
+    });
   const replace = (seen, more) => () =>
     edit("update_fact", { id: fact.id, seen, ...changes(), ...more }, "Fact saved.");
 
@@ -78,8 +87,12 @@ export function factEditor({ fact, entity, close, text = "" }) {
     if (save.disabled) return;
     save.disabled = true;
     try {
-      await write();
-      done();
+      const sent = fields.values();
+      const saved = await write();
+      // What was typed while the save waited becomes an edit of the saved fact.
+      [fact, initial] = [saved.fact, sent];
+      if (isDirty()) (fill(problem), global && global.remove(), oninput());
+      else done();
       refresh();
     } catch (error) {
       fill(
@@ -94,9 +107,10 @@ export function factEditor({ fact, entity, close, text = "" }) {
 
   function choices(current) {
     const choice = (label, write) => button(label, () => submit(write));
+    // With the old fact's key, the new one would supersede whichever fact has that key now.
     const asNew = choice(
       "Save mine as a new fact",
-      add({ entity: current?.entity ?? entity().name }),
+      add({ entity: current?.entity ?? entity().name, ...(initial.key && !changes().key && { key: null }) }),
     );
     const offer = (caption, shown, marks, ...buttons) => [
       h("blockquote", h("small", caption), shown.text, h(".marks", marks)),
@@ -132,6 +146,7 @@ export function factEditor({ fact, entity, close, text = "" }) {
     );
   }
 
+  const global = !fact && !entity().notes && globalBox();
   const form = h(
     "form.editor",
     {
@@ -150,11 +165,12 @@ export function factEditor({ fact, entity, close, text = "" }) {
       },
     },
     fields.elements,
+    audience,
     problem,
     h(
       ".buttons",
       fields.pinned,
-      !fact && !entity().notes && globalBox(),
+      global,
       counter,
       button("Cancel", cancel),
       save,
@@ -162,5 +178,6 @@ export function factEditor({ fact, entity, close, text = "" }) {
   );
   editors.set(key, { form, close });
   count();
+  showAudience();
   return form;
 }

@@ -1,7 +1,7 @@
 // A fact's card, which turns into its editor.
 
 import { fill, h, iconButton, moment, occurred } from "../dom.js";
-import { attempt } from "../edit.js";
+import { attempt, isReadOnly } from "../edit.js";
 import { icon } from "../icons.js";
 import { linkFact } from "./dialogs.js";
 import { draftKey, factEditor, isWaiting } from "./fact-editor.js";
@@ -62,7 +62,7 @@ export function factCard(fact, list) {
     return fill(card, form);
   }
 
-  const startEditing = () => openEditor().querySelector("textarea").focus();
+  const startEditing = () => isReadOnly() || openEditor().querySelector("textarea").focus();
 
   function stopEditing() {
     card.classList.remove("editing");

@@ -2,6 +2,7 @@
 
 import { get, serial } from "../api.js";
 import { button, fill, h, withCode } from "../dom.js";
+import { isReadOnly } from "../edit.js";
 import { refresh } from "../live.js";
 import { state } from "../state.js";
 
@@ -41,6 +42,20 @@ export function globalBox() {
   return state.stats?.project.scope !== "global" && h("label.check", { title }, box, "Global");
 }
 
+/** Who reads a record with these scopes, and which memory holds it. */
+export const audienceText = ({ scopes, layer }) =>
+  `Scope: ${scopes.join(", ")}. Layer: ${layer ?? "personal"}.`;
+
+/** The same for a relation or a new fact, as the server says it. */
+export function audienceLine(query) {
+  const line = h("p.hint.audience");
+  get("placement", query).then(
+    (place) => fill(line, audienceText(place)),
+    (error) => fill(line, error.message),
+  );
+  return line;
+}
+
 export async function entityNames(text) {
   const drawn = [...state.graph.byName.keys()].filter((name) =>
     name.toLowerCase().includes(text.toLowerCase()),
@@ -52,6 +67,7 @@ export async function entityNames(text) {
 
 /** Show a form. It closes once `submit(values)` succeeds, and shows its error otherwise. */
 export function ask({ title, text, fields = [], confirm, decline = "Cancel", danger, submit }) {
+  if (isReadOnly()) return;
   const problem = h(".problem", { role: "alert" });
   const ok = h(danger ? "button.danger" : "button.primary", confirm);
   const close = () => dialog.close();
@@ -65,10 +81,15 @@ export function ask({ title, text, fields = [], confirm, decline = "Cancel", dan
     event.preventDefault();
     leave();
   };
+  // What was typed during the write would go with the dialog.
+  const wait = (isWaiting) => {
+    ok.disabled = isWaiting;
+    for (const input of form.querySelectorAll("input")) input.readOnly = isWaiting;
+  };
   const onsubmit = async (event) => {
     event.preventDefault();
     if (ok.disabled) return;
-    ok.disabled = true;
+    wait(true);
     try {
       await submit(values());
       dialog.close();
@@ -76,7 +97,7 @@ export function ask({ title, text, fields = [], confirm, decline = "Cancel", dan
       const stale = error.current !== undefined && "Cancel to see it as it is now.";
       fill(problem, h("p", withCode(error.message)), stale);
     }
-    ok.disabled = false;
+    wait(false);
     refresh();
   };
   const form = h(

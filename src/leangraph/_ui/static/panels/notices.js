@@ -50,7 +50,9 @@ function notices() {
 
 function render() {
   const { connection, graph, stats } = state;
-  byId("connection").textContent = STATUS[connection.status] ?? "";
+  const isReadOnly = byId("app").classList.toggle("read-only", Boolean(stats?.read_only));
+  byId("connection").textContent =
+    isReadOnly && connection.status === "live" ? "Read-only" : (STATUS[connection.status] ?? "");
   byId("app").dataset.status = connection.status;
   const isTold =
     connection.message && (graph || connection.status === "locked" || state.view !== "graph");

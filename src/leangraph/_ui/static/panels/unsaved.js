@@ -8,7 +8,7 @@ import { editorOf, factEditor } from "./fact-editor.js";
 function resume(key) {
   const { fact, entity } = state.drafts[key];
   const dialog = h("dialog", { ariaLabel: "Unsaved edit", onclose: () => dialog.remove() });
-  const form = factEditor({ fact, entity: () => entity, close: () => dialog.close() });
+  const form = factEditor({ key, fact, entity: () => entity, close: () => dialog.close() });
   dialog.append(h("h2", entity.name), form);
   document.body.appendChild(dialog).showModal();
 }

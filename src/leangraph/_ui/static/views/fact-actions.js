@@ -1,18 +1,34 @@
 // What can be done to several facts at once. One undo reverses each.
 
-import { button, counted } from "../dom.js";
-import { attempt, edit } from "../edit.js";
+import { post } from "../api.js";
+import { button, counted, h } from "../dom.js";
+import { attempt, edit, toast } from "../edit.js";
+import { clipped } from "../names.js";
 import { itemsIn } from "../panels/fact-fields.js";
-import { ask, textField } from "../panels/forms.js";
+import { ask, field, textField } from "../panels/forms.js";
 import { state, update } from "../state.js";
-import { projects } from "./parts.js";
+import { offer, projects } from "./parts.js";
 
 export const stampsOf = (facts) => Object.fromEntries(facts.map(({ id, stamp }) => [id, stamp]));
 
+const LISTED = 8;
+
+const preview = (label, lines) =>
+  lines.length > 0 && [
+    h("p", h("b", label)),
+    h(
+      "ul",
+      { ariaLabel: label },
+      lines.slice(0, LISTED).map((line) => h("li", line)),
+      lines.length > LISTED && h("li.faint", `and ${counted(lines.length - LISTED, "more fact")}`),
+    ),
+  ];
+const textOf = (fact) => clipped(fact.text, 90);
+
 export function bulkActions(facts) {
   const [seen, these] = [stampsOf(facts), counted(facts.length, "fact")];
-  const write = async (action, body, done) => {
-    await edit(action, { seen, ...body }, done);
+  const write = async (action, body) => {
+    await edit(action, { seen, ...body });
     update({ picked: [] });
   };
   const remove = () =>
@@ -21,7 +37,7 @@ export function bulkActions(facts) {
       text: "Their links go with them. You can undo this.",
       confirm: "Delete",
       danger: true,
-      submit: () => write("forget_facts", {}, `Deleted ${these}.`),
+      submit: () => write("forget_facts", {}),
     });
   const retag = () =>
     ask({
@@ -36,32 +52,55 @@ export function bulkActions(facts) {
         write("retag_facts", { add: itemsIn(add), remove: itemsIn(remove) }),
     });
   const move = () => {
+    const choice = h("select", { name: "project" });
+    offer(choice, projects(), state.stats.project.scope);
     ask({
       title: `Move ${these}`,
       text: "An agent sees its own project's facts, and the global ones.",
-      fields: [
-        textField("To the project, such as project:shop or global", "project", "", () =>
-          projects().keys(),
-        ),
-      ],
+      fields: [field("To the project", choice)],
       confirm: "Move",
-      submit: ({ project }) => write("move_facts", { scope: project.trim() }),
+      submit: ({ project }) => write("move_facts", { scope: project }),
     });
   };
-  const toLayer = (layer, label) =>
-    state.stats.layers.includes("repo") &&
-    facts.some((fact) => (fact.layer ?? "personal") !== layer) &&
-    button(label, () => attempt("move_to_layer", { seen, layer }));
+  const inLayer = (layer) => facts.filter((fact) => (fact.layer ?? "personal") === layer);
+  const moveTo = (layer, some) => () => write("move_to_layer", { seen: stampsOf(some), layer });
+  const share = async () => {
+    const reasons = await post("unshareable", { seen });
+    const fit = inLayer("personal").filter((fact) => !reasons[fact.id]);
+    const left = facts.filter((fact) => reasons[fact.id]);
+    const why = left.map((fact) => `“${textOf(fact)}” ${reasons[fact.id]}`);
+    if (!fit.length) throw new Error(`None of these can be shared: ${why[0]}.`);
+    ask({
+      title: `Share ${counted(fit.length, "fact")} with the team?`,
+      text: "They move to the repository's files, with their entities and the relations between those. Whoever can read the repository gets them once you commit.",
+      fields: [preview("Shared", fit.map(textOf)), preview("Stays personal", why)],
+      confirm: "Share",
+      submit: moveTo("repo", fit),
+    });
+  };
+  const withdraw = () =>
+    ask({
+      title: `Withdraw ${counted(inLayer("repo").length, "fact")} from the team?`,
+      text: "They leave the repository's files. Once you commit, only your own agents have them.",
+      fields: [preview("Withdrawn", inLayer("repo").map(textOf))],
+      confirm: "Withdraw",
+      danger: true,
+      submit: moveTo("personal", inLayer("repo")),
+    });
+  const fromLayer = (layer, label, action) =>
+    state.stats.layers.includes("repo") && inLayer(layer).length > 0 && button(label, action);
   const all = (...wanted) => facts.every((fact) => wanted.includes(fact.state));
   return [
     all("current") &&
-      button("Archive", () => attempt("archive_facts", { seen }, `Archived ${these}.`)),
+      button("Archive", () => attempt("archive_facts", { seen })),
     all("archived", "retired") &&
-      button("Restore", () => attempt("restore_facts", { seen }, `Restored ${these}.`)),
+      button("Restore", () => attempt("restore_facts", { seen })),
     button("Retag", retag),
     button("Move", move),
-    toLayer("repo", "Move to repo"),
-    toLayer("personal", "Make personal"),
+    fromLayer("personal", "Move to repo", () =>
+      share().catch((error) => toast(error.message, null, "error")),
+    ),
+    fromLayer("repo", "Make personal", withdraw),
     button("Delete", remove),
   ];
 }

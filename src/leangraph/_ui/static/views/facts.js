@@ -20,19 +20,31 @@ export function mountFacts() {
   const [summary, pages] = [h(".summary"), h(".pages")];
   const all = h("input", { type: "checkbox", ariaLabel: "Select this page" });
   let found = { facts: [], total: 0 };
-  // After "Select all": every fact that passed the filters then, and the `picked` that it goes with.
+  // After "Select all": the `ids` that are chosen on any page, the `facts` that pass the filters,
+  // and the `picked` that it goes with. The address holds only `picked`.
   let everything = null;
 
-  const onPage = () => found.facts.filter((fact) => state.picked.includes(fact.id));
-  const picked = () => (everything?.picked === state.picked ? everything.facts : onPage());
-  const tick = (id, checked) =>
-    update({ picked: [...state.picked.filter((other) => other !== id), ...(checked ? [id] : [])] });
+  const isWide = () => everything?.picked === state.picked;
+  const isPicked = (id) => (isWide() ? everything.ids.has(id) : state.picked.includes(id));
+  const onPage = () => found.facts.filter((fact) => isPicked(fact.id));
+  const picked = () => (isWide() ? everything.facts.filter((fact) => isPicked(fact.id)) : onPage());
+  const allPassing = async () => (await get("facts", { ...filterQuery(), limit: MOST_PICKED })).facts;
+
+  function tick(id, checked) {
+    const picked = [...state.picked.filter((other) => other !== id), ...(checked ? [id] : [])];
+    if (isWide()) {
+      everything.ids[checked ? "add" : "delete"](id);
+      everything.picked = picked;
+    }
+    update({ picked });
+  }
   all.onchange = () => update({ picked: all.checked ? found.facts.map((fact) => fact.id) : [] });
 
   async function pickEverything() {
     const { picked } = state;
     try {
-      everything = { picked, ...(await get("facts", { ...filterQuery(), limit: MOST_PICKED })) };
+      const facts = await allPassing();
+      everything = { picked, facts, ids: new Set(facts.map((fact) => fact.id)) };
       showPicked();
     } catch (error) {
       toast(error.message, null, "error");
@@ -47,7 +59,7 @@ export function mountFacts() {
         type: "checkbox",
         ariaLabel: "Select",
         value: fact.id,
-        checked: state.picked.includes(fact.id),
+        checked: isPicked(fact.id),
         onchange: ({ target }) => tick(fact.id, target.checked),
       }),
       factHeading(fact),
@@ -57,7 +69,7 @@ export function mountFacts() {
   function showPicked() {
     const [facts, { total, more }] = [picked(), found];
     for (const box of list.querySelectorAll(".pick"))
-      box.checked = state.picked.includes(box.value);
+      box.checked = isPicked(box.value);
     all.checked = facts.length > 0 && onPage().length === found.facts.length;
     all.indeterminate = facts.length > 0 && !all.checked;
     const most = more ? MOST_PICKED : Math.min(total, MOST_PICKED);
@@ -103,10 +115,12 @@ export function mountFacts() {
   const { load, problem } = viewLoader("facts", ["filters"], async () => {
     const [{ filters }, page] = [state, pageNumber()];
     const answer = await get("facts", { ...filterQuery(), offset: (page - 1) * PAGE, limit: PAGE });
+    const passing = isWide() && (await allPassing());
     if (filters !== state.filters) return;
     const last = Math.max(1, Math.ceil((answer.total + answer.more) / PAGE));
     if (page > last) return filterBy({ page: last > 1 && String(last) });
-    [found, everything] = [answer, null];
+    found = answer;
+    if (passing) everything.facts = passing;
     wait(false);
     sync(
       list,
