@@ -46,7 +46,8 @@ def ui(call: Call) -> None:
         raise InputError(f"--port must be from 0 to 65535; got {port}.")
     serve = partial(_ui.serve, port=port, open_browser=not call.args.no_open)
     if call.args.demo:
-        serve(call.enter_context(_ui.demo_graph()))
+        graph = call.enter_context(_ui.demo_graph())
+        serve(graph, log=_ui.demo_log(graph))
     else:
         call.show_warnings()
         searcher = call.settings.searcher(background=True)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -54,6 +55,18 @@ NOTHING: Found[Hit] = Found(text="", hits=())
 _FILE_TOKENS = 300
 # About a second of work. A store with more new facts than this catches up over several prompts.
 _EMBED_AT_MOST = 200
+
+
+def for_start(
+    graph: Graph, settings: Settings, folder: Path, session: str, max_tokens: int
+) -> Found[Hit]:
+    """The brief, with the end of the folder's last conversation where that is offered."""
+    # A subagent, whose name is empty or has a slash, takes over no work from the past.
+    if session in ("", TRIAL) or "/" in session or not is_offered(settings):
+        return graph.brief(max_tokens=max_tokens)
+    from leangraph._past import asking
+
+    return asking.brief(graph, folder, max_tokens, session)
 
 
 def for_prompt(graph: Graph, prompt: str, given: Collection[str], **options: Any) -> Found[Hit]:
@@ -123,7 +136,7 @@ class Conversation:
         blocks = [self._brief(brief_tokens)]
         if event.moment is Moment.PROMPT:
             blocks.append(self.facts_for_prompt())
-            blocks.append(_invitation(event.prompt) if remind else NOTHING)
+            blocks.append(invitation(event.prompt) if remind else NOTHING)
         elif event.moment in (Moment.BEFORE_TOOL, Moment.TOOL):
             blocks.append(self._facts_for_files())
         return "\n".join(filter(None, map(str, blocks)))
@@ -154,18 +167,10 @@ class Conversation:
         is_new = self._event.moment is Moment.START and Moment.START not in moments
         if not (is_new or lacks_brief(earlier)):
             return NOTHING
-        brief = self._new_brief(max_tokens)
+        event = self._event
+        brief = for_start(self._graph, self._settings, event.folder, event.conversation, max_tokens)
         is_first = self._log.add(self._entry(Moment.START, brief), after=earlier)
         return brief if is_first else self._brief(max_tokens)
-
-    def _new_brief(self, max_tokens: int) -> Found[Hit]:
-        session = self._event.conversation
-        # A subagent, whose name is empty or has a slash, takes over no work from the past.
-        if session in ("", TRIAL) or "/" in session or not is_offered(self._settings):
-            return self._graph.brief(max_tokens=max_tokens)
-        from leangraph._past import asking
-
-        return asking.brief(self._graph, self._event.folder, max_tokens, session)
 
     def _give(self, moment: Moment, look_up: Callable[[set[str]], Found[Hit]]) -> Found[Hit]:
         # Clients run hooks side by side. Where another has answered meanwhile, look again.
@@ -200,7 +205,7 @@ class Conversation:
         settings = self._settings
         # Only a prompt is searched for by meaning, and loading the model takes most of a second.
         by_meaning = settings.semantic and self._event.moment is Moment.PROMPT
-        searcher = _offline_searcher(settings.embedding_model) if by_meaning else None
+        searcher = offline_searcher(settings.embedding_model) if by_meaning else None
         workspace = Workspace(attrs.evolve(settings, semantic=False), self._event.folder, searcher)
         return self._closing.enter_context(workspace)
 
@@ -212,7 +217,7 @@ class Conversation:
         return workspace.graph.using(scope=self._scope) if self._scope else workspace.view
 
 
-def _invitation(prompt: str) -> Found[Hit]:
+def invitation(prompt: str) -> Found[Hit]:
     typed = typed_by_user(prompt)
     # Some clients send what a hook said back as if the user had typed it.
     is_ours = any(mark in typed for mark in ("leangraph: ", "leangraph stopped ", "<memory>"))
@@ -221,7 +226,7 @@ def _invitation(prompt: str) -> Found[Hit]:
     )
 
 
-def _offline_searcher(model: str | None) -> Searcher:
+def offline_searcher(model: str | None) -> Searcher:
     from leangraph import HybridSearcher, LocalEmbedder
 
     return HybridSearcher(LocalEmbedder(model, download=False), embed_at_most=_EMBED_AT_MOST)

@@ -18,6 +18,7 @@ from leangraph._model import GLOBAL, new_id
 from leangraph._project.identity import Project
 from leangraph._ui import agent_text, bulk, changes, edits, listing, outline, review, views
 from leangraph._ui.guard import Guard
+from leangraph._ui.hooks import Hooks
 from leangraph._workspace import Workspace
 from leangraph.errors import ConflictError, InputError, LeangraphError, NotFoundError
 from leangraph.protocols import Graph
@@ -35,6 +36,7 @@ _READS: dict[str, Callable[..., object]] = {
     "facts": listing.facts,
     "answer": agent_text.answer,
     "brief": agent_text.brief,
+    "hooks": agent_text.hooks,
     "history": changes.history,
     "activity": changes.activity,
     "reversal": changes.reversal,
@@ -55,10 +57,10 @@ def graph_and_project(memory: Workspace | Graph) -> tuple[Graph, Project]:
     return memory, Project(name=name, scopes=(memory.scope,))
 
 
-def application(memory: Callable[[], Workspace | Graph], key: str) -> Guard:
+def application(memory: Callable[[], Workspace | Graph], key: str, hooks: Hooks) -> Guard:
     """`memory` is asked on each request, as a background server's can be replaced.
 
-    A handler takes the graph, then the project if it has a parameter `here`.
+    A handler takes the graph, then the project or the `Source` if it has `here` or `source`.
     """
     # Windows' registry may call these plain text, which a browser refuses to run.
     mimetypes.add_type("text/javascript", ".js")
@@ -71,9 +73,10 @@ def application(memory: Callable[[], Workspace | Graph], key: str) -> Guard:
         signature = inspect.signature(handler)
 
         def answer(arguments: dict[str, Any]) -> Response:
-            graph, here = graph_and_project(memory())
+            graph, here = graph_and_project(shown := memory())
             view = graph.using(agent="ui", session=session)
-            given = (view, here) if "here" in signature.parameters else (view,)
+            offered = {"here": here, "source": agent_text.Source(shown, here, hooks)}
+            given = (view, *(offered[name] for name in offered if name in signature.parameters))
             try:
                 signature.bind(*given, **arguments)
             except TypeError as error:
@@ -97,6 +100,7 @@ def application(memory: Callable[[], Workspace | Graph], key: str) -> Guard:
         route("POST", "unshareable", bulk.unshareable),
         # A prompt can be longer than a URL may be.
         route("POST", "context", agent_text.context),
+        route("POST", "stop", agent_text.stop),
         route("POST", "answer", agent_text.answer),
         *(route("POST", f"edit/{name}", e) for name, e in (edits.EDITS | bulk.EDITS).items()),
         Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),

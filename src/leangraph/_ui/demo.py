@@ -8,7 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leangraph import _open
+from leangraph._clients.events import Moment
+from leangraph._hooks.conversation import for_action, for_prompt
+from leangraph._hooks.log import Entry
 from leangraph._model import now
+from leangraph._text.tokens import estimate_tokens
 from leangraph.protocols import Graph
 
 
@@ -26,13 +30,36 @@ def demo_graph() -> Iterator[Graph]:
         yield graph
 
 
+def demo_log(graph: Graph) -> list[Entry]:
+    """What the hook's own code answers in a made-up conversation on the demo graph."""
+    brief = graph.brief()
+    given = [hit.fact.id for hit in brief.hits]
+    answers = [
+        (9, Moment.START, brief),
+        (8, Moment.PROMPT, for_prompt(graph, "why do shoppers see old prices?", given)),
+        (2, Moment.REFUSAL, for_action(graph, "git push --force origin main")),
+    ]
+    return [
+        Entry(
+            time=(now() - timedelta(minutes=ago)).timestamp(),
+            client="codex",
+            conversation="stale-prices",
+            folder="~/shop",
+            moment=moment,
+            tokens=estimate_tokens(str(found)),
+            facts={hit.fact.id: dict(hit.signals) for hit in found.hits},
+        )
+        for ago, moment, found in answers
+    ]
+
+
 def _outdate(graph: Graph, root: Path) -> None:
     code = root / "cart.py"
     code.write_text("MAX_CART_ITEMS = 50\n", encoding="utf-8")
     graph.remember("A cart holds at most 50 items", entity="checkout", cites=["cart.py:1"])
     code.write_text("MAX_CART_ITEMS = 200\n", encoding="utf-8")
     graph.remember("Deploys are frozen for the spring sale", entity="ci-pipeline", expires_at="3d")
-    graph.remember("A charge times out after 12 s and is retried twice", entity="payments")
+    graph.remember("Sessions last 14 days and renew on use", entity="auth")
 
 
 def _day(ago: int) -> str:
@@ -64,9 +91,19 @@ def _work(claude: Graph, codex: Graph, cursor: Graph) -> None:
             tags=["retries"],
             importance=5,
             pinned=True,
+            before=["scripts/recharge.sh"],
         )
         tx.link(rule.fact.id, "caused_by", fact("double-charge", "charged twice"))
     claude.link(fact("stale-prices", "old prices"), "caused_by", fact("redis", "cached for"))
+    claude.remember(
+        "Never force a push; open a pull request instead", kind="rule", before=["git push --force*"]
+    )
+    codex.remember(
+        "The API client is generated: change api/schema.yaml, then run make client",
+        entity="gateway",
+        kind="rule",
+        before=["edit:api/generated/**"],
+    )
     cursor.relate("mobile-app", "uses", "flags")
     codex.create_entity("search-index", "datastore", ["Second copy of the product index"])
     cursor.remember(f"{_day(0)} Dry run on staging took 11 minutes", entity="postgres-18")

@@ -8,11 +8,14 @@ import subprocess
 import sys
 import threading
 import zlib
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 
 import uvicorn
 
+from leangraph._hooks.log import Entry
 from leangraph._ui.app import application, graph_and_project
+from leangraph._ui.hooks import Hooks
 from leangraph._workspace import Workspace
 from leangraph.errors import InputError, LeangraphError
 from leangraph.protocols import Graph
@@ -25,14 +28,14 @@ _USUAL_PORTS = range(20_000, 30_000)
 class Server:
     """Holds its port from the start, so `link` works even before `run` is called."""
 
-    def __init__(self, memory: Workspace | Graph, port: int = 0) -> None:
-        self.memory = memory
+    def __init__(self, memory: Workspace | Graph, port: int = 0, log: Sequence[Entry] = ()) -> None:
+        self.memory, self._hooks = memory, Hooks(log)
         graph, _ = graph_and_project(memory)
         self._socket = _listen(port) if port else _listen_as_usual(graph.location)
         port, key = self._socket.getsockname()[1], secrets.token_hex(24)
         self._page = f"http://{_ADDRESS}:{port}/"
         self.link = f"{self._page}?key={key}"
-        self._guard = application(lambda: self.memory, key)
+        self._guard = application(lambda: self.memory, key, self._hooks)
         config = uvicorn.Config(
             self._guard,
             # uvicorn's own logging writes to stdout, which may be carrying MCP.
@@ -48,7 +51,7 @@ class Server:
 
     def run(self) -> None:
         """Serve until `stop` is called. Ctrl-C and SIGTERM raise `KeyboardInterrupt`."""
-        with self._socket, ExitStack() as restore:
+        with self._socket, closing(self._hooks), ExitStack() as restore:
             if threading.current_thread() is threading.main_thread():
                 # By default SIGTERM ends the process before the caller can close the graph.
                 before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -29,7 +29,9 @@ export const state = {
   // What the agent view shows an agent's text for. A null project is the server's own.
   project: null,
   prompt: "",
-  toolset: "graph",
+  command: "",
+  path: "",
+  toolset: "agent",
   tool: "recall",
   drafts: {},
 };

@@ -13,8 +13,8 @@ export function toolText(request) {
   const put = (words, cost) => ([text.textContent, tokens.textContent] = [words, cost]);
 
   function chosen() {
-    const offered = state.stats?.tools ?? { graph: ["recall"] };
-    const toolset = Object.hasOwn(offered, state.toolset) ? state.toolset : "graph";
+    const offered = state.stats?.tools ?? { agent: ["recall"] };
+    const toolset = Object.hasOwn(offered, state.toolset) ? state.toolset : "agent";
     const tool = offered[toolset].includes(state.tool) ? state.tool : offered[toolset][0];
     return { offered, toolset, tool };
   }
