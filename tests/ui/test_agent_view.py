@@ -114,8 +114,8 @@ def test_the_view_searches_by_meaning_where_the_installed_hook_does(
     monkeypatch.setenv(*model_cache.popitem())
     cli("setup", "claude-code", "--write")
     with Workspace(Settings.from_environment(), cli.folder) as workspace:
-        workspace.view.remember("The automobile needs new tyres before winter")
-        prompt = "does the car need new tires for the cold season?"
+        workspace.view.remember("The automobile is parked in the garage")
+        prompt = "where did I leave my car?"
         assert not for_prompt(workspace.view, prompt, ()).hits
     hook(cli, "SessionStart")
     text, api = hook(cli, "UserPromptSubmit", prompt=prompt), connect(elsewhere)

@@ -169,7 +169,7 @@ def test_a_programs_record_can_be_pinned_but_not_reworded(api, graph):
     assert graph.find_fact("api", "food: pizza").pinned
 
 
-@pytest.mark.parametrize("toolset", ["graph", "reference", "notes", "engram"])
+@pytest.mark.parametrize("toolset", ["agent", "graph", "reference", "notes", "engram"])
 def test_every_toolsets_searches_can_be_previewed(api, graph, toolset):
     for tool in read(api, "stats")["tools"][toolset]:
         text = read(api, "answer", query="receipts", toolset=toolset, tool=tool)["text"]

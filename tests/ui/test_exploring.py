@@ -89,6 +89,7 @@ def test_search_follows_the_librarys_ranking_and_shows_an_agents_text(visit, tmp
         expect(rows(page)).to_have_count(len(ranked))
         assert page.locator(".row").evaluate_all("rows => rows.map(row => row.title)") == ranked
         assert bright(page) == set(ranked)
+        page.locator("#answer").get_by_label("Toolset").select_option("graph")
         press(page, "search_nodes")
         text = Toolbox().call(graph, "search_nodes", {"query": query}).text
         expect(page.locator("#answer .agent-text")).to_have_js_property("textContent", text)
