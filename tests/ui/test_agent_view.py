@@ -112,7 +112,7 @@ def test_the_view_searches_by_meaning_where_the_installed_hook_does(
 ):
     cli.env |= model_cache
     monkeypatch.setenv(*model_cache.popitem())
-    cli("setup", "claude-code", "--write")
+    assert "by meaning" in cli("setup", "claude-code", "--write", "--brief-tokens", 150)
     with Workspace(Settings.from_environment(), cli.folder) as workspace:
         workspace.view.remember("The automobile is parked in the garage")
         prompt = "where did I leave my car?"
