@@ -2,8 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
+import attrs
 from playwright.sync_api import expect
 
+from leangraph._settings import Settings
+from leangraph._workspace import Workspace
+from tests.support.git import git, new_repository
 from tests.ui.driving import choose, listed, on_fact, open_view, places, press, rows, title
 
 _CUT_FIELDS = """() => [...document.querySelectorAll("input, select")].filter((field) => {
@@ -42,6 +46,24 @@ def test_a_day_is_the_same_day_in_every_zone_and_filters_offer_archived_names(vi
         view.locator(f"[name={name}]").press_sequentially("12302020")
     expect(listed(tab)).to_have_text(["Had a late deploy", "Moved house"])
     assert entries(tab) == before + 2
+
+
+def test_this_folder_lists_its_notes_from_before_it_had_a_remote(visit, tmp_path):
+    folder = new_repository(tmp_path / "shop")
+    settings = attrs.evolve(Settings.from_environment(), store=str(tmp_path / "memory.jsonl"))
+    with Workspace(settings, folder) as workspace:
+        workspace.view.remember("Deploys on Fridays")
+        git(folder, "remote", "add", "origin", "https://example.com/team/shop.git")
+        workspace.view.remember("Uses tabs")
+        page = visit(workspace)
+        choice = open_view(page, "Facts").locator("[name=scope]")
+        expect(choice.locator("option")).to_have_text(
+            ["All", "shop (this folder)", "No project (global)"]
+        )
+        with page.expect_response("**/api/facts?*scope=*") as answer:
+            choice.select_option(label="shop (this folder)")
+        assert answer.value.json()["total"] == 2
+        expect(listed(page)).to_have_text(["Uses tabs", "Deploys on Fridays"])
 
 
 def test_reload_and_back_keep_the_hidden_types_zoom_scroll_and_focus(visit, shop):
