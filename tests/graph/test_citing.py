@@ -138,7 +138,7 @@ def test_a_rewording_can_cite_another_line_but_not_a_deleted_lines_successor(gra
     assert [cite.text for cite in other.cites] == ["import os"]
     code.write_text("DEBUG = True\n")
     gone = graph.update(fact.id, text="It once imported os (app.py:1)").fact
-    assert [cite.text for cite in gone.cites] == [""]
+    assert [cite.text for cite in gone.cites] == ["import os"]
 
 
 def test_a_correction_that_repeats_the_old_citation_stays_with_its_code(graph, code):
@@ -146,3 +146,21 @@ def test_a_correction_that_repeats_the_old_citation_stays_with_its_code(graph, c
     push_down(code)
     new = graph.remember("It binds PORT 8080", replaces=old.id, cites=["app.py:2"]).fact
     assert [(cite.line, cite.text) for cite in new.cites] == [(4, "PORT = 8080")]
+
+
+@pytest.mark.parametrize("cites", [None, ["app.py:2", "app.py:1"]])
+def test_an_edit_accepts_no_change_that_it_does_not_speak_of(graph, code, cites):
+    code.write_text("import os\nPORT = 9090\n")
+    [stale] = graph.check().stale
+    answer = graph.update(stale.fact.id, text=f"{TEXT}.", cites=cites)
+    assert "may still be outdated" in str(answer)
+    assert [again.now for again in graph.check().stale] == ["PORT = 9090"]
+
+
+def test_a_rewording_that_follows_a_list_accepts_its_change(graph, code):
+    code.write_text('HOSTS = [\n    "alpha",\n    "beta",\n]\nPORT = 8080\n')
+    fact = graph.remember("The hosts are alpha and beta", cites=["app.py:1"]).fact
+    code.write_text('HOSTS = [\n    "alpha",\n    "gamma",\n]\nPORT = 8080\n')
+    assert "no longer has beta" in str(graph.check())
+    graph.update(fact.id, text="The hosts are alpha and gamma")
+    assert not graph.check().stale

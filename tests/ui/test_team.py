@@ -8,7 +8,7 @@ from leangraph._model import Relation
 from leangraph._settings import Settings
 from leangraph._stores.team import paths
 from leangraph._workspace import Workspace
-from tests.support.git import commit, git, new_repository
+from tests.support.git import git, new_repository
 from tests.ui.driving import choose, editor, listed, on_fact, open_tab, open_view, press, texts
 
 
@@ -66,18 +66,6 @@ def relations(graph):
     return {r.type: r.scopes for r in graph.records() if isinstance(r, Relation)}
 
 
-def merge_rival_edits(graph, repository, ours, theirs):
-    fact = graph.find_fact("api", "Listens on")
-    commit(repository)
-    git(repository, "switch", "-qc", "other")
-    graph.update(fact.id, **theirs)
-    commit(repository)
-    git(repository, "switch", "-q", "main")
-    graph.update(fact.id, **ours)
-    commit(repository)
-    git(repository, "merge", "other", fails=True)
-
-
 def test_facts_are_filtered_by_layer_and_moved_between_layers(visit, workspace, both):
     page = visit(workspace)
     view = open_view(page, "Facts")
@@ -94,27 +82,6 @@ def test_facts_are_filtered_by_layer_and_moved_between_layers(visit, workspace, 
     press(page.locator(".toast"), "Redo")
     expect(view).to_contain_text("No fact passes")
     assert [fact.layer for fact in both.facts(entity="ada")] == ["repo"]
-
-
-def test_a_merge_conflict_is_settled_by_choosing_a_version(visit, both, repository):
-    ours, theirs = ({"text": f"Listens on port {port}"} for port in (81, 82))
-    merge_rival_edits(both, repository, ours, theirs)
-    view = open_view(visit(both), "Review")
-    expect(view.locator(".card .text")).to_have_text([ours["text"], theirs["text"]])
-    press(view, "Keep version 2")
-    expect(view.get_by_text("Nothing needs review")).to_be_visible()
-    assert (texts(both, "api"), both.conflicts()) == ([theirs["text"]], ())
-
-
-def test_a_conflict_over_details_alone_is_settled_by_an_edit(visit, both, repository):
-    merge_rival_edits(both, repository, {"tags": ["ours"]}, {"tags": ["theirs"]})
-    view = open_view(visit(both), "Review")
-    press(view, "Edit")
-    expect(view.get_by_label("Tags")).to_have_value("ours, theirs")
-    view.get_by_label("Tags").fill("ours")
-    press(view, "Save")
-    expect(view.get_by_text("Nothing needs review")).to_be_visible()
-    assert both.conflicts() == ()
 
 
 def test_init_and_a_new_remote_are_noticed_without_a_restart(connect, settings, tmp_path):

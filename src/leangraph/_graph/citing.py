@@ -8,9 +8,9 @@ import attrs
 from leangraph._graph import checks
 from leangraph._graph.sharing import with_ids
 from leangraph._graph.view import View
-from leangraph._model import MESSAGE, Citation, Fact
+from leangraph._model import MESSAGE, Citation, Fact, derived_id
 from leangraph._text.display import counted, label, one_line
-from leangraph.errors import InputError
+from leangraph.errors import ConflictError, InputError
 from leangraph.protocols import Where
 from leangraph.protocols._terms import CITES
 from leangraph.results import Checked, Outcome, Stale
@@ -28,22 +28,13 @@ def check(view: View, scope: str | None, max_tokens: int | None) -> Checked:
     checkout = _need_checkout(view)
     with view.using(scope=scope).reading() as reader:
         facts = [fact for fact in reader.scan(Where(Fact)) if fact.kind != MESSAGE]
-    stale = [
-        Stale(
-            fact=checkout.followed(fact, thorough=True),
-            reason=doubt.reason,
-            path=doubt.path,
-            was=doubt.was,
-            now=doubt.now,
-        )
-        for fact in facts
-        if (doubt := checkout.doubt(fact, thorough=True))
-    ]
+    stale = [found for fact in facts if (found := _stale(checkout, fact))]
     heading = f"{len(stale):,} of {counted(len(facts), 'fact')} may be outdated"
     text, _ = paged(
         heading + (":" if stale else "."),
         [
-            f"- {label(s.fact.id)} {record_line(s.fact)}\n  {s.reason}"
+            f"- {label(s.fact.id)} {record_line(s.fact)}\n  "
+            + "\n  ".join(one.reason for one in (s, *s.others))
             + (f" {one_line(s.fact.moved)}." if s.fact.moved else "")
             for s in stale
         ],
@@ -53,10 +44,28 @@ def check(view: View, scope: str | None, max_tokens: int | None) -> Checked:
     return Checked(text=text, stale=tuple(stale), checked=len(facts))
 
 
-def confirm(view: View, fact_ids: Sequence[str]) -> Outcome:
+def _stale(checkout: "Checkout", fact: Fact) -> Stale | None:
+    if not (doubts := [doubt for _, doubt in checkout.doubts(fact, thorough=True)]):
+        return None
+    fact, stamp = checkout.followed(fact, thorough=True), derived_id(ascii(doubts))
+    first, *others = (
+        Stale(fact=fact, reason=d.reason, path=d.path, was=d.was, now=d.now, stamp=stamp)
+        for d in doubts
+    )
+    return attrs.evolve(first, others=tuple(others))
+
+
+def confirm(view: View, fact_ids: Sequence[str], seen: Iterable[str] | None) -> Outcome:
     checkout = _need_checkout(view)
+    stamps = None if seen is None else checks.strings(seen, "seen")
     with view.writing("confirm", *with_ids(fact_ids)) as draft:
         facts = [view.need_fact(draft, i) for i in dict.fromkeys(checks.strings(fact_ids, "ids"))]
+        for fact in facts:
+            if stamps is not None and (now := _stale(checkout, fact)) and now.stamp not in stamps:
+                raise ConflictError(
+                    "The code changed again after it was checked. Look at it once more.",
+                    written=False,
+                )
         facts = [draft.alter(fact, cites=checkout.confirm(fact)) for fact in facts]
         return draft.outcome(f"Confirmed {counted(len(facts), 'fact')}.", facts)
 
@@ -97,13 +106,19 @@ def cite(
 def cite_anew(
     view: View, fact: Fact, text: str | None, cites: Iterable[str] | None
 ) -> tuple[Citation, ...]:
-    """The citations of an edited fact. A new wording speaks of the code as it is now."""
+    """The citations of an edited fact."""
     checkout, text = checkout_of(view), fact.text if text is None else text
     if checkout is None or (cites is None and text == fact.text):
         return fact.cites
-    if cites is not None or not fact.cites:
-        return cite(view, text, cites or (), fact)
-    return checkout.reworded(fact, checks.string(text, "text"))
+    given = None if cites is None else checks.strings(cites, "cites", _MOST_CITES)
+    return checkout.edited(fact, checks.string(text, "text"), given)
+
+
+def doubt_note(view: View, fact: Fact) -> str:
+    checkout = checkout_of(view)
+    if not (checkout and (doubt := checkout.doubt(fact))):
+        return ""
+    return f" It may still be outdated ({doubt.mark}). If it holds, confirm it."
 
 
 def follower(view: View) -> Callable[[Fact], Fact]:

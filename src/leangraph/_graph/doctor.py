@@ -5,11 +5,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+import attrs
+
 from leangraph._graph import checks
-from leangraph._graph.draft import everything
+from leangraph._graph.adding import new_fact
+from leangraph._graph.draft import everything, twin_of
+from leangraph._graph.lookup import need_entity
+from leangraph._graph.view import View
 from leangraph._limits import Limits
 from leangraph._model import (
     ANY_STATE,
+    ARCHIVED,
     MESSAGE,
     PURGED,
     Entity,
@@ -19,20 +25,23 @@ from leangraph._model import (
     entities_of,
     is_notes,
     now,
+    scopes_of,
 )
 from leangraph._stores.team.manifest import Problem, warning_about
 from leangraph._text.credentials import credential_in
 from leangraph._text.display import counted, label, one_line, quoted
 from leangraph._text.roles import is_a
 from leangraph._text.words import fold_name
+from leangraph.errors import InputError
 from leangraph.protocols import Reader
 from leangraph.protocols._terms import days_of
 from leangraph.protocols._where import Where
-from leangraph.results import Finding, Report
+from leangraph.results import Finding, Outcome, Report
 from leangraph.results._lines import record_line, relation_line
 
 QUIET_DAYS = 30
 _SHOWN_PER_CHECK = 10
+_DISMISSED = "dismissed"
 
 
 def examine(
@@ -58,7 +67,7 @@ def examine(
         ),
         *(
             Finding(check=check, message=message, remedy=remedy, damage=True, facts=tuple(ids))
-            for check, message, remedy, ids in problems
+            for check, message, remedy, ids, _ in problems
         ),
         *(Finding(check="duplicate", message=oddity, remedy=tidied) for oddity in oddities),
         *_credentials(reader),
@@ -70,10 +79,32 @@ def examine(
         ),
         *_similar_names(sorted(entities, key=fold_name)),
     ]
+    dismissed = {f.text for f in reader.scan(Where(Fact, types=(_DISMISSED,), states=ARCHIVED))}
+    findings = [f for f in findings if f.damage or _dismissal(f.message) not in dismissed]
     order = list(dict.fromkeys(finding.check for finding in findings))
     findings.sort(key=lambda finding: (not finding.damage, order.index(finding.check)))
     pending = tuple(name for name, entity in entities.items() if is_a(entity, "pending"))
     return Report(text=_text(findings), findings=tuple(findings), pending=pending)
+
+
+def _dismissal(message: str) -> str:
+    return f"Dismissed the finding: {message}"
+
+
+def dismiss(view: View, finding: Finding) -> Outcome:
+    """The dismissal is an archived fact, so every store keeps it and no answer shows it."""
+    if not isinstance(finding, Finding) or finding.damage or not finding.entities:
+        raise InputError("Only a suggestion about an entity can be dismissed. Mend a fault.")
+    with view.writing("dismiss") as draft:
+        view.adopt(draft, finding.entities[0])
+        entity = need_entity(view.in_scope(draft), finding.entities[0])
+        scope = view.scope if view.scopes else scopes_of(entity)[0]
+        text = _dismissal(finding.message)
+        fact = new_fact(draft, entity.name, text, kind=_DISMISSED, scope=scope)
+        checks.no_credential(fact, view.limits)
+        if not twin_of(draft, fact, "archived"):
+            draft.add(attrs.evolve(fact, archived=True))
+        return draft.outcome(f"{text} It is noted in the archive of {label(entity.name)}.")
 
 
 def damaged_file(location: str, faults: Sequence[str]) -> Report:
@@ -115,6 +146,7 @@ def _credentials(reader: Reader) -> Iterator[Finding]:
                 if ids
                 else f"The name or type of some {type(record).__name__.lower()}"
             )
+            what += f" of {label(names[0])}" if ids and names else ""
             target = label(ids[0]) if ids else "NAME"
             yield Finding(
                 check="credential",
@@ -143,7 +175,8 @@ def _dangling(reader: Reader) -> Iterator[Finding]:
         if link.type != PURGED and len(present := list(reader.scan(ends))) < 2:
             yield Finding(
                 check="dangling-link",
-                message=f"The {record_line(link)} has lost a fact.",
+                message=f"The {record_line(link)} has lost a fact."
+                + "".join(f" The other is on {label(fact.entity)}." for fact in present),
                 remedy="Undo the change that removed the fact, or run `leangraph unlink` on it.",
                 damage=True,
                 entities=tuple(fact.entity for fact in present),

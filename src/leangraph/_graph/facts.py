@@ -1,16 +1,17 @@
 """Writes to facts and their links."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
 from leangraph._graph import adding, checks
 from leangraph._graph.adding import add_all, archive_overflow, plain_facts
 from leangraph._graph.audience import is_visible
-from leangraph._graph.citing import cite, cite_anew
+from leangraph._graph.citing import cite, cite_anew, doubt_note
 from leangraph._graph.draft import Draft, entity_by_name, fact_by_id, stored, twin_of
 from leangraph._graph.hints import hinted
+from leangraph._graph.layering import file_problems
 from leangraph._graph.lookup import need_entity, stored_spelling
 from leangraph._graph.reading import get
 from leangraph._graph.sharing import with_ids
@@ -31,6 +32,9 @@ from leangraph.protocols import Where
 from leangraph.protocols._terms import key_term
 from leangraph.results import Outcome, Remembered
 from leangraph.results._lines import record_line
+
+if TYPE_CHECKING:
+    from leangraph._stores.team.manifest import Problem
 
 
 class Fields(NamedTuple):
@@ -106,7 +110,10 @@ def update(
         details.setdefault("cites", cite_anew(view, fact, text, cites))
         fact = _rewrite(view, draft, fact, text, details)
         verb = "Updated" if draft.new_revision() or old else "Nothing to change in"
-        return _finish(view, draft, verb, fact, old, note=adding.fold_note(draft.folded))
+        answer = _finish(view, draft, verb, fact, old, note=adding.fold_note(draft.folded))
+    if text is None and cites is None:
+        return answer
+    return attrs.evolve(answer, text=answer.text + doubt_note(view, fact))
 
 
 def merge(view: View, fact_ids: Sequence[str], text: str | None) -> Remembered:
@@ -134,11 +141,24 @@ def merge(view: View, fact_ids: Sequence[str], text: str | None) -> Remembered:
 
 
 def forget(view: View, fact_ids: Sequence[str]) -> Outcome:
+    problems = file_problems(view)
     with view.writing("forget", *with_ids(fact_ids)) as draft:
         facts = _need_facts(view, draft, fact_ids)
+        _pass_links_to_rivals(draft, problems, {fact.id for fact in facts})
         for fact in facts:
             draft.drop_fact(fact.id)
         return draft.outcome(f"Deleted {_described(facts)}", facts)
+
+
+def _pass_links_to_rivals(draft: Draft, problems: "Sequence[Problem]", gone: set[str]) -> None:
+    """The links of a fact in conflict are on its first version, and belong to all of them."""
+    for first, *rivals in (p.facts for p in problems if p.facts and p.file):
+        kept = next((i for i in rivals if i not in gone and fact_by_id(draft, i)), None)
+        if kept and first in gone:
+            for link in list(draft.scan(Where(Link, ends=(first,)))):
+                source, target = (kept if e == first else e for e in (link.source, link.target))
+                if source != target:
+                    draft.add_link(Link(source=source, type=link.type, target=target))
 
 
 def archive(view: View, fact_ids: Sequence[str]) -> Outcome:

@@ -35,11 +35,13 @@ from leangraph.results import (
     Cluster,
     Correction,
     EntityHit,
+    Finding,
     Found,
     History,
     Hit,
     Listing,
     Loaded,
+    MergeConflict,
     Moved,
     Opened,
     Outcome,
@@ -369,8 +371,8 @@ class StoredGraph(Graph):
         return citing.check(self._view, scope, max_tokens)
 
     @_public
-    def confirm(self, *fact_ids: str) -> Outcome:
-        return citing.confirm(self._view, fact_ids)
+    def confirm(self, *fact_ids: str, seen: Iterable[str] | None = None) -> Outcome:
+        return citing.confirm(self._view, fact_ids, seen)
 
     @property
     def layers(self) -> tuple[str, ...]:
@@ -383,6 +385,18 @@ class StoredGraph(Graph):
     @_public
     def conflicts(self) -> tuple[tuple[Fact, ...], ...]:
         return layering.conflicts(self._view)
+
+    @_public
+    def merge_conflicts(self) -> tuple[MergeConflict, ...]:
+        return layering.merge_conflicts(self._view)
+
+    @_public
+    def settle(self, conflict: MergeConflict, *, keep: int | None) -> Outcome:
+        return layering.settle(self._view, conflict, keep)
+
+    @_public
+    def expired(self) -> tuple[Fact, ...]:
+        return reading.expired(self._view)
 
     @_public
     def get(self, fact_id: str) -> Fact:
@@ -521,6 +535,12 @@ class StoredGraph(Graph):
     @_public
     def doctor(self) -> Report:
         return upkeep.doctor(self._view)
+
+    @_public
+    def dismiss(self, finding: Finding) -> Outcome:
+        from leangraph._graph.doctor import dismiss
+
+        return dismiss(self._view, finding)
 
     @_public
     def compact(self) -> Outcome:

@@ -32,6 +32,12 @@ def corrections(view: View, fact_ids: Sequence[str], max_tokens: int | None) -> 
         shown = view.as_shown(reader)
         facts = [need_fact(view.in_scope(reader), fact_id) for fact_id in ids]
         facts = facts or list(shown.scan(Where(Fact), limit=_REVIEWED, reverse=True))
+        if view.layered and not ids:
+            # A layer's facts come after the graph's own, however old they are.
+            with view.reading_store(None) as own:
+                newest = view.visible(own).scan(Where(Fact), limit=_REVIEWED, reverse=True)
+                keys = {fact.id for fact in newest} - {fact.id for fact in facts}
+            facts = [*shown.scan(Where(Fact, keys=keys), reverse=True), *facts]
         # Embedding must wait until the snapshot has ended. Without any, the searches share it.
         if shares_snapshot := view.searcher.is_lexical:
             found = _corrections(view, facts, among_themselves=not ids, reader=shown)

@@ -35,10 +35,11 @@ from leangraph._model import (
 from leangraph._text.display import counted, quoted
 from leangraph.errors import InputError, LeangraphError, StoreError
 from leangraph.protocols import Reader, Where
-from leangraph.results import Moved
+from leangraph.results import MergeConflict, Moved, Outcome
 
 if TYPE_CHECKING:
     from leangraph._stores.team.manifest import Problem
+    from leangraph._stores.team.store import TeamStore
 
 
 def layers(view: View) -> tuple[str, ...]:
@@ -91,6 +92,31 @@ def conflicts(view: View) -> tuple[tuple[Fact, ...], ...]:
         shown = view.in_scope(reader)
         found = (tuple(shown.scan(Where(Fact, keys=ids, states=ANY_STATE))) for ids in groups)
         return tuple(filter(None, found))
+
+
+def merge_conflicts(view: View) -> tuple[MergeConflict, ...]:
+    view.check_open()
+    return tuple(team.merge_conflicts()) if (team := _team(view)) else ()
+
+
+def settle(view: View, conflict: MergeConflict, keep: int | None) -> Outcome:
+    view.check_open()
+    if not (team := _team(view)):
+        raise InputError(sharing.NO_TEAM)
+    if view.transaction or view.rewind or (view.team and view.share is False):
+        raise InputError("This view cannot change the repository's files. Use the graph itself.")
+    if keep is not None and (type(keep) is not int or not 0 <= keep < len(conflict.versions)):
+        raise InputError("keep must be the index of one of the conflict's versions, or None.")
+    team.settle(conflict, keep)
+    done = (
+        "Deleted the fact" if keep is None else f"Kept {quoted(conflict.versions[keep].text, 60)}"
+    )
+    return Outcome(text=f"{done}. To finish the merge, run `git add .leangraph`.", revision=None)
+
+
+def _team(view: View) -> "TeamStore | None":
+    store: Any = view.store
+    return view.team or (store if view.is_a_team else None)
 
 
 def file_problems(view: View) -> "Sequence[Problem]":

@@ -91,6 +91,12 @@ def facts(
     return browsing.listing(heading, items, line, total=total, offset=offset, max_tokens=max_tokens)
 
 
+def expired(view: View) -> tuple[Fact, ...]:
+    with view.reading_all() as reader:
+        found = view.in_scope(reader).scan(attrs.evolve(WITH_EXPIRY, states=CURRENT))
+        return tuple(fact for fact in found if fact.has_expired(view.past_time))
+
+
 def open_entities(
     view: View,
     names: Iterable[str],

@@ -1,6 +1,6 @@
 """Cites the code of a project, and says whether what was cited is still there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -77,7 +77,7 @@ class Checkout:
         given = [self._given(text, self._explicit(written), earlier) for written in cites]
         return _distinct([*given, *(new for _, new in self._named(text, earlier, given))])
 
-    def reworded(self, fact: Fact, text: str) -> tuple[Citation, ...]:
+    def _reworded(self, fact: Fact, text: str) -> tuple[Citation, ...]:
         """Citations for a new wording, which keeps those of files that it does not name."""
         named = self._named(text, fact, ())
         taken, paths = {old for old, _ in named}, {new.path for _, new in named if new.line}
@@ -109,20 +109,70 @@ class Checkout:
 
     def doubt(self, fact: Fact, *, thorough: bool = False) -> Doubt | None:
         """Why the fact may be outdated, or None. `thorough` looks everywhere for moved code."""
+        return next((doubt for _, doubt in self.doubts(fact, thorough=thorough)), None)
+
+    def doubts(self, fact: Fact, *, thorough: bool) -> Iterator[tuple[Citation | None, Doubt]]:
+        """Each citation whose code has changed. A fact that has none can name what is gone."""
         if not (fact.cites or thorough or mentions.places(fact.text)):
-            return None
+            return
         finder = self._thorough if thorough else self._quick
-        if not fact.cites:
-            missing = missing_mention(fact, finder)
-            return None if missing is None else _gone(*missing)
+        if not fact.cites and (missing := missing_mention(fact, finder)):
+            yield None, _gone(*missing)
         for citation in fact.cites:
             evidence = Evidence.parse(citation.evidence)
             if evidence.absent:
                 continue
             found = finder.find(citation, evidence, fact.text)
             if not (found and found.sound) and finder.is_project_of(fact.scope, evidence, found):
-                return _doubt(citation, found)
-        return None
+                yield citation, _doubt(citation, found, self._list_at(found, citation, fact.text))
+
+    def _list_at(self, found: Located | None, citation: Citation, text: str) -> Evidence:
+        """What a list holds now, if the cited line that opens it is unchanged."""
+        if found and found.line and found.now == citation.text:
+            source = Source(found.path, self._tree.text(found.path) or "")
+            if (start := source.start_of(found.line)) is not None:
+                return source.evidence(start, Claim(text))
+        return Evidence()
+
+    def edited(self, fact: Fact, text: str, cites: Sequence[str] | None) -> tuple[Citation, ...]:
+        """Citations for an edited fact. They accept only the changes that the edit speaks of."""
+        is_anew = cites is not None or not fact.cites
+        new = list(self.cite(text, cites or (), fact) if is_anew else self._reworded(fact, text))
+        if not fact.cites:
+            is_open = new and not cites and self.doubt(fact, thorough=True)
+            if is_open and self.doubt(attrs.evolve(fact, text=text), thorough=True) == is_open:
+                return ()
+            return tuple(new)
+        for old, doubt in self.doubts(fact, thorough=True):
+            if old is None or self._is_answered(old, doubt, fact, text):
+                continue
+            renewed = _place(self._renewed(old, fact, text))
+            same = [c for c in new if _place(c) == renewed or (cites and _place(c) == _place(old))]
+            if same:
+                new[new.index(same[0])] = old
+            elif cites is None:
+                new.append(old)
+        return tuple(new)
+
+    def _is_answered(self, old: Citation, doubt: Doubt, fact: Fact, text: str) -> bool:
+        """Whether a new wording drops something that the code lost, or adds what it gained."""
+        before, after = Claim(fact.text), Claim(text)
+        was, now = set(tokens(doubt.was)), set(tokens(doubt.now or ""))
+        if doubt.now is None:
+            named = [self._is_among(_written(old), mentions.places(t)) for t in (fact.text, text)]
+            if named == [True, False]:
+                return True
+        elif doubt.now == doubt.was:
+            held = Evidence.parse(old.evidence)
+            holds_now = self._list_at(self._located(old, fact, self._thorough), old, fact.text)
+            was, now = (set(tokens(" ".join((e.items, *e.names)))) for e in (held, holds_now))
+            # A mended spelling can name an old item too, but it makes the text no longer.
+            if len(text.split()) > len(fact.text.split()):
+                renewed = Evidence.parse(self._renewed(old, fact, text).evidence)
+                now.update(tokens(" ".join(renewed.names)))
+        return any(before.speaks_of(t) and not after.speaks_of(t) for t in was - now) or any(
+            after.speaks_of(t) and not before.speaks_of(t) for t in now - was
+        )
 
     def confirm(self, fact: Fact) -> tuple[Citation, ...]:
         """New citations that make the fact pass its check against the code as it is now."""
@@ -324,7 +374,7 @@ def _chosen_line(source: Source, first: int, last: int, claim: Claim) -> int:
     return max(scores, key=scores.__getitem__)
 
 
-def _doubt(citation: Citation, found: Located | None) -> Doubt:
+def _doubt(citation: Citation, found: Located | None, listed: Evidence) -> Doubt:
     path, was = citation.path, citation.text
     if found is None:
         return attrs.evolve(_gone(path, ""), was=was)
@@ -339,6 +389,11 @@ def _doubt(citation: Citation, found: Located | None) -> Doubt:
             f"list at {where} changed",
             f"The list that `{was}` opens at {where} changed.",
         )
+        held = Evidence.parse(citation.evidence)
+        if held.items and listed.items and held.items != listed.items:
+            reason += f" Its length was {held.items}, and is {listed.items}."
+        if lost := [name for name in held.names if name not in listed.names]:
+            reason += f" It no longer has {', '.join(lost)}."
     else:
         now = found.now if len(found.now) <= 100 else found.now[:99] + "…"
         mark, reason = (

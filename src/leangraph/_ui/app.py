@@ -102,7 +102,10 @@ def application(memory: Callable[[], Workspace | Graph], key: str, hooks: Hooks)
         route("POST", "context", agent_text.context),
         route("POST", "stop", agent_text.stop),
         route("POST", "answer", agent_text.answer),
-        *(route("POST", f"edit/{name}", e) for name, e in (edits.EDITS | bulk.EDITS).items()),
+        *(
+            route("POST", f"edit/{name}", e)
+            for name, e in (edits.EDITS | bulk.EDITS | review.EDITS).items()
+        ),
         Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
     ]
     return Guard(Starlette(routes=routes), key)

@@ -110,13 +110,6 @@ def move_to_layer(graph: Graph, here: Project, /, *, seen: dict[str, str], layer
     return graph.using(scope=here.scopes).move(*seen, to=layer)
 
 
-def keep_version(graph: Graph, *, seen: dict[str, str], id: str) -> Outcome:
-    """Settle a conflict between the versions in `seen`."""
-    with _as_seen(graph, seen) as tx:
-        kept = tx.get(id)
-        return tx.forget(*(other for other in seen if other != kept.id))
-
-
 def supersede(graph: Graph, *, seen: dict[str, str], newer: str, older: str) -> Outcome:
     with _as_seen(graph, seen) as tx:
         return tx.link(newer, "supersedes", older)
@@ -124,5 +117,5 @@ def supersede(graph: Graph, *, seen: dict[str, str], newer: str, older: str) -> 
 
 EDITS = edits.by_name(
     *(archive_facts, restore_facts, forget_facts, retag_facts, move_facts, move_to_layer),
-    *(keep_version, supersede),
+    supersede,
 )

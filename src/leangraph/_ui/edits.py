@@ -189,11 +189,6 @@ def _refuse_lost_citations(fields: dict[str, Any], saved: Fact, before: Fact | N
         )
 
 
-def confirm(graph: Graph, *, id: str, seen: str) -> Outcome:
-    with _same_fact(graph, id, seen) as tx:
-        return tx.confirm(id)
-
-
 def archive(graph: Graph, *, id: str, seen: str) -> Outcome:
     with _same_fact(graph, id, seen) as tx:
         return tx.archive(id)
@@ -384,7 +379,7 @@ def by_name(*edits: Callable[..., Outcome]) -> dict[str, Callable[..., dict[str,
 
 
 EDITS = by_name(
-    *(add_fact, update_fact, confirm, archive, restore, forget, link, unlink),
+    *(add_fact, update_fact, archive, restore, forget, link, unlink),
     *(create_entity, update_entity, delete_entity, merge_entities),
     *(relate, unrelate, replace_relation, undo, undo_session, tidy, compact, purge),
 )

@@ -12,11 +12,13 @@ from leangraph.results import (
     Cluster,
     Correction,
     EntityHit,
+    Finding,
     Found,
     History,
     Hit,
     Listing,
     Loaded,
+    MergeConflict,
     Moved,
     Opened,
     Outcome,
@@ -224,7 +226,8 @@ class Graph(Protocol):
             occurred_at: When the thing happened.
             replaces: The id of an older fact that this one supersedes.
             metadata: JSON data that replaces the old.
-            cites: Citations that replace the old ones. A new text renews the old ones.
+            cites: Citations that replace the old ones. An edit accepts changed code only
+                if the new text speaks of the change; otherwise `confirm` it.
             key: The new key. It supersedes any other fact that has it.
             expires_at: A time, the end of a day, or a duration.
             when: The tasks in which the fact will matter.
@@ -584,7 +587,7 @@ class Graph(Protocol):
         A write outside a transaction does this by itself, and says so in its answer.
 
         Args:
-            *fact_ids: The newer facts. Without any, the 50 newest.
+            *fact_ids: The newer facts. Without any, the 50 newest, and the 50 newest personal ones.
             max_tokens: The most tokens that the answer's text may take.
 
         Raises:
@@ -604,15 +607,17 @@ class Graph(Protocol):
             InputError: The graph was opened without a `root`.
         """
 
-    def confirm(self, *fact_ids: str) -> Outcome:
+    def confirm(self, *fact_ids: str, seen: Iterable[str] | None = None) -> Outcome:
         """Say that facts are true of the code as it is now, so that they are no longer marked.
 
         Args:
             *fact_ids: The facts' ids.
+            seen: The `stamp` of each result of `check` that was read, to accept nothing else.
 
         Raises:
             InputError: The graph was opened without a `root`.
             NotFoundError: One of the ids is unknown.
+            ConflictError: The code has changed in a way that is not in `seen`.
         """
 
     # Layers
@@ -647,7 +652,24 @@ class Graph(Protocol):
         version with the details of both, and any change to it settles the conflict.
         """
 
+    def merge_conflicts(self) -> tuple[MergeConflict, ...]:
+        """The team's fact files that have git's conflict marks, each with its sides."""
+
+    def settle(self, conflict: MergeConflict, *, keep: int | None) -> Outcome:
+        """Leave one side of a merge in a fact's file. The fact keeps its id and its links.
+
+        Args:
+            conflict: One of `merge_conflicts`.
+            keep: The index of the version to keep, or `None` to delete the fact.
+
+        Raises:
+            ConflictError: The file has changed since.
+        """
+
     # Reading
+
+    def expired(self) -> tuple[Fact, ...]:
+        """The facts that would be current if they had not expired. `update` can extend them."""
 
     def get(self, fact_id: str) -> Fact:
         """Get a fact, whether it is current, archived, superseded, retired or expired.
@@ -932,6 +954,16 @@ class Graph(Protocol):
 
     def doctor(self) -> Report:
         """Look for damage in the whole store, and untidiness in this view. Changes nothing."""
+
+    def dismiss(self, finding: Finding) -> Outcome:
+        """Keep a suggestion out of `doctor`, by an archived note on its entity.
+
+        Args:
+            finding: One of `doctor`'s findings.
+
+        Raises:
+            InputError: The finding is damage, or is about no entity.
+        """
 
     def compact(self) -> Outcome:
         """Back up, then archive what is over each entity's count cap."""

@@ -232,6 +232,8 @@ class Stale(Result):
         path: The file, or "" if the fact names only an identifier.
         was: What the cited line said.
         now: What it says now, if it could be found.
+        others: The same for each further citation of the fact that has changed.
+        stamp: Stands for all these changes, in `confirm`.
     """
 
     fact: Fact
@@ -239,6 +241,25 @@ class Stale(Result):
     path: str
     was: str
     now: str | None
+    others: "tuple[Stale, ...]" = ()
+    stamp: str = ""
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class MergeConflict(Result):
+    """A fact's file in which a git merge left conflict marks.
+
+    Attributes:
+        file: Its path in the team's folder.
+        versions: What each side says.
+        deleted: Whether one side deleted the fact.
+        stamp: Stands for the file's content.
+    """
+
+    file: str
+    versions: tuple[Fact, ...]
+    deleted: bool
+    stamp: str
 
 
 @attrs.frozen(kw_only=True, repr=False)

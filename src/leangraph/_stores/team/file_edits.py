@@ -44,7 +44,8 @@ class FileEdits:
         self._kept = self._renamed_relations(edits)
         self._orders: dict[object, int] = {}
         retiring = self._retiring(edits)
-        for edit in edits:
+        # Links come last, because a fact in conflict gets its own id once its file is touched.
+        for edit in sorted(edits, key=lambda edit: isinstance(edit.record, Link)):
             if edit.record.key not in retiring:
                 self._take(edit)
         by_file = joining.keys_in(self._touched)
@@ -135,7 +136,10 @@ class FileEdits:
         return [fields]
 
     def _ids_of(self, key: str) -> list[str]:
-        return [copy.id for copy in self._copies(key)] or [key]
+        return [key if self._is_split(copy) else copy.id for copy in self._copies(key)] or [key]
+
+    def _is_split(self, copy: Copy) -> bool:
+        return copy.file in self._touched and len(self._joining.files[copy.file].versions) > 1
 
     def _entity(self, field: str, name: str) -> Fields:
         written = self._clone.name_in_file(name)

@@ -222,6 +222,7 @@ class Joining:
             keep = f"delete {_shown(marker_of(file))}"
             if problem == CONFLICT and file in hidden:
                 message = f"{shown} is in conflict: one side edited it, and the other deleted it."
+                ids = [row[0] for row in self.files[file].versions if file.startswith(FACTS)]
                 remedy = (
                     "To agree, empty the file. To keep the edit, remove git's conflict marks and "
                     f"{keep}. Then `git add` the folder."
@@ -237,7 +238,7 @@ class Joining:
                 message = f"{shown} is left out: it is marked as deleted."
                 remedy = f"To keep what it says, {keep}. Otherwise empty the file."
             check = CONFLICT if problem == CONFLICT else "unreadable"
-            yield file, Problem(check, message, remedy, ids)
+            yield file, Problem(check, message, remedy, ids, file if check == CONFLICT else "")
 
 
 def _shown(file: str) -> str:

@@ -38,6 +38,8 @@ class Problem(NamedTuple):
     message: str
     remedy: str
     facts: list[str]
+    # The file that has git's conflict marks, if that is the problem.
+    file: str = ""
 
 
 def warning_about(problems: Sequence[Problem]) -> str:

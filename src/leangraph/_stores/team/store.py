@@ -40,11 +40,22 @@ from leangraph._stores.team.fields import Clone
 from leangraph._stores.team.folder import RECENT, Folder, Scan
 from leangraph._stores.team.index_edits import differing_keys, edits_towards
 from leangraph._stores.team.joining import Joining, marker_of
-from leangraph._stores.team.manifest import Manifest, Problem, Summary, summarise, warning_about
+from leangraph._stores.team.manifest import (
+    CONFLICT,
+    Manifest,
+    Problem,
+    Summary,
+    digest,
+    summarise,
+    versions_in,
+    warning_about,
+)
 from leangraph._stores.team.related import RelatedFiles
-from leangraph.errors import StoreError
+from leangraph._stores.team.text_form import render
+from leangraph.errors import ConflictError, StoreError
 from leangraph.protocols import Reader, Store, Where, Writer
 from leangraph.protocols._where import R
+from leangraph.results import MergeConflict
 
 IN_GIT = "git's history, if it was ever committed (only rewriting that history removes it)"
 # An edit in place shows in no folder's time. With more files than this, a read looks for one only
@@ -163,6 +174,48 @@ class TeamStore(BuiltInStore):
     def file_problems(self) -> Sequence[Problem]:
         with self.read():
             return self._problems()
+
+    def merge_conflicts(self) -> list[MergeConflict]:
+        with self._as_store_error("read"), self._checking:
+            files = [p.file for p in self.file_problems() if p.file.startswith(paths.FACTS)]
+            return [conflict for file in files if (conflict := self._conflict(file))]
+
+    def _conflict(self, file: str) -> MergeConflict | None:
+        """None if the file has changed since it was summarised."""
+        summaries = self._manifest.files
+        if file not in summaries or summaries[file].problem != CONFLICT:
+            return None
+        try:
+            data, summary = self._folder.read(file), summaries[file]
+        except ValueError:
+            return None
+        if digest(data) != summary.digest:
+            return None
+        names = self._join(self._related_files().of({file: summary}), {}).names
+        versions = tuple(
+            self._clone.fact(fields, row[0], names.get(row[2], row[1]))
+            for fields, row in zip(versions_in(data), summary.versions, strict=True)
+        )
+        deleted = marker_of(file) in summaries
+        return MergeConflict(file=file, versions=versions, deleted=deleted, stamp=summary.digest)
+
+    def settle(self, conflict: MergeConflict, keep: int | None) -> None:
+        """Leave one side in the file, as an editor would, so the fact keeps its id and links."""
+        file, marker = conflict.file, marker_of(conflict.file)
+        with turn(self._writing, self.location), self._checking, ExitStack() as stack:
+            stack.callback(setattr, self, "_in_write", False)
+            with self._as_store_error("write"):
+                self._despite_damage(lambda: self._begin_write(stack))
+            if self._conflict(file) != conflict:
+                raise ConflictError("That conflict has changed. Look at it again.", written=False)
+            with self._as_store_error("write"):
+                files = {file: b"", marker: b""}
+                if keep is not None:
+                    files = {file: render([versions_in(self._folder.read(file))[keep]])}
+                self._folder.stage(files, self._state())
+                if keep is not None and conflict.deleted:
+                    disk.remove(self.path / marker)
+                self._catch_up()
 
     def _problems(self) -> list[Problem]:
         return [problem for _, problem in sorted(self._manifest.problems.items())]

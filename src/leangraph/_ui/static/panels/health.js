@@ -80,7 +80,13 @@ function group({ check, total, findings }) {
     h(
       "li.finding",
       h("p", finding.message, !shared && hint(withCode(finding.remedy))),
-      h(".buttons", fix(finding)),
+      h(
+        ".buttons",
+        fix(finding),
+        !finding.damage &&
+          finding.entities.length > 0 &&
+          button("Dismiss", () => attempt("dismiss", { message: finding.message })),
+      ),
     );
   return h(
     damage ? "details.check.damage" : "details.check",

@@ -1,12 +1,10 @@
 // Each reason for which a fact needs review: what to show, and the ways to settle it.
 
-import { h } from "../dom.js";
+import { h, withCode } from "../dom.js";
 import { attempt } from "../edit.js";
 import { details } from "../panels/fact.js";
 import { stampsOf } from "./fact-actions.js";
 import { factHeading } from "./parts.js";
-
-const EXTENSION_MS = 30 * 24 * 3600 * 1000;
 
 const onFact = (action, fact, done, body) => () =>
   attempt(action, { id: fact.id, seen: fact.stamp, ...body }, done);
@@ -19,6 +17,15 @@ const statement = (fact) => [
 ];
 const side = (label, style, ...content) => h(`.side.${style}`, h("small", label), content);
 
+const change = ({ reason, path, was, now }) =>
+  was && was !== now
+    ? h(
+        ".sides",
+        side(`${path} said`, "old", h("pre", was)),
+        side("It says now", "new", now === null ? h("p", withCode(reason)) : h("pre", now)),
+      )
+    : h("p.notice.warning", withCode(reason));
+
 /**
  * `choices` are pairs of a label and an action, which the keys 1, 2 and 3 choose too. The action
  * "edit" opens the fact's editor. A kind that is `costly` reads every fact.
@@ -27,41 +34,37 @@ export const KINDS = {
   stale: {
     title: "The cited code changed",
     costly: true,
-    content: ({ fact, reason, path, was, now }) => [
-      statement(fact),
-      was
-        ? h(
-            ".sides",
-            side(`${path} said`, "old", h("pre", was)),
-            side("It says now", "new", now === null ? h("p", reason) : h("pre", now)),
-          )
-        : h("p.notice.warning", reason),
-    ],
-    choices: ({ fact }) => [
-      ["Still true", onFact("confirm", fact, "Confirmed against the code as it is now.")],
+    content: ({ fact, changes }) => [statement(fact), changes.map(change)],
+    choices: ({ fact, code }) => [
+      ["Still true", onFact("confirm", fact, "Confirmed against the code shown.", { code })],
       archive(fact),
       ["Edit", "edit"],
     ],
   },
   conflicts: {
-    title: "Both sides of a merge edited it",
-    content: ({ versions }) => [
+    title: "The sides of a merge disagree",
+    content: ({ versions, file, deleted }) => [
       h(
         ".sides",
         versions.map((fact, at) => side(`Version ${at + 1}`, "rival", statement(fact))),
+        deleted && side("The other side", "rival", h("p", "Deleted this fact.")),
       ),
-      versions.length === 1 &&
-        h(
-          "p.notice",
-          "Both sides have this text, and their details are joined. Save any change to settle it.",
-        ),
+      h(
+        "p.notice",
+        file ? `They are in ${file}. ` : "They set the same key. ",
+        withCode("Once you have chosen, run `git add .leangraph`."),
+      ),
     ],
-    choices: ({ versions }) => {
-      const keep = ({ id }, at) => [
-        `Keep version ${at + 1}`,
-        () => attempt("keep_version", { seen: stampsOf(versions), id }, "The conflict is settled."),
+    choices: ({ versions, file, stamp, deleted }) => {
+      const keepSide = (keep) => () => attempt("keep_side", { file, seen: stamp, keep });
+      const keepFact = (id) => () => attempt("keep_version", { seen: stampsOf(versions), id });
+      return [
+        ...versions.map(({ id }, at) => [
+          `Keep version ${at + 1}`,
+          file ? keepSide(at) : keepFact(id),
+        ]),
+        ...(deleted ? [["Keep it deleted", keepSide(null)]] : []),
       ];
-      return versions.length > 1 ? versions.map(keep) : [["Edit", "edit"]];
     },
   },
   corrections: {
@@ -70,34 +73,29 @@ export const KINDS = {
       h(".sides", side("Older", "old", statement(older)), side("Newer", "new", statement(fact))),
     choices: ({ fact, older }) => {
       const seen = stampsOf([fact, older]);
-      const keep = (kept, other) => () =>
-        attempt(
-          "supersede",
-          { seen, newer: kept.id, older: other.id },
-          "The other fact is replaced.",
-        );
+      const keep = (label, kept, other) => [
+        other.layer === "repo" ? `${label}, and withdraw the team's` : label,
+        // A fact of one memory cannot supersede one of the other.
+        kept.layer === other.layer
+          ? () => attempt("supersede", { seen, newer: kept.id, older: other.id })
+          : onFact("archive", other),
+      ];
       const related = { source: fact.id, type: "related", target: older.id };
       return [
-        ["Keep the newer", keep(fact, older)],
+        keep("Keep the newer", fact, older),
         ["Both are true", () => attempt("link", related, "Both are kept, and linked as related.")],
-        ["Keep the older", keep(older, fact)],
+        keep("Keep the older", older, fact),
       ];
     },
   },
   expiring: {
-    title: "Expires within a week",
+    title: "Expires within a week, or has just expired",
     content: ({ fact }) => statement(fact),
     choices: ({ fact }) => {
-      const later = new Date(Date.parse(fact.expires_at) + EXTENSION_MS).toISOString();
+      const extend = (days, done) => onFact("extend", fact, done, { seen: fact.expires_at, days });
       return [
-        [
-          "Keep for good",
-          onFact("update_fact", fact, "It no longer expires.", { expires_at: null }),
-        ],
-        [
-          "Add 30 days",
-          onFact("update_fact", fact, "It expires 30 days later.", { expires_at: later }),
-        ],
+        ["Keep for good", extend(null, "It no longer expires.")],
+        ["Add 30 days", extend(30, "It is kept for 30 more days.")],
         archive(fact),
       ];
     },

@@ -29,7 +29,7 @@ function card(kind, item, load) {
 
   // Working out the queue anew can take seconds, and the user is ready for the next fact.
   async function settle(act) {
-    if (!(await act())) return;
+    if (!(await act())) return load();
     const at = cards().indexOf(element);
     element.hidden = true;
     if (at >= 0) (cards()[at] ?? cards().at(-1) ?? view).focus();
