@@ -76,7 +76,9 @@ def application(memory: Callable[[], Workspace | Graph], key: str, hooks: Hooks)
             graph, here = graph_and_project(shown := memory())
             view = graph.using(agent="ui", session=session)
             offered = {"here": here, "source": agent_text.Source(shown, here, hooks)}
-            given = (view, *(offered[name] for name in offered if name in signature.parameters))
+            # A keyword-only parameter, such as a link's `source`, is the request's to give.
+            asked = [p.name for p in signature.parameters.values() if p.kind != p.KEYWORD_ONLY]
+            given = (view, *(offered[name] for name in offered if name in asked))
             try:
                 signature.bind(*given, **arguments)
             except TypeError as error:
