@@ -141,8 +141,8 @@ def test_corrections_and_expired_facts_reach_the_queue_and_a_dismissal_lasts(vis
     with both.using(share=True).transaction() as tx:
         for n in range(55):
             tx.remember(f"Shelf {n} is stocked", entity=f"shelf-{n}")
-    for port in (8080, 9090):
-        both.remember(f"Listens on port {port}", entity="gateway")
+    both.using(share=True).remember("Listens on port 8080", entity="gateway")
+    both.remember("Listens on port 9090", entity="gateway")
     both.remember("Is another thing", entity="gateways")
     frozen = both.remember("Frozen for the sale", entity="gateway", expires_at="2d").fact
     both.update(frozen.id, expires_at=now() - timedelta(hours=1))
@@ -153,7 +153,10 @@ def test_corrections_and_expired_facts_reach_the_queue_and_a_dismissal_lasts(vis
     with leangraph.open(both.location) as reopened:
         assert "similar-names" not in [finding.check for finding in reopened.doctor().findings]
     view = open_view(page, "Review")
-    expect(card(view, "9090")).to_contain_text("8080")
+    press(card(view, "9090"), "Keep the newer")
+    expect(page.get_by_role("dialog")).to_contain_text("8080")
+    press(page.get_by_role("dialog"), "Withdraw")
+    expect(card(view, "9090")).to_have_count(0)
     press(card(view, "Frozen"), "Add 30 days")
     expect(card(view, "Frozen")).to_have_count(0)
-    assert frozen.text in texts(both, "gateway")
+    assert texts(both, "gateway") == ["Listens on port 9090", frozen.text]

@@ -1,8 +1,9 @@
 // Each reason for which a fact needs review: what to show, and the ways to settle it.
 
 import { h, withCode } from "../dom.js";
-import { attempt } from "../edit.js";
+import { attempt, edit } from "../edit.js";
 import { details } from "../panels/fact.js";
+import { ask } from "../panels/forms.js";
 import { stampsOf } from "./fact-actions.js";
 import { factHeading } from "./parts.js";
 
@@ -73,13 +74,22 @@ export const KINDS = {
       h(".sides", side("Older", "old", statement(older)), side("Newer", "new", statement(fact))),
     choices: ({ fact, older }) => {
       const seen = stampsOf([fact, older]);
-      const keep = (label, kept, other) => [
-        other.layer === "repo" ? `${label}, and withdraw the team's` : label,
+      const keep = (label, kept, other) => {
         // A fact of one memory cannot supersede one of the other.
-        kept.layer === other.layer
-          ? () => attempt("supersede", { seen, newer: kept.id, older: other.id })
-          : onFact("archive", other),
-      ];
+        const request =
+          kept.layer === other.layer
+            ? ["supersede", { seen, newer: kept.id, older: other.id }]
+            : ["archive", { id: other.id, seen: other.stamp }];
+        const askFirst = () =>
+          ask({
+            title: "Withdraw this fact for the whole team?",
+            text: other.text,
+            confirm: "Withdraw",
+            danger: true,
+            submit: () => edit(...request),
+          });
+        return [label, other.layer === "repo" ? askFirst : () => attempt(...request)];
+      };
       const related = { source: fact.id, type: "related", target: older.id };
       return [
         keep("Keep the newer", fact, older),
