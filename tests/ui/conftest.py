@@ -1,3 +1,4 @@
+import os
 import shutil
 import threading
 from contextlib import ExitStack
@@ -74,12 +75,16 @@ def api(connect, graph):
 def browser():
     # The headless shell opens a tab with a third of the work.
     names = ("chromium-headless-shell", "chromium", "chromium-browser")
-    program = next(filter(None, map(shutil.which, names)), None)
+    # The path of an ordinary Firefox, which Playwright drives through WebDriver BiDi.
+    firefox = os.environ.get("LEANGRAPH_TEST_FIREFOX")
+    program = firefox or next(filter(None, map(shutil.which, names)), None)
     if not program:
         unavailable("needs Chromium on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+        engine = playwright.firefox if firefox else playwright.chromium
+        own = {"channel": "moz-firefox", "firefox_user_prefs": {"ui.prefersReducedMotion": 1}}
+        browser = engine.launch(executable_path=program, **(own if firefox else {}))
         yield browser
         browser.close()
 
