@@ -62,6 +62,8 @@ def test_a_graphs_methods_refuse_wrong_types(method, tmp_path):
         "target": ends[1],
         "fact_id": one,
         "type": "t",
+        "conflict": None,
+        "keep": 0,
         "to": "personal",
         "fact_ids": [one, two] if method == "merge" else one,
         "session": graph.session,

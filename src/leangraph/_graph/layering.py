@@ -101,6 +101,8 @@ def merge_conflicts(view: View) -> tuple[MergeConflict, ...]:
 
 def settle(view: View, conflict: MergeConflict, keep: int | None) -> Outcome:
     view.check_open()
+    if not isinstance(conflict, MergeConflict):
+        raise InputError("conflict must be one of those that `merge_conflicts` gives.")
     if not (team := _team(view)):
         raise InputError(sharing.NO_TEAM)
     if view.transaction or view.rewind or (view.team and view.share is False):
