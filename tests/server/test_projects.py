@@ -70,8 +70,8 @@ async def test_without_a_project_a_write_must_name_its_folder(store, shop):
             assert refusal.is_error
             assert "absolute path" in refusal.content[0].text
         await call(client, "create_entities", **fact, project=str(shop))
-        assert "80" in await call(client, "recall", query="api port", project=str(shop))
-        assert "80" not in await call(client, "recall", query="api port")
+        assert "port 80" in await call(client, "recall", query="api port", project=str(shop))
+        assert "port 80" not in await call(client, "recall", query="api port")
     assert [fact.scope for fact in leangraph.open(store).facts(entity="api")] == [SHOP]
 
 

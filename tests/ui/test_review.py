@@ -69,7 +69,13 @@ def test_only_the_code_that_a_card_shows_is_accepted(visit, shop, tmp_path):
         shop.confirm(fact.id, seen=[seen])
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(card(view, "waits")).to_contain_text("WAIT_SECONDS = 60")
-    write(25, 90, '    "alpha",\n', "import os\nimport re\n")
+
+    def change_the_code_first(route):
+        write(25, 90, '    "alpha",\n', "import os\nimport re\n")
+        route.continue_()
+
+    # If it changed before the click, a refresh could draw the card again in between.
+    page.route("**/confirm", change_the_code_first, times=1)
     press(card(view, "waits"), "Still true")
     expect(page.locator("#toasts")).to_contain_text("changed again")
     expect(card(view, "waits")).to_contain_text("WAIT_SECONDS = 90")
