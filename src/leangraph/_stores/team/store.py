@@ -161,12 +161,6 @@ class TeamStore(BuiltInStore):
             self._open()
             return paths.is_team_store(self.path) and isinstance(self._index, SqliteStore)
 
-    def local_file(self, name: str) -> Path:
-        """A place for what is never committed."""
-        if not isinstance(self._index, SqliteStore):
-            raise FileNotFoundError(name)
-        return self._folder.local / name
-
     def version(self) -> str:
         with self.read():
             return f"{self._manifest.state}.{len(self._manifest.problems)}"
