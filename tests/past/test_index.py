@@ -60,7 +60,7 @@ def codex(home, text, **meta):
 
 
 def texts(folder=None):
-    where, values = in_project(folder) if folder else ("1", [])
+    where, values = in_project(folder)
     with Index() as index:
         assert index.update().complete
         index.db.execute(

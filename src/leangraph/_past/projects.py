@@ -31,23 +31,20 @@ def place_of(cwd: str, recorded: str | None) -> Place:
     return Place(storable(scope), storable(folder), storable(repository))
 
 
-def in_project(folder: Path, table: str = "conversations") -> tuple[str, list[str]]:
-    """An SQL condition, with its values, for the conversations of a folder's project.
-
-    Args:
-        folder: Any folder of the project.
-        table: What the query calls the table `conversations`.
-    """
+def in_project(folder: Path | None) -> tuple[str, list[str]]:
+    """An SQL condition, with its values, for the conversations of a folder's project, or all."""
+    if folder is None:
+        return "1", []
     project = find_project(folder)
     values = list(project.scopes)
-    terms = [f"{table}.project = ?"] * len(values)
+    terms = ["conversations.project = ?"] * len(values)
     if project.scope != GLOBAL:
         # A scope changes with the remote, and a worktree may have been gone when it was indexed.
         for tree in project.working_trees() or [project.root or folder]:
             top = os.path.realpath(tree)
             terms.append(
-                f"{table}.repository = ? OR {table}.repository = ''"
-                f" AND instr({table}.folder || ?, ?) = 1"
+                "conversations.repository = ? OR conversations.repository = ''"
+                " AND instr(conversations.folder || ?, ?) = 1"
             )
             values += top, os.sep, top + os.sep
     return f"({' OR '.join(terms)})", [storable(value) for value in values]

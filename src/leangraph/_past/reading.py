@@ -28,7 +28,7 @@ def around(index: "Index", ref: str, *, folder: Path | None, max_tokens: int = 6
     if not found:
         raise InputError(f'{quoted(ref, 40)} is not a ref. Give one from an answer, like "3:14".')
     conversation, number, offset = (int(digits or 0) for digits in found.group(2, 3, 4))
-    condition, values = in_project(folder) if folder else ("1", [])
+    condition, values = in_project(folder)
     reach = min(max_tokens // 10 + 2, 100_000)  # A passage never takes under ten tokens.
     rows = index.db.execute(
         f"{SELECT_PASSAGES} WHERE conversation = ? AND number BETWEEN ? AND ? AND {condition}"

@@ -127,7 +127,7 @@ def under_way(index: Index, folder: Path | None, since: float | None) -> str:
     Args:
         since: When the server started. A command has none, and is found in the transcript instead.
     """
-    condition, values = in_project(folder) if folder else ("1", [])
+    condition, values = in_project(folder)
     for number, session, ended in index.db.execute(
         f"SELECT id, session, ended FROM conversations WHERE {condition} AND ended >= ?"
         " ORDER BY ended DESC LIMIT 1",
@@ -145,7 +145,7 @@ def corrections(
     index: Index, *, folder: Path | None, limit: int, offset: int = 0, max_tokens: int
 ) -> Listed:
     """The short prompts that read like corrections, the latest first."""
-    condition, values = in_project(folder) if folder else ("1", [])
+    condition, values = in_project(folder)
     found: dict[str, Correction] = {}
     for conversation, number, when, text, session, client, place in index.db.execute(
         "SELECT conversation, number, time, text, session, client, folder FROM passages"
@@ -186,7 +186,7 @@ def corrections(
 
 
 def _latest(index: Index, folder: Path | None) -> Iterator[Conversation]:
-    condition, values = in_project(folder) if folder else ("1", [])
+    condition, values = in_project(folder)
     for number, session, client, place, branch, title, ended in index.db.execute(
         "SELECT id, session, client, folder, branch, title, ended FROM conversations"
         f" WHERE {condition} ORDER BY ended DESC",

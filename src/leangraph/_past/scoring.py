@@ -57,7 +57,7 @@ class _Turn(NamedTuple):
 
 def scored(db: sqlite3.Connection, query: str, folder: Path | None) -> dict[Sentence, float]:
     """The sentences that may answer a question, in reading order."""
-    condition, values = in_project(folder) if folder else ("1", [])
+    condition, values = in_project(folder)
     sizes = dict(
         db.execute(
             "SELECT id, (SELECT coalesce(max(number), 0) + 1 FROM passages"
